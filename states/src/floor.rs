@@ -1,0 +1,69 @@
+//! The downgrade floor. Keycloak only logs a warning on a database that is newer than itself.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Release, Version};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Floor {
+    /// The last version that ran on every replica.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub converged: Option<Version>,
+    /// The highest version that was let near the database, and so may have migrated it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started: Option<Version>,
+    /// The image that was last let start. Staying on it is no change, even if its version is unknown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
+}
+
+impl Floor {
+    /// The lowest version that is no downgrade.
+    pub fn lowest(&self) -> Option<Version> {
+        let series_start = self.started.map(Version::series).map(|(major, minor)| Version::new(major, minor, 0));
+        self.converged.max(series_start)
+    }
+
+    /// Why `release` is a downgrade, if it is one.
+    pub(crate) fn objection(&self, release: &Release) -> Option<String> {
+        let (lowest, name) = (self.lowest()?, &release.name);
+        let highest = self.started.max(self.converged)?;
+        match release.version {
+            Some(version) if version >= lowest => None,
+            Some(_) if self.converged == Some(lowest) => {
+                Some(format!("{name} is below {lowest}, which has run on this database. Go back to {lowest} or later"))
+            }
+            Some(_) => Some(format!(
+                "{name} is below {highest}, which was started and may have migrated the database. \
+                 Go on with {highest} or later"
+            )),
+            None if self.image.as_ref() == Some(&release.image) => None,
+            None => Some(format!(
+                "The Keycloak version of {} is unknown, so it may be below {highest}. State it in spec.imageVersion",
+                release.image
+            )),
+        }
+    }
+
+    pub(crate) fn note_started(&mut self, release: &Release) {
+        self.started = self.started.max(release.version);
+    }
+
+    pub(crate) fn note_converged(&mut self, release: &Release) {
+        self.converged = self.converged.max(release.version);
+    }
+
+    /// Lets `release` start.
+    pub(crate) fn admit(&mut self, release: &Release) {
+        self.note_started(release);
+        self.image = Some(release.image.clone());
+    }
+
+    /// For an allowed downgrade. An unknown version gives nothing to drop to, so the floor stays.
+    pub(crate) fn drop_to(&mut self, release: &Release) {
+        if release.version.is_some() {
+            self.converged = self.converged.min(release.version);
+            self.started = release.version;
+        }
+    }
+}

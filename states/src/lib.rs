@@ -1,0 +1,24 @@
+//! Every decision about a KeycloakInstance, as one pure function: [`step`].
+//!
+//! The caller observes the cluster, steps, stores the state and the [`Record`], and only then
+//! carries out the [`Plan`]. The stored state is a hint: every step checks the world again.
+
+mod floor;
+mod machine;
+mod need;
+mod observation;
+mod plan;
+mod progress;
+mod resolve;
+mod rollout;
+mod state;
+mod summary;
+mod version;
+
+pub use floor::Floor;
+pub use machine::step;
+pub use state::{Group, Source, State, Transition};
+pub use observation::{Config, Observation, Obstacle, Pod, Server, Spec, Strategy, Upgrade, Workload};
+pub use plan::{Event, Plan, Reason, Record, Report, WorkloadPlan};
+pub use resolve::{MapEntry, Request, Resolution, VersionMap};
+pub use version::{Release, Version};

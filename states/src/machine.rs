@@ -1,0 +1,239 @@
+//! The statig machine. A state either serves the [`Need`] or hands over.
+
+use statig::blocking::{self, IntoStateMachine, IntoStateMachineExt};
+use statig::Outcome::{self, Handled, Super, Transition as To};
+
+use crate::need::{self, Need};
+use crate::{Event, Floor, Group, Observation, Obstacle, Plan, Reason, Server, Source, State, Transition, Upgrade};
+use crate::{progress, rollout, summary};
+
+/// Decides the next state, and what to store and do. It follows transitions until a state serves
+/// the need, so one step may take several.
+pub fn step(state: State, seen: &Observation) -> (State, Plan) {
+    let floor = match &seen.record.floor {
+        stored if stored.lowest().is_some() => stored.clone(),
+        stored => Floor { converged: seen.spec.existing_version, ..stored.clone() },
+    };
+    let mut pass = Pass { seen, plan: Plan { record: seen.record.clone(), ..Plan::default() } };
+    pass.plan.record.floor = floor.clone();
+    let need = need::assess(seen, &mut pass.plan.record);
+
+    let mut machine = Machine.uninitialized_state_machine();
+    *machine.state_mut() = state;
+    let mut machine = machine.init_with_context(&mut pass);
+    let mut settled = None;
+    while settled != Some(*machine.state()) {
+        settled = Some(*machine.state());
+        machine.handle_with_context(&need, &mut pass);
+    }
+
+    // `existingVersion` is stored with the first start and no earlier, so that a typo can be corrected.
+    if pass.plan.record.floor == floor {
+        pass.plan.record.floor = seen.record.floor.clone();
+    }
+    let next = *machine.state();
+    (next, summary::complete(pass.plan, next, seen))
+}
+
+struct Pass<'a> {
+    seen: &'a Observation,
+    plan: Plan,
+}
+
+impl Pass<'_> {
+    fn pending(&mut self, need: &Need) -> Outcome<State> {
+        let go = |pass: &mut Self, to, because| pass.go(Source::State(State::Pending), to, because);
+        match need {
+            Need::Hold(obstacle) if holding_state(obstacle) == State::Pending => self.hold(obstacle),
+            Need::Roll(_) if self.seen.anything_serves() => go(self, State::RollingUpdate, "can roll"),
+            Need::Roll(target) | Need::Settle(target) => {
+                rollout::advance(self.seen, target, None, &mut self.plan);
+                self.report(self.unsettled_reason(), progress::of_pods(self.seen))
+            }
+            Need::ScaleToZero => {
+                rollout::stop(self.seen, None, &mut self.plan);
+                self.report(Reason::Scaling, self.with_holdup("Scaling to zero."))
+            }
+            Need::FinishUpgrade(_) => go(self, State::Recreating, "upgrade resumed"),
+            Need::Nothing(_) | Need::StayAtZero => go(self, State::Ready, "converged"),
+            _ => Super,
+        }
+    }
+
+    fn ready(&mut self, need: &Need) -> Outcome<State> {
+        match need {
+            Need::Nothing(target) => {
+                let name = &target.release.name;
+                rollout::advance(self.seen, target, None, &mut self.plan);
+                if self.seen.upgrade() == Some(Upgrade::Recreating) {
+                    let message = format!("Keycloak {name} serves on every replica.");
+                    self.plan.events.push(Event { reason: Reason::UpgradeCompleted, message, warning: false });
+                }
+                self.plan.check_access = true;
+                self.plan.report.ready = true;
+                self.plan.report.converged_version = Some(name.clone());
+                self.report(Reason::Converged, format!("Keycloak {name}: {}", progress::of_pods(self.seen)))
+            }
+            Need::StayAtZero => {
+                rollout::stop(self.seen, None, &mut self.plan);
+                self.plan.report.ready = true;
+                self.report(Reason::ScaledToZero, "No pod runs. The version is checked at the scale-up.".to_owned())
+            }
+            Need::Roll(_) => self.go(Source::State(State::Ready), State::RollingUpdate, "can roll"),
+            _ => Super,
+        }
+    }
+
+    fn rolling_update(&mut self, need: &Need) -> Outcome<State> {
+        match need {
+            Need::Roll(target) | Need::Settle(target) => {
+                rollout::advance(self.seen, target, None, &mut self.plan);
+                let (name, pods) = (&target.release.name, progress::of_pods(self.seen));
+                self.report(Reason::RollingUpdate, format!("Replacing pods one by one with Keycloak {name}. {pods}"))
+            }
+            Need::Nothing(_) => self.go(Source::State(State::RollingUpdate), State::Ready, "converged"),
+            _ => Super,
+        }
+    }
+
+    fn draining(&mut self, need: &Need) -> Outcome<State> {
+        match need {
+            Need::Drain(target) => {
+                rollout::stop(self.seen, Some(Upgrade::Draining), &mut self.plan);
+                let what = format!("Stopping every pod before Keycloak {} starts.", target.release.name);
+                self.report(Reason::Stopping, self.with_holdup(&what))
+            }
+            Need::Recreate(_) => self.go(Source::State(State::Draining), State::Recreating, "no old pod left"),
+            _ => Super,
+        }
+    }
+
+    fn recreating(&mut self, need: &Need) -> Outcome<State> {
+        match need {
+            Need::Recreate(target) => {
+                if self.plan.record.floor.objection(&target.release).is_some() {
+                    self.plan.record.floor.drop_to(&target.release);
+                }
+                self.start_after_drain(target)
+            }
+            Need::FinishUpgrade(target) => self.start_after_drain(target),
+            Need::Nothing(_) => self.go(Source::State(State::Recreating), State::Ready, "converged"),
+            _ => Super,
+        }
+    }
+
+    fn holding(&mut self, state: State, need: &Need) -> Outcome<State> {
+        match need {
+            Need::Hold(obstacle) if holding_state(obstacle) == state => self.hold(obstacle),
+            _ => Super,
+        }
+    }
+
+    fn paused(&mut self, need: &Need) -> Outcome<State> {
+        let Need::Pause(message) = need else { return Super };
+        let outage = match self.seen.upgrade() {
+            _ if self.seen.anything_serves() || self.seen.spec.replicas == 0 => "",
+            Some(_) => " (nothing serves: the pause has frozen an upgrade)",
+            None => " (nothing serves)",
+        };
+        self.plan.report.ready = self.seen.was_ready;
+        self.report(Reason::Paused, format!("{message}{outage}"))
+    }
+
+    fn group(&mut self, group: Group, need: &Need) -> Outcome<State> {
+        let (to, because) = match (group, need) {
+            (Group::Halted, _) => (State::Pending, "cause gone"),
+            (Group::Active, Need::Pause(_)) => (State::Paused, "paused"),
+            (Group::Active, Need::Drain(_) | Need::Recreate(_)) => (State::Draining, "cannot roll"),
+            (Group::Active, Need::Hold(obstacle)) => match holding_state(obstacle) {
+                State::Failed => (State::Failed, "downgrade, conflict or bad spec"),
+                State::VersionResolutionPending => (State::VersionResolutionPending, "version not in the map"),
+                state => (state, "Secret missing"),
+            },
+            (Group::Active, _) => (State::Pending, "scaled, pod lost or drain cancelled"),
+        };
+        self.go(Source::Group(group), to, because)
+    }
+
+    fn start_after_drain(&mut self, target: &Server) -> Outcome<State> {
+        rollout::advance(self.seen, target, Some(Upgrade::Recreating), &mut self.plan);
+        let (name, pods) = (&target.release.name, progress::of_pods(self.seen));
+        self.report(Reason::Recreating, format!("Starting Keycloak {name}. {pods}"))
+    }
+
+    fn hold(&mut self, obstacle: &Obstacle) -> Outcome<State> {
+        rollout::cancel_drain(self.seen, &mut self.plan);
+        self.report(obstacle.reason, obstacle.message.clone())
+    }
+
+    fn unsettled_reason(&self) -> Reason {
+        if self.seen.pods.iter().any(|pod| pod.trouble.is_some()) {
+            Reason::PodsNotReady
+        } else if self.seen.workload.as_ref().is_some_and(|set| set.replicas > self.seen.spec.replicas)
+            || self.seen.pods.len() > self.seen.spec.replicas as usize
+        {
+            Reason::Scaling
+        } else {
+            Reason::Starting
+        }
+    }
+
+    fn with_holdup(&self, what: &str) -> String {
+        progress::holdup(self.seen).map_or_else(|| what.to_owned(), |cause| format!("{what} {cause}"))
+    }
+
+    fn go(&mut self, from: Source, to: State, because: &'static str) -> Outcome<State> {
+        self.plan.path.push(Transition { from, to, because });
+        To(to)
+    }
+
+    fn report(&mut self, reason: Reason, message: String) -> Outcome<State> {
+        (self.plan.report.reason, self.plan.report.message) = (reason, message);
+        Handled
+    }
+}
+
+fn holding_state(obstacle: &Obstacle) -> State {
+    match obstacle.reason {
+        Reason::VersionResolutionPending => State::VersionResolutionPending,
+        Reason::SecretMissing => State::Pending,
+        _ => State::Failed,
+    }
+}
+
+struct Machine;
+
+impl IntoStateMachine for Machine {
+    type State = State;
+    type Superstate<'sub> = Group;
+    type Event<'evt> = Need;
+    type Context<'ctx> = Pass<'ctx>;
+
+    fn initial() -> State {
+        State::default()
+    }
+}
+
+impl blocking::State<Machine> for State {
+    fn call_handler(&mut self, _: &mut Machine, need: &Need, pass: &mut Pass<'_>) -> Outcome<Self> {
+        match self {
+            Self::Pending => pass.pending(need),
+            Self::Ready => pass.ready(need),
+            Self::RollingUpdate => pass.rolling_update(need),
+            Self::Draining => pass.draining(need),
+            Self::Recreating => pass.recreating(need),
+            Self::VersionResolutionPending | Self::Failed => pass.holding(*self, need),
+            Self::Paused => pass.paused(need),
+        }
+    }
+
+    fn superstate(&mut self) -> Option<Group> {
+        Some(self.group())
+    }
+}
+
+impl blocking::Superstate<Machine> for Group {
+    fn call_handler(&mut self, _: &mut Machine, need: &Need, pass: &mut Pass<'_>) -> Outcome<State> {
+        pass.group(*self, need)
+    }
+}

@@ -1,0 +1,112 @@
+//! What the instance needs now, judged from the world alone. The order of the checks is the policy.
+
+use crate::{Floor, Observation, Obstacle, Reason, Record, Resolution, Server, Strategy, Upgrade};
+
+#[derive(Debug)]
+pub(crate) enum Need {
+    Pause(String),
+    /// The target is unknown, refused or out of reach.
+    Hold(Obstacle),
+    ScaleToZero,
+    StayAtZero,
+    /// The target cannot run beside what is there.
+    Drain(Server),
+    /// The drain is proved, and the target may open the database.
+    Recreate(Server),
+    /// The target is starting after a drain.
+    FinishUpgrade(Server),
+    Roll(Server),
+    /// Nothing is outdated, but not all wanted pods serve yet.
+    Settle(Server),
+    Nothing(Server),
+}
+
+/// Brings `record` up to date with the world, and names the need.
+pub(crate) fn assess(seen: &Observation, record: &mut Record) -> Need {
+    if let Some(message) = &seen.pause {
+        return Need::Pause(message.clone());
+    }
+    witness(seen, &mut record.floor);
+    let resolution = resolution(seen);
+    if let Ok(resolution) = &resolution {
+        record.resolution = Some(resolution.clone());
+    }
+
+    // Stopping is always safe, and a restore needs it most when the target is refused.
+    if seen.spec.replicas == 0 && (seen.config.is_ok() || seen.workload.is_some()) {
+        return if seen.drained() { Need::StayAtZero } else { Need::ScaleToZero };
+    }
+    let (config, resolution) = match (seen.config.clone(), resolution) {
+        (Ok(config), Ok(resolution)) => (config, resolution),
+        (Err(obstacle), _) => return Need::Hold(obstacle),
+        (_, Err(message)) => return Need::Hold(Obstacle::new(Reason::VersionResolutionPending, message)),
+    };
+    let target = Server { release: resolution.release.clone(), config };
+    let downgrade = record.floor.objection(&target.release);
+    if let (Some(objection), false) = (&downgrade, seen.spec.allow_downgrade) {
+        let message = format!(
+            "{objection}; or set replicas to 0, restore a database backup that the target can read, \
+             annotate the instance with k8s.bnerd.com/allow-downgrade=true and scale up."
+        );
+        return Need::Hold(Obstacle::new(Reason::VersionDowngradeBlocked, message));
+    }
+
+    if downgrade.is_some() || must_drain(seen, &target, &resolution) {
+        if seen.drained() { Need::Recreate(target) } else { Need::Drain(target) }
+    } else if seen.converged_on() == Some(&target) {
+        Need::Nothing(target)
+    } else if seen.upgrade() == Some(Upgrade::Recreating) {
+        Need::FinishUpgrade(target)
+    } else if is_rolling(seen, &target) {
+        Need::Roll(target)
+    } else {
+        Need::Settle(target)
+    }
+}
+
+/// What runs has reached the database, whoever started it and whatever was stored.
+fn witness(seen: &Observation, floor: &mut Floor) {
+    for pod in &seen.pods {
+        floor.note_started(&pod.server.release);
+    }
+    if let Some(server) = seen.converged_on() {
+        floor.note_converged(&server.release);
+    }
+}
+
+pub(crate) fn resolution(seen: &Observation) -> Result<Resolution, String> {
+    match &seen.record.resolution {
+        Some(stored) if stored.spec == seen.spec.digest => Ok(stored.clone()),
+        _ => seen.spec.request.resolve(seen.map.as_ref(), &seen.spec.digest),
+    }
+}
+
+fn must_drain(seen: &Observation, target: &Server, resolution: &Resolution) -> bool {
+    let set = seen.workload.as_ref();
+    let already_stopping =
+        set.is_some_and(|set| set.upgrade == Some(Upgrade::Draining) && set.replicas == 0 && set.template != *target);
+    let mut present = seen.pods.iter().map(|pod| &pod.server).chain(set.map(|set| &set.template));
+    already_stopping || present.any(|server| !can_run_together(server, target, seen.spec.strategy, resolution))
+}
+
+fn can_run_together(old: &Server, new: &Server, strategy: Strategy, resolution: &Resolution) -> bool {
+    if old == new {
+        return true;
+    }
+    if strategy == Strategy::Recreate || old.config.cold != new.config.cold {
+        return false;
+    }
+    match (old.release.version, new.release.version) {
+        (from, to) if from == to && old.release.image == new.release.image => true,
+        (Some(from), Some(to)) => {
+            let crosses = |&barrier| barrier == to || (from.min(to) < barrier && barrier <= from.max(to));
+            from.series() == to.series() && !resolution.barriers.iter().any(crosses)
+        }
+        _ => false,
+    }
+}
+
+fn is_rolling(seen: &Observation, target: &Server) -> bool {
+    let Some(set) = &seen.workload else { return false };
+    set.held || seen.pods.iter().any(|pod| pod.server != *target || (set.observed && !pod.current))
+}

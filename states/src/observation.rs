@@ -1,0 +1,149 @@
+//! The world as one pass saw it. Every part must come from a live read, the pods last:
+//! a cache can show a drain as finished while an old server still runs.
+
+use std::time::Duration;
+
+use crate::{Reason, Record, Release, Request, Version, VersionMap};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Observation {
+    /// The pause message, while the operator is paused for instances.
+    pub pause: Option<String>,
+    pub spec: Spec,
+    /// The server's configuration, or what keeps it from being known or applied.
+    pub config: Result<Config, Obstacle>,
+    pub map: Option<VersionMap>,
+    pub record: Record,
+    /// `None` when the instance has no StatefulSet of its own.
+    pub workload: Option<Workload>,
+    /// In the order of their ordinals, terminating ones included.
+    pub pods: Vec<Pod>,
+    /// The stored status says Ready, of the present spec.
+    pub was_ready: bool,
+    /// The reason that the stored status gives.
+    pub last_reason: Option<Reason>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Spec {
+    /// Changes when the spec changes in more than `replicas`.
+    pub digest: String,
+    pub request: Request,
+    pub replicas: u32,
+    pub strategy: Strategy,
+    pub allow_downgrade: bool,
+    pub existing_version: Option<Version>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Strategy {
+    #[default]
+    Auto,
+    Recreate,
+}
+
+/// Digests of everything about a server but its release.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Config {
+    pub all: String,
+    /// The part that Keycloak can only change with every node stopped.
+    pub cold: String,
+}
+
+/// Something outside the machine's reach that holds the instance back.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Obstacle {
+    pub reason: Reason,
+    pub message: String,
+}
+
+impl Obstacle {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into() }
+    }
+}
+
+/// What a pod runs, or a template would.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Server {
+    pub release: Release,
+    pub config: Config,
+}
+
+/// How far an upgrade with a drain has come. It is marked on the StatefulSet, in the same write
+/// as the step it names, so it outlasts a crash, a pause and an erased status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
+pub enum Upgrade {
+    Draining,
+    Recreating,
+}
+
+/// The StatefulSet.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Workload {
+    pub template: Server,
+    pub replicas: u32,
+    pub upgrade: Option<Upgrade>,
+    /// Its controller replaces no pod by itself (`OnDelete`).
+    pub held: bool,
+    /// Its controller has seen the present generation.
+    pub observed: bool,
+    pub updated_replicas: u32,
+    /// `updateRevision == currentRevision`.
+    pub revisions_agree: bool,
+    /// Why its controller cannot create a pod.
+    pub trouble: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Pod {
+    pub name: String,
+    pub node: Option<String>,
+    pub server: Server,
+    /// Made from the StatefulSet's latest revision.
+    pub current: bool,
+    pub ready: bool,
+    pub terminating: bool,
+    pub age: Duration,
+    /// Why it does not come up, or does not go, in the words of whoever knows.
+    pub trouble: Option<String>,
+}
+
+impl Pod {
+    pub(crate) fn serves(&self) -> bool {
+        self.ready && !self.terminating
+    }
+}
+
+impl Observation {
+    pub(crate) fn serving(&self) -> impl Iterator<Item = &Pod> {
+        self.pods.iter().filter(|pod| pod.serves())
+    }
+
+    pub(crate) fn anything_serves(&self) -> bool {
+        self.serving().next().is_some()
+    }
+
+    pub(crate) fn upgrade(&self) -> Option<Upgrade> {
+        self.workload.as_ref()?.upgrade
+    }
+
+    /// All wanted pods serve, and none is left over.
+    pub(crate) fn all_serve(&self) -> bool {
+        self.pods.len() == self.spec.replicas as usize && self.pods.iter().all(Pod::serves)
+    }
+
+    /// No pod exists and none can appear. The StatefulSet's own counts cannot tell: they are 0
+    /// after a forced delete.
+    pub(crate) fn drained(&self) -> bool {
+        self.pods.is_empty() && self.workload.as_ref().is_none_or(|set| set.replicas == 0 && set.observed)
+    }
+
+    /// The server that runs on every wanted replica, with nothing else beside it.
+    pub(crate) fn converged_on(&self) -> Option<&Server> {
+        let (set, wanted) = (self.workload.as_ref()?, self.spec.replicas);
+        let settled = set.observed && set.revisions_agree && set.replicas == wanted && set.updated_replicas >= wanted;
+        let uniform = self.pods.iter().all(|pod| pod.current && pod.server == set.template);
+        (wanted > 0 && settled && uniform && self.all_serve()).then_some(&set.template)
+    }
+}

@@ -1,0 +1,91 @@
+//! What a step decides.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Floor, Resolution, Server, Transition, Upgrade};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Plan {
+    pub report: Report,
+    pub events: Vec<Event>,
+    /// To be stored before anything below is done.
+    pub record: Record,
+    /// Bring the Services, the admin Secret and the volume in line with the spec.
+    pub provide: bool,
+    /// `None` leaves the StatefulSet alone.
+    pub workload: Option<WorkloadPlan>,
+    pub delete_pods: Vec<String>,
+    /// Log in to the server, and repair the operator's access if need be.
+    pub check_access: bool,
+    /// When to look again if nothing happens.
+    pub recheck: Duration,
+    /// The transitions that this step took, in order.
+    pub path: Vec<Transition>,
+}
+
+/// What must outlive the status, and the instance itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Record {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resolution: Option<Resolution>,
+    #[serde(default)]
+    pub floor: Floor,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct WorkloadPlan {
+    /// `None` keeps the template as it is.
+    pub template: Option<Server>,
+    pub replicas: u32,
+    pub upgrade: Option<Upgrade>,
+    pub held: bool,
+}
+
+/// What the status is to say.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Report {
+    pub reason: Reason,
+    pub message: String,
+    pub ready: bool,
+    /// An upgrade with a drain has begun and not ended.
+    pub upgrading: bool,
+    pub serving_replicas: u32,
+    /// The release that answers requests; in a roll, the older one.
+    pub serving_version: Option<String>,
+    /// Set in the steps that find full convergence.
+    pub converged_version: Option<String>,
+    pub target_version: Option<String>,
+    /// What the next spec change would bring, where the map has moved on.
+    pub next_version: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Event {
+    pub reason: Reason,
+    pub message: String,
+    pub warning: bool,
+}
+
+/// The reasons of conditions and Events.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::EnumIter)]
+pub enum Reason {
+    #[default]
+    Starting,
+    PodsNotReady,
+    Scaling,
+    Converged,
+    ScaledToZero,
+    RollingUpdate,
+    Stopping,
+    Recreating,
+    Paused,
+    VersionResolutionPending,
+    VersionDowngradeBlocked,
+    SecretMissing,
+    InvalidSpec,
+    Conflict,
+    UpgradeCompleted,
+    DrainCancelled,
+}

@@ -1,0 +1,46 @@
+//! The parts of a plan that follow from the state that a step ended in.
+
+use std::time::Duration;
+
+use crate::{Event, Group, Observation, Plan, Reason, Report, State, Upgrade, need};
+
+const RECHECK_WHEN_READY: Duration = Duration::from_secs(120);
+const RECHECK: Duration = Duration::from_secs(30);
+
+pub(crate) fn complete(mut plan: Plan, state: State, seen: &Observation) -> Plan {
+    if cancels_drain(&plan, seen) {
+        let message = "The old version gets its replicas back.".to_owned();
+        plan.events.push(Event { reason: Reason::DrainCancelled, message, warning: false });
+    }
+    let reason = plan.report.reason;
+    if seen.last_reason != Some(reason) {
+        let warning = state == State::Failed
+            || matches!(reason, Reason::VersionResolutionPending | Reason::PodsNotReady | Reason::SecretMissing);
+        plan.events.push(Event { reason, message: plan.report.message.clone(), warning });
+    }
+
+    let target = need::resolution(seen).ok().map(|resolution| resolution.release);
+    let next = seen.spec.request.resolve(seen.map.as_ref(), &seen.spec.digest).ok().map(|next| next.release);
+    Plan {
+        report: Report {
+            upgrading: match state {
+                State::Draining | State::Recreating => true,
+                State::Paused => seen.upgrade().is_some(),
+                _ => false,
+            },
+            serving_replicas: seen.serving().count() as u32,
+            serving_version: seen.serving().min_by_key(|pod| pod.current).map(|pod| pod.server.release.name.clone()),
+            next_version: next.filter(|next| Some(next) != target.as_ref()).map(|next| next.name),
+            target_version: target.map(|target| target.name),
+            ..plan.report
+        },
+        provide: state.group() == Group::Active && seen.config.is_ok(),
+        recheck: if state == State::Ready { RECHECK_WHEN_READY } else { RECHECK },
+        ..plan
+    }
+}
+
+fn cancels_drain(plan: &Plan, seen: &Observation) -> bool {
+    let stopped = seen.workload.as_ref().is_some_and(|set| set.upgrade == Some(Upgrade::Draining) && set.replicas == 0);
+    stopped && plan.workload.as_ref().is_some_and(|set| set.replicas > 0 && set.template.is_none())
+}
