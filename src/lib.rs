@@ -1,0 +1,10 @@
+//! Runs Keycloak on Kubernetes, upgrades it safely, and keeps realms and clients in step with Git.
+
+pub mod api;
+mod instance;
+mod keycloak;
+mod operator;
+mod runtime;
+
+pub use operator::run;
+pub use runtime::settings::Settings;

@@ -1,0 +1,12 @@
+FROM rust:1.95-bookworm AS build
+WORKDIR /source
+COPY Cargo.toml Cargo.lock ./
+COPY states states
+COPY src src
+COPY tests tests
+RUN cargo build --release --locked
+
+FROM gcr.io/distroless/cc-debian12:nonroot
+COPY --from=build /source/target/release/keycloak-operator /usr/bin/
+USER 65532:65532
+ENTRYPOINT ["/usr/bin/keycloak-operator"]

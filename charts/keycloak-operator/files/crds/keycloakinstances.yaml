@@ -1,0 +1,1782 @@
+# Generated from src/api.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: keycloakinstances.k8s.bnerd.com
+spec:
+  group: k8s.bnerd.com
+  names:
+    categories:
+    - keycloak
+    kind: KeycloakInstance
+    plural: keycloakinstances
+    shortNames:
+    - kci
+    singular: keycloakinstance
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.host
+      name: Host
+      type: string
+    - jsonPath: .status.servingVersion
+      name: Version
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="State")].reason
+      name: State
+      priority: 1
+      type: string
+    - jsonPath: .status.readyReplicas
+      name: Ready
+      priority: 1
+      type: integer
+    - jsonPath: .status.targetVersion
+      name: Target
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A Keycloak server.
+        properties:
+          spec:
+            description: The server to run.
+            properties:
+              admin:
+                description: An administrator of your own, in place of a generated one.
+                nullable: true
+                properties:
+                  credentialsSecretRef:
+                    description: "An admin of the master realm: made on an empty database, or already in it. This Secret is only read."
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                      passwordKey:
+                        description: "The key of the password. Default: `password`."
+                        nullable: true
+                        type: string
+                      usernameKey:
+                        description: "The key of the user name. Default: `username`."
+                        nullable: true
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - credentialsSecretRef
+                type: object
+              affinity:
+                description: The pods' affinity.
+                nullable: true
+                properties:
+                  nodeAffinity:
+                    description: Describes node affinity scheduling rules for the pod.
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        description: >-
+                          The scheduler will prefer to schedule pods to nodes that satisfy the affinity
+                          expressions specified by this field, but it may choose a node that violates one or
+                          more of the expressions. The node that is most preferred is the one with the
+                          greatest sum of weights, i.e. for each node that meets all of the scheduling
+                          requirements (resource request, requiredDuringScheduling affinity expressions, etc.),
+                          compute a sum by iterating through the elements of this field and adding "weight"
+                          to the sum if the node matches the corresponding matchExpressions; the node(s)
+                          with the highest sum are the most preferred.
+                        items:
+                          description: >-
+                            An empty preferred scheduling term matches all objects with implicit weight 0
+                            (i.e. it's a no-op). A null preferred scheduling term matches no objects (i.e. is
+                            also a no-op).
+                          properties:
+                            preference:
+                              description: A node selector term, associated with the corresponding weight.
+                              properties:
+                                matchExpressions:
+                                  description: A list of node selector requirements by node's labels.
+                                  items:
+                                    description: >-
+                                      A node selector requirement is a selector that contains values, a key, and an
+                                      operator that relates the key and values.
+                                    properties:
+                                      key:
+                                        description: The label key that the selector applies to.
+                                        type: string
+                                      operator:
+                                        description: >-
+                                          Represents a key's relationship to a set of values. Valid operators are In,
+                                          NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                        type: string
+                                      values:
+                                        description: >-
+                                          An array of string values. If the operator is In or NotIn, the values array
+                                          must be non-empty. If the operator is Exists or DoesNotExist, the values array must
+                                          be empty. If the operator is Gt or Lt, the values array must have a single
+                                          element, which will be interpreted as an integer. This array is replaced during a
+                                          strategic merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                matchFields:
+                                  description: A list of node selector requirements by node's fields.
+                                  items:
+                                    description: >-
+                                      A node selector requirement is a selector that contains values, a key, and an
+                                      operator that relates the key and values.
+                                    properties:
+                                      key:
+                                        description: The label key that the selector applies to.
+                                        type: string
+                                      operator:
+                                        description: >-
+                                          Represents a key's relationship to a set of values. Valid operators are In,
+                                          NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                        type: string
+                                      values:
+                                        description: >-
+                                          An array of string values. If the operator is In or NotIn, the values array
+                                          must be non-empty. If the operator is Exists or DoesNotExist, the values array must
+                                          be empty. If the operator is Gt or Lt, the values array must have a single
+                                          element, which will be interpreted as an integer. This array is replaced during a
+                                          strategic merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                              type: object
+                            weight:
+                              description: >-
+                                Weight associated with matching the corresponding nodeSelectorTerm, in the
+                                range 1-100.
+                              format: int32
+                              type: integer
+                          required:
+                          - preference
+                          - weight
+                          type: object
+                        type: array
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        description: >-
+                          If the affinity requirements specified by this field are not met at scheduling
+                          time, the pod will not be scheduled onto the node. If the affinity requirements
+                          specified by this field cease to be met at some point during pod execution (e.g.
+                          due to an update), the system may or may not try to eventually evict the pod from
+                          its node.
+                        properties:
+                          nodeSelectorTerms:
+                            description: Required. A list of node selector terms. The terms are ORed.
+                            items:
+                              description: >-
+                                A null or empty node selector term matches no objects. The requirements of them
+                                are ANDed. The TopologySelectorTerm type implements a subset of the
+                                NodeSelectorTerm.
+                              properties:
+                                matchExpressions:
+                                  description: A list of node selector requirements by node's labels.
+                                  items:
+                                    description: >-
+                                      A node selector requirement is a selector that contains values, a key, and an
+                                      operator that relates the key and values.
+                                    properties:
+                                      key:
+                                        description: The label key that the selector applies to.
+                                        type: string
+                                      operator:
+                                        description: >-
+                                          Represents a key's relationship to a set of values. Valid operators are In,
+                                          NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                        type: string
+                                      values:
+                                        description: >-
+                                          An array of string values. If the operator is In or NotIn, the values array
+                                          must be non-empty. If the operator is Exists or DoesNotExist, the values array must
+                                          be empty. If the operator is Gt or Lt, the values array must have a single
+                                          element, which will be interpreted as an integer. This array is replaced during a
+                                          strategic merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                matchFields:
+                                  description: A list of node selector requirements by node's fields.
+                                  items:
+                                    description: >-
+                                      A node selector requirement is a selector that contains values, a key, and an
+                                      operator that relates the key and values.
+                                    properties:
+                                      key:
+                                        description: The label key that the selector applies to.
+                                        type: string
+                                      operator:
+                                        description: >-
+                                          Represents a key's relationship to a set of values. Valid operators are In,
+                                          NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                        type: string
+                                      values:
+                                        description: >-
+                                          An array of string values. If the operator is In or NotIn, the values array
+                                          must be non-empty. If the operator is Exists or DoesNotExist, the values array must
+                                          be empty. If the operator is Gt or Lt, the values array must have a single
+                                          element, which will be interpreted as an integer. This array is replaced during a
+                                          strategic merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                              type: object
+                            type: array
+                        required:
+                        - nodeSelectorTerms
+                        type: object
+                    type: object
+                  podAffinity:
+                    description: >-
+                      Describes pod affinity scheduling rules (e.g. co-locate this pod in the same
+                      node, zone, etc. as some other pod(s)).
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        description: >-
+                          The scheduler will prefer to schedule pods to nodes that satisfy the affinity
+                          expressions specified by this field, but it may choose a node that violates one or
+                          more of the expressions. The node that is most preferred is the one with the
+                          greatest sum of weights, i.e. for each node that meets all of the scheduling
+                          requirements (resource request, requiredDuringScheduling affinity expressions, etc.),
+                          compute a sum by iterating through the elements of this field and adding "weight"
+                          to the sum if the node has pods which matches the corresponding podAffinityTerm;
+                          the node(s) with the highest sum are the most preferred.
+                        items:
+                          description: >-
+                            The weights of all of the matched WeightedPodAffinityTerm fields are added
+                            per-node to find the most preferred node(s)
+                          properties:
+                            podAffinityTerm:
+                              description: Required. A pod affinity term, associated with the corresponding weight.
+                              properties:
+                                labelSelector:
+                                  description: >-
+                                    A label query over a set of resources, in this case pods. If it's null, this
+                                    PodAffinityTerm matches with no Pods.
+                                  properties:
+                                    matchExpressions:
+                                      description: >-
+                                        matchExpressions is a list of label selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: >-
+                                          A label selector requirement is a selector that contains values, a key, and an
+                                          operator that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: >-
+                                              operator represents a key's relationship to a set of values. Valid operators
+                                              are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: >-
+                                              values is an array of string values. If the operator is In or NotIn, the values
+                                              array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                              array must be empty. This array is replaced during a strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: >-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                        matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                        "key", the operator is "In", and the values array contains only "value". The
+                                        requirements are ANDed.
+                                      type: object
+                                  type: object
+                                matchLabelKeys:
+                                  description: >-
+                                    MatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                    into consideration. The keys are used to lookup values from the incoming pod
+                                    labels, those key-value labels are merged with `labelSelector` as `key in (value)` to
+                                    select the group of existing pods which pods will be taken into consideration for
+                                    the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming pod
+                                    labels will be ignored. The default value is empty. The same key is forbidden to
+                                    exist in both matchLabelKeys and labelSelector. Also, matchLabelKeys cannot be
+                                    set when labelSelector isn't set.
+                                  items:
+                                    type: string
+                                  type: array
+                                mismatchLabelKeys:
+                                  description: >-
+                                    MismatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                    into consideration. The keys are used to lookup values from the incoming pod
+                                    labels, those key-value labels are merged with `labelSelector` as `key notin
+                                    (value)` to select the group of existing pods which pods will be taken into
+                                    consideration for the incoming pod's pod (anti) affinity. Keys that don't exist in the
+                                    incoming pod labels will be ignored. The default value is empty. The same key is
+                                    forbidden to exist in both mismatchLabelKeys and labelSelector. Also, mismatchLabelKeys
+                                    cannot be set when labelSelector isn't set.
+                                  items:
+                                    type: string
+                                  type: array
+                                namespaceSelector:
+                                  description: >-
+                                    A label query over the set of namespaces that the term applies to. The term is
+                                    applied to the union of the namespaces selected by this field and the ones listed
+                                    in the namespaces field. null selector and null or empty namespaces list means
+                                    "this pod's namespace". An empty selector ({}) matches all namespaces.
+                                  properties:
+                                    matchExpressions:
+                                      description: >-
+                                        matchExpressions is a list of label selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: >-
+                                          A label selector requirement is a selector that contains values, a key, and an
+                                          operator that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: >-
+                                              operator represents a key's relationship to a set of values. Valid operators
+                                              are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: >-
+                                              values is an array of string values. If the operator is In or NotIn, the values
+                                              array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                              array must be empty. This array is replaced during a strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: >-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                        matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                        "key", the operator is "In", and the values array contains only "value". The
+                                        requirements are ANDed.
+                                      type: object
+                                  type: object
+                                namespaces:
+                                  description: >-
+                                    namespaces specifies a static list of namespace names that the term applies to.
+                                    The term is applied to the union of the namespaces listed in this field and the
+                                    ones selected by namespaceSelector. null or empty namespaces list and null
+                                    namespaceSelector means "this pod's namespace".
+                                  items:
+                                    type: string
+                                  type: array
+                                topologyKey:
+                                  description: >-
+                                    This pod should be co-located (affinity) or not co-located (anti-affinity) with
+                                    the pods matching the labelSelector in the specified namespaces, where
+                                    co-located is defined as running on a node whose value of the label with key topologyKey
+                                    matches that of any node on which any of the selected pods is running. Empty
+                                    topologyKey is not allowed.
+                                  type: string
+                              required:
+                              - topologyKey
+                              type: object
+                            weight:
+                              description: >-
+                                weight associated with matching the corresponding podAffinityTerm, in the range
+                                1-100.
+                              format: int32
+                              type: integer
+                          required:
+                          - podAffinityTerm
+                          - weight
+                          type: object
+                        type: array
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        description: >-
+                          If the affinity requirements specified by this field are not met at scheduling
+                          time, the pod will not be scheduled onto the node. If the affinity requirements
+                          specified by this field cease to be met at some point during pod execution (e.g.
+                          due to a pod label update), the system may or may not try to eventually evict the
+                          pod from its node. When there are multiple elements, the lists of nodes
+                          corresponding to each podAffinityTerm are intersected, i.e. all terms must be satisfied.
+                        items:
+                          description: >-
+                            Defines a set of pods (namely those matching the labelSelector relative to the
+                            given namespace(s)) that this pod should be co-located (affinity) or not
+                            co-located (anti-affinity) with, where co-located is defined as running on a node whose
+                            value of the label with key <topologyKey> matches that of any node on which a pod
+                            of the set of pods is running
+                          properties:
+                            labelSelector:
+                              description: >-
+                                A label query over a set of resources, in this case pods. If it's null, this
+                                PodAffinityTerm matches with no Pods.
+                              properties:
+                                matchExpressions:
+                                  description: >-
+                                    matchExpressions is a list of label selector requirements. The requirements are
+                                    ANDed.
+                                  items:
+                                    description: >-
+                                      A label selector requirement is a selector that contains values, a key, and an
+                                      operator that relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the selector applies to.
+                                        type: string
+                                      operator:
+                                        description: >-
+                                          operator represents a key's relationship to a set of values. Valid operators
+                                          are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: >-
+                                          values is an array of string values. If the operator is In or NotIn, the values
+                                          array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                          array must be empty. This array is replaced during a strategic merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: >-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                    matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                    "key", the operator is "In", and the values array contains only "value". The
+                                    requirements are ANDed.
+                                  type: object
+                              type: object
+                            matchLabelKeys:
+                              description: >-
+                                MatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                into consideration. The keys are used to lookup values from the incoming pod
+                                labels, those key-value labels are merged with `labelSelector` as `key in (value)` to
+                                select the group of existing pods which pods will be taken into consideration for
+                                the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming pod
+                                labels will be ignored. The default value is empty. The same key is forbidden to
+                                exist in both matchLabelKeys and labelSelector. Also, matchLabelKeys cannot be
+                                set when labelSelector isn't set.
+                              items:
+                                type: string
+                              type: array
+                            mismatchLabelKeys:
+                              description: >-
+                                MismatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                into consideration. The keys are used to lookup values from the incoming pod
+                                labels, those key-value labels are merged with `labelSelector` as `key notin
+                                (value)` to select the group of existing pods which pods will be taken into
+                                consideration for the incoming pod's pod (anti) affinity. Keys that don't exist in the
+                                incoming pod labels will be ignored. The default value is empty. The same key is
+                                forbidden to exist in both mismatchLabelKeys and labelSelector. Also, mismatchLabelKeys
+                                cannot be set when labelSelector isn't set.
+                              items:
+                                type: string
+                              type: array
+                            namespaceSelector:
+                              description: >-
+                                A label query over the set of namespaces that the term applies to. The term is
+                                applied to the union of the namespaces selected by this field and the ones listed
+                                in the namespaces field. null selector and null or empty namespaces list means
+                                "this pod's namespace". An empty selector ({}) matches all namespaces.
+                              properties:
+                                matchExpressions:
+                                  description: >-
+                                    matchExpressions is a list of label selector requirements. The requirements are
+                                    ANDed.
+                                  items:
+                                    description: >-
+                                      A label selector requirement is a selector that contains values, a key, and an
+                                      operator that relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the selector applies to.
+                                        type: string
+                                      operator:
+                                        description: >-
+                                          operator represents a key's relationship to a set of values. Valid operators
+                                          are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: >-
+                                          values is an array of string values. If the operator is In or NotIn, the values
+                                          array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                          array must be empty. This array is replaced during a strategic merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: >-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                    matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                    "key", the operator is "In", and the values array contains only "value". The
+                                    requirements are ANDed.
+                                  type: object
+                              type: object
+                            namespaces:
+                              description: >-
+                                namespaces specifies a static list of namespace names that the term applies to.
+                                The term is applied to the union of the namespaces listed in this field and the
+                                ones selected by namespaceSelector. null or empty namespaces list and null
+                                namespaceSelector means "this pod's namespace".
+                              items:
+                                type: string
+                              type: array
+                            topologyKey:
+                              description: >-
+                                This pod should be co-located (affinity) or not co-located (anti-affinity) with
+                                the pods matching the labelSelector in the specified namespaces, where
+                                co-located is defined as running on a node whose value of the label with key topologyKey
+                                matches that of any node on which any of the selected pods is running. Empty
+                                topologyKey is not allowed.
+                              type: string
+                          required:
+                          - topologyKey
+                          type: object
+                        type: array
+                    type: object
+                  podAntiAffinity:
+                    description: >-
+                      Describes pod anti-affinity scheduling rules (e.g. avoid putting this pod in
+                      the same node, zone, etc. as some other pod(s)).
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        description: >-
+                          The scheduler will prefer to schedule pods to nodes that satisfy the
+                          anti-affinity expressions specified by this field, but it may choose a node that violates
+                          one or more of the expressions. The node that is most preferred is the one with
+                          the greatest sum of weights, i.e. for each node that meets all of the scheduling
+                          requirements (resource request, requiredDuringScheduling anti-affinity expressions,
+                          etc.), compute a sum by iterating through the elements of this field and adding
+                          "weight" to the sum if the node has pods which matches the corresponding
+                          podAffinityTerm; the node(s) with the highest sum are the most preferred.
+                        items:
+                          description: >-
+                            The weights of all of the matched WeightedPodAffinityTerm fields are added
+                            per-node to find the most preferred node(s)
+                          properties:
+                            podAffinityTerm:
+                              description: Required. A pod affinity term, associated with the corresponding weight.
+                              properties:
+                                labelSelector:
+                                  description: >-
+                                    A label query over a set of resources, in this case pods. If it's null, this
+                                    PodAffinityTerm matches with no Pods.
+                                  properties:
+                                    matchExpressions:
+                                      description: >-
+                                        matchExpressions is a list of label selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: >-
+                                          A label selector requirement is a selector that contains values, a key, and an
+                                          operator that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: >-
+                                              operator represents a key's relationship to a set of values. Valid operators
+                                              are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: >-
+                                              values is an array of string values. If the operator is In or NotIn, the values
+                                              array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                              array must be empty. This array is replaced during a strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: >-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                        matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                        "key", the operator is "In", and the values array contains only "value". The
+                                        requirements are ANDed.
+                                      type: object
+                                  type: object
+                                matchLabelKeys:
+                                  description: >-
+                                    MatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                    into consideration. The keys are used to lookup values from the incoming pod
+                                    labels, those key-value labels are merged with `labelSelector` as `key in (value)` to
+                                    select the group of existing pods which pods will be taken into consideration for
+                                    the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming pod
+                                    labels will be ignored. The default value is empty. The same key is forbidden to
+                                    exist in both matchLabelKeys and labelSelector. Also, matchLabelKeys cannot be
+                                    set when labelSelector isn't set.
+                                  items:
+                                    type: string
+                                  type: array
+                                mismatchLabelKeys:
+                                  description: >-
+                                    MismatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                    into consideration. The keys are used to lookup values from the incoming pod
+                                    labels, those key-value labels are merged with `labelSelector` as `key notin
+                                    (value)` to select the group of existing pods which pods will be taken into
+                                    consideration for the incoming pod's pod (anti) affinity. Keys that don't exist in the
+                                    incoming pod labels will be ignored. The default value is empty. The same key is
+                                    forbidden to exist in both mismatchLabelKeys and labelSelector. Also, mismatchLabelKeys
+                                    cannot be set when labelSelector isn't set.
+                                  items:
+                                    type: string
+                                  type: array
+                                namespaceSelector:
+                                  description: >-
+                                    A label query over the set of namespaces that the term applies to. The term is
+                                    applied to the union of the namespaces selected by this field and the ones listed
+                                    in the namespaces field. null selector and null or empty namespaces list means
+                                    "this pod's namespace". An empty selector ({}) matches all namespaces.
+                                  properties:
+                                    matchExpressions:
+                                      description: >-
+                                        matchExpressions is a list of label selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: >-
+                                          A label selector requirement is a selector that contains values, a key, and an
+                                          operator that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: >-
+                                              operator represents a key's relationship to a set of values. Valid operators
+                                              are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: >-
+                                              values is an array of string values. If the operator is In or NotIn, the values
+                                              array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                              array must be empty. This array is replaced during a strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: >-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                        matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                        "key", the operator is "In", and the values array contains only "value". The
+                                        requirements are ANDed.
+                                      type: object
+                                  type: object
+                                namespaces:
+                                  description: >-
+                                    namespaces specifies a static list of namespace names that the term applies to.
+                                    The term is applied to the union of the namespaces listed in this field and the
+                                    ones selected by namespaceSelector. null or empty namespaces list and null
+                                    namespaceSelector means "this pod's namespace".
+                                  items:
+                                    type: string
+                                  type: array
+                                topologyKey:
+                                  description: >-
+                                    This pod should be co-located (affinity) or not co-located (anti-affinity) with
+                                    the pods matching the labelSelector in the specified namespaces, where
+                                    co-located is defined as running on a node whose value of the label with key topologyKey
+                                    matches that of any node on which any of the selected pods is running. Empty
+                                    topologyKey is not allowed.
+                                  type: string
+                              required:
+                              - topologyKey
+                              type: object
+                            weight:
+                              description: >-
+                                weight associated with matching the corresponding podAffinityTerm, in the range
+                                1-100.
+                              format: int32
+                              type: integer
+                          required:
+                          - podAffinityTerm
+                          - weight
+                          type: object
+                        type: array
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        description: >-
+                          If the anti-affinity requirements specified by this field are not met at
+                          scheduling time, the pod will not be scheduled onto the node. If the anti-affinity
+                          requirements specified by this field cease to be met at some point during pod
+                          execution (e.g. due to a pod label update), the system may or may not try to eventually
+                          evict the pod from its node. When there are multiple elements, the lists of nodes
+                          corresponding to each podAffinityTerm are intersected, i.e. all terms must be
+                          satisfied.
+                        items:
+                          description: >-
+                            Defines a set of pods (namely those matching the labelSelector relative to the
+                            given namespace(s)) that this pod should be co-located (affinity) or not
+                            co-located (anti-affinity) with, where co-located is defined as running on a node whose
+                            value of the label with key <topologyKey> matches that of any node on which a pod
+                            of the set of pods is running
+                          properties:
+                            labelSelector:
+                              description: >-
+                                A label query over a set of resources, in this case pods. If it's null, this
+                                PodAffinityTerm matches with no Pods.
+                              properties:
+                                matchExpressions:
+                                  description: >-
+                                    matchExpressions is a list of label selector requirements. The requirements are
+                                    ANDed.
+                                  items:
+                                    description: >-
+                                      A label selector requirement is a selector that contains values, a key, and an
+                                      operator that relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the selector applies to.
+                                        type: string
+                                      operator:
+                                        description: >-
+                                          operator represents a key's relationship to a set of values. Valid operators
+                                          are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: >-
+                                          values is an array of string values. If the operator is In or NotIn, the values
+                                          array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                          array must be empty. This array is replaced during a strategic merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: >-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                    matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                    "key", the operator is "In", and the values array contains only "value". The
+                                    requirements are ANDed.
+                                  type: object
+                              type: object
+                            matchLabelKeys:
+                              description: >-
+                                MatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                into consideration. The keys are used to lookup values from the incoming pod
+                                labels, those key-value labels are merged with `labelSelector` as `key in (value)` to
+                                select the group of existing pods which pods will be taken into consideration for
+                                the incoming pod's pod (anti) affinity. Keys that don't exist in the incoming pod
+                                labels will be ignored. The default value is empty. The same key is forbidden to
+                                exist in both matchLabelKeys and labelSelector. Also, matchLabelKeys cannot be
+                                set when labelSelector isn't set.
+                              items:
+                                type: string
+                              type: array
+                            mismatchLabelKeys:
+                              description: >-
+                                MismatchLabelKeys is a set of pod label keys to select which pods will be taken
+                                into consideration. The keys are used to lookup values from the incoming pod
+                                labels, those key-value labels are merged with `labelSelector` as `key notin
+                                (value)` to select the group of existing pods which pods will be taken into
+                                consideration for the incoming pod's pod (anti) affinity. Keys that don't exist in the
+                                incoming pod labels will be ignored. The default value is empty. The same key is
+                                forbidden to exist in both mismatchLabelKeys and labelSelector. Also, mismatchLabelKeys
+                                cannot be set when labelSelector isn't set.
+                              items:
+                                type: string
+                              type: array
+                            namespaceSelector:
+                              description: >-
+                                A label query over the set of namespaces that the term applies to. The term is
+                                applied to the union of the namespaces selected by this field and the ones listed
+                                in the namespaces field. null selector and null or empty namespaces list means
+                                "this pod's namespace". An empty selector ({}) matches all namespaces.
+                              properties:
+                                matchExpressions:
+                                  description: >-
+                                    matchExpressions is a list of label selector requirements. The requirements are
+                                    ANDed.
+                                  items:
+                                    description: >-
+                                      A label selector requirement is a selector that contains values, a key, and an
+                                      operator that relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the selector applies to.
+                                        type: string
+                                      operator:
+                                        description: >-
+                                          operator represents a key's relationship to a set of values. Valid operators
+                                          are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: >-
+                                          values is an array of string values. If the operator is In or NotIn, the values
+                                          array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                          array must be empty. This array is replaced during a strategic merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: >-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                    matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                    "key", the operator is "In", and the values array contains only "value". The
+                                    requirements are ANDed.
+                                  type: object
+                              type: object
+                            namespaces:
+                              description: >-
+                                namespaces specifies a static list of namespace names that the term applies to.
+                                The term is applied to the union of the namespaces listed in this field and the
+                                ones selected by namespaceSelector. null or empty namespaces list and null
+                                namespaceSelector means "this pod's namespace".
+                              items:
+                                type: string
+                              type: array
+                            topologyKey:
+                              description: >-
+                                This pod should be co-located (affinity) or not co-located (anti-affinity) with
+                                the pods matching the labelSelector in the specified namespaces, where
+                                co-located is defined as running on a node whose value of the label with key topologyKey
+                                matches that of any node on which any of the selected pods is running. Empty
+                                topologyKey is not allowed.
+                              type: string
+                          required:
+                          - topologyKey
+                          type: object
+                        type: array
+                    type: object
+                type: object
+              database:
+                description: "The database. Without it, Keycloak's embedded one is used, on a volume: for trials."
+                nullable: true
+                properties:
+                  credentialsSecretRef:
+                    description: The user name and the password.
+                    nullable: true
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                      passwordKey:
+                        description: "The key of the password. Default: `password`."
+                        nullable: true
+                        type: string
+                      usernameKey:
+                        description: "The key of the user name. Default: `username`."
+                        nullable: true
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  existingVersion:
+                    description: >-
+                      The Keycloak version that last ran on a database that is taken over. Lower ones
+                      are refused.
+                    maxLength: 64
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a Keycloak version with all three numbers, such as 26.6.4
+                      rule: >-
+                        self.matches('^v?(1[7-9]|[2-9][0-9])\\.(0|[1-9][0-9]{0,5})\\.(0|[1-9][0-9]{0,5})([-+_].*)?$')
+                  host:
+                    description: The server's host.
+                    maxLength: 253
+                    minLength: 1
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: "write the host alone: the port goes in port, and a JDBC URL in url"
+                      rule: self.matches('^([-A-Za-z0-9._]+|\\[[0-9A-Fa-f:]+\\])$')
+                  name:
+                    description: "The database's name. Default: `keycloak`."
+                    nullable: true
+                    type: string
+                  port:
+                    description: "The server's port. Default: the vendor's."
+                    format: int32
+                    maximum: 65535.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  schema:
+                    description: "The schema. Default: the vendor's."
+                    nullable: true
+                    type: string
+                  url:
+                    description: A JDBC URL, in place of `host`, `port` and `name`.
+                    maxLength: 2048
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a JDBC URL, such as jdbc:postgresql://host/keycloak
+                      rule: self.startsWith('jdbc:')
+                  urlSecretRef:
+                    description: A JDBC URL from a Secret.
+                    nullable: true
+                    properties:
+                      key:
+                        description: The key that holds the value.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  vendor:
+                    description: "The kind of database. Default: `postgres`."
+                    enum:
+                    - postgres
+                    - mariadb
+                    - mysql
+                    - mssql
+                    - oracle
+                    - tidb
+                    - null
+                    nullable: true
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of host, url and urlSecretRef
+                  rule: "[has(self.host), has(self.url), has(self.urlSecretRef)].filter(set, set).size() == 1"
+                - message: "port and name go with host: with a URL, write them in the URL"
+                  rule: has(self.host) || !(has(self.port) || has(self.name))
+              env:
+                description: More variables for the server, such as `JAVA_OPTS_APPEND`.
+                items:
+                  description: EnvVar represents an environment variable present in a Container.
+                  properties:
+                    name:
+                      description: Name of the environment variable. Must be a C_IDENTIFIER.
+                      type: string
+                    value:
+                      description: "Variable references $(VAR_NAME) are expanded using the previously defined environment variables in the container and any service environment variables. If a variable cannot be resolved, the reference in the input string will be unchanged. Double $$ are reduced to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e. \"$$(VAR_NAME)\" will produce the string literal \"$(VAR_NAME)\". Escaped references will never be expanded, regardless of whether the variable exists or not. Defaults to \"\"."
+                      type: string
+                    valueFrom:
+                      description: >-
+                        Source for the environment variable's value. Cannot be used if value is not
+                        empty.
+                      properties:
+                        configMapKeyRef:
+                          description: Selects a key of a ConfigMap.
+                          properties:
+                            key:
+                              description: The key to select.
+                              type: string
+                            name:
+                              description: "Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names"
+                              type: string
+                            optional:
+                              description: Specify whether the ConfigMap or its key must be defined
+                              type: boolean
+                          required:
+                          - key
+                          - name
+                          type: object
+                        fieldRef:
+                          description: "Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`, spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs."
+                          properties:
+                            apiVersion:
+                              description: Version of the schema the FieldPath is written in terms of, defaults to "v1".
+                              type: string
+                            fieldPath:
+                              description: Path of the field to select in the specified API version.
+                              type: string
+                          required:
+                          - fieldPath
+                          type: object
+                        resourceFieldRef:
+                          description: "Selects a resource of the container: only resources limits and requests (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported."
+                          properties:
+                            containerName:
+                              description: "Container name: required for volumes, optional for env vars"
+                              type: string
+                            divisor:
+                              description: Specifies the output format of the exposed resources, defaults to "1"
+                              nullable: true
+                              x-kubernetes-int-or-string: true
+                            resource:
+                              description: "Required: resource to select"
+                              type: string
+                          required:
+                          - resource
+                          type: object
+                        secretKeyRef:
+                          description: Selects a key of a secret in the pod's namespace
+                          properties:
+                            key:
+                              description: The key of the secret to select from.  Must be a valid secret key.
+                              type: string
+                            name:
+                              description: "Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names"
+                              type: string
+                            optional:
+                              description: Specify whether the Secret or its key must be defined
+                              type: boolean
+                          required:
+                          - key
+                          - name
+                          type: object
+                      type: object
+                  required:
+                  - name
+                  type: object
+                type: array
+              features:
+                description: Keycloak features to switch on or off.
+                properties:
+                  disabled:
+                    description: Features to switch off.
+                    items:
+                      type: string
+                    type: array
+                  enabled:
+                    description: >-
+                      Such as `token-exchange` or `docker:v1`. `client-secret-rotation` is on unless
+                      it is disabled.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              hostname:
+                description: "The public address: a host, which means `https://`, or a URL. Without it, each request's own host is used."
+                maxLength: 512
+                nullable: true
+                type: string
+                x-kubernetes-validations:
+                - message: write a host such as auth.example.com, or a URL such as https://example.com/auth
+                  rule: >-
+                    self.matches('^(?i)(https?://)?([a-z0-9]([-a-z0-9._]*[a-z0-9])?|\\[[0-9a-f:]+\\])(:[0-9]{1,5})?(/[^?#\\s]*)?$')
+              image:
+                description: An image to run as it is. It wins over `version`.
+                maxLength: 512
+                minLength: 1
+                nullable: true
+                pattern: ^\S+$
+                type: string
+              imagePullSecrets:
+                description: Secrets for pulling the image.
+                items:
+                  description: An object in the same namespace.
+                  properties:
+                    name:
+                      description: The object's name.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+              imageVersion:
+                description: The Keycloak version in `image`, where its tag does not tell.
+                maxLength: 64
+                nullable: true
+                type: string
+                x-kubernetes-validations:
+                - message: write a Keycloak version with all three numbers, such as 26.6.4
+                  rule: >-
+                    self.matches('^v?(1[7-9]|[2-9][0-9])\\.(0|[1-9][0-9]{0,5})\\.(0|[1-9][0-9]{0,5})([-+_].*)?$')
+              labels:
+                additionalProperties:
+                  type: string
+                description: Labels for the pods, the StatefulSet and the Service.
+                type: object
+              nodeSelector:
+                additionalProperties:
+                  type: string
+                description: The pods' node selector.
+                nullable: true
+                type: object
+              optimized:
+                description: "`image` is already built, so its pods skip `kc.sh build`."
+                type: boolean
+              options:
+                description: Any other Keycloak option, by its own name. At most 256.
+                items:
+                  oneOf:
+                  - required:
+                    - value
+                  - required:
+                    - secretKeyRef
+                  properties:
+                    name:
+                      description: The option's name, such as `log-level`.
+                      maxLength: 200
+                      minLength: 1
+                      type: string
+                    secretKeyRef:
+                      description: Its value, from a Secret.
+                      nullable: true
+                      properties:
+                        key:
+                          description: The key that holds the value.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        name:
+                          description: The Secret's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    value:
+                      description: Its value, taken literally.
+                      maxItems: 0
+                      maxProperties: 0
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - messageExpression: "'the operator sets the option ' + self.name + ': use spec.database'"
+                    rule: "!(self.name in [\"db\", \"db-url\", \"db-url-host\", \"db-url-port\", \"db-url-database\", \"db-schema\", \"db-username\", \"db-password\"])"
+                  - messageExpression: "'the operator sets the option ' + self.name + ': use spec.hostname'"
+                    rule: "!(self.name in [\"hostname\"])"
+                  - messageExpression: "'the operator sets the option ' + self.name + ': use spec.proxyHeaders'"
+                    rule: "!(self.name in [\"proxy-headers\"])"
+                  - messageExpression: "'the operator sets the option ' + self.name + ': use spec.tls'"
+                    rule: "!(self.name in [\"http-enabled\", \"https-certificate-file\", \"https-certificate-key-file\"])"
+                  - messageExpression: "'the operator sets the option ' + self.name + ': use spec.service'"
+                    rule: "!(self.name in [\"http-port\", \"https-port\"])"
+                  - messageExpression: "'the operator sets the option ' + self.name + ': use spec.features'"
+                    rule: "!(self.name in [\"features\", \"features-disabled\"])"
+                  - messageExpression: "'the operator sets the option ' + self.name + ': use spec.admin'"
+                    rule: "!(self.name in [\"bootstrap-admin-username\", \"bootstrap-admin-password\", \"bootstrap-admin-client-id\", \"bootstrap-admin-client-secret\"])"
+                  - messageExpression: "'the operator sets the option ' + self.name + ': remove it'"
+                    rule: "!(self.name in [\"health-enabled\", \"http-management-port\", \"http-management-scheme\", \"http-management-relative-path\", \"http-management-health-enabled\", \"cache-embedded-network-bind-address\"])"
+                  - message: "write the option's own name, such as log-level: without dashes in front, and not as a KC_ variable"
+                    rule: self.name.matches('^[a-z][-a-zA-Z0-9._]*$')
+                maxItems: 256
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              podAnnotations:
+                additionalProperties:
+                  type: string
+                description: Annotations for the pods.
+                type: object
+              podTemplate:
+                description: >-
+                  A pod template, merged over the operator's. The server's container is named
+                  `keycloak`.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              priorityClassName:
+                description: The pods' priority class.
+                nullable: true
+                type: string
+              proxyHeaders:
+                description: The headers that the proxy in front sets. Needed where that proxy ends TLS.
+                enum:
+                - forwarded
+                - xforwarded
+                - null
+                nullable: true
+                type: string
+              replicas:
+                default: 1
+                description: How many servers run.
+                format: int32
+                maximum: 100.0
+                minimum: 0.0
+                type: integer
+              resources:
+                description: >-
+                  The server's resources. Without a memory limit it gets 2Gi, or its request if
+                  that is set.
+                nullable: true
+                properties:
+                  claims:
+                    description: |-
+                      Claims lists the names of resources, defined in spec.resourceClaims, that are used by this container.
+
+                      This is an alpha field and requires enabling the DynamicResourceAllocation feature gate.
+
+                      This field is immutable. It can only be set for containers.
+                    items:
+                      description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                      properties:
+                        name:
+                          description: >-
+                            Name must match the name of one entry in pod.spec.resourceClaims of the Pod
+                            where this field is used. It makes that resource available inside a container.
+                          type: string
+                        request:
+                          description: >-
+                            Request is the name chosen for a request in the referenced claim. If empty,
+                            everything from the claim is made available, otherwise only the result of this
+                            request.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  limits:
+                    additionalProperties:
+                      description: |-
+                        Quantity is a fixed-point representation of a number. It provides convenient marshaling/unmarshaling in JSON and YAML, in addition to String() and AsInt64() accessors.
+
+                        The serialization format is:
+
+                        ``` <quantity>        ::= <signedNumber><suffix>
+
+                        	(Note that <suffix> may be empty, from the "" case in <decimalSI>.)
+
+                        <digit>           ::= 0 | 1 | ... | 9 <digits>          ::= <digit> | <digit><digits> <number>          ::= <digits> | <digits>.<digits> | <digits>. | .<digits> <sign>            ::= "+" | "-" <signedNumber>    ::= <number> | <sign><number> <suffix>          ::= <binarySI> | <decimalExponent> | <decimalSI> <binarySI>        ::= Ki | Mi | Gi | Ti | Pi | Ei
+
+                        	(International System of units; See: http://physics.nist.gov/cuu/Units/binary.html)
+
+                        <decimalSI>       ::= m | "" | k | M | G | T | P | E
+
+                        	(Note that 1024 = 1Ki but 1000 = 1k; I didn't choose the capitalization.)
+
+                        <decimalExponent> ::= "e" <signedNumber> | "E" <signedNumber> ```
+
+                        No matter which of the three exponent forms is used, no quantity may represent a number greater than 2^63-1 in magnitude, nor may it have more than 3 decimal places. Numbers larger or more precise will be capped or rounded up. (E.g.: 0.1m will rounded up to 1m.) This may be extended in the future if we require larger or smaller quantities.
+
+                        When a Quantity is parsed from a string, it will remember the type of suffix it had, and will use the same type again when it is serialized.
+
+                        Before serializing, Quantity will be put in "canonical form". This means that Exponent/suffix will be adjusted up or down (with a corresponding increase or decrease in Mantissa) such that:
+
+                        - No precision is lost - No fractional digits will be emitted - The exponent (or suffix) is as large as possible.
+
+                        The sign will be omitted unless the number is negative.
+
+                        Examples:
+
+                        - 1.5 will be serialized as "1500m" - 1.5Gi will be serialized as "1536Mi"
+
+                        Note that the quantity will NEVER be internally represented by a floating point number. That is the whole point of this exercise.
+
+                        Non-canonical values will still parse as long as they are well formed, but will be re-emitted in their canonical form. (So always use canonical form, or don't diff.)
+
+                        This format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation.
+                      x-kubernetes-int-or-string: true
+                    description: "Limits describes the maximum amount of compute resources allowed. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/"
+                    type: object
+                  requests:
+                    additionalProperties:
+                      description: |-
+                        Quantity is a fixed-point representation of a number. It provides convenient marshaling/unmarshaling in JSON and YAML, in addition to String() and AsInt64() accessors.
+
+                        The serialization format is:
+
+                        ``` <quantity>        ::= <signedNumber><suffix>
+
+                        	(Note that <suffix> may be empty, from the "" case in <decimalSI>.)
+
+                        <digit>           ::= 0 | 1 | ... | 9 <digits>          ::= <digit> | <digit><digits> <number>          ::= <digits> | <digits>.<digits> | <digits>. | .<digits> <sign>            ::= "+" | "-" <signedNumber>    ::= <number> | <sign><number> <suffix>          ::= <binarySI> | <decimalExponent> | <decimalSI> <binarySI>        ::= Ki | Mi | Gi | Ti | Pi | Ei
+
+                        	(International System of units; See: http://physics.nist.gov/cuu/Units/binary.html)
+
+                        <decimalSI>       ::= m | "" | k | M | G | T | P | E
+
+                        	(Note that 1024 = 1Ki but 1000 = 1k; I didn't choose the capitalization.)
+
+                        <decimalExponent> ::= "e" <signedNumber> | "E" <signedNumber> ```
+
+                        No matter which of the three exponent forms is used, no quantity may represent a number greater than 2^63-1 in magnitude, nor may it have more than 3 decimal places. Numbers larger or more precise will be capped or rounded up. (E.g.: 0.1m will rounded up to 1m.) This may be extended in the future if we require larger or smaller quantities.
+
+                        When a Quantity is parsed from a string, it will remember the type of suffix it had, and will use the same type again when it is serialized.
+
+                        Before serializing, Quantity will be put in "canonical form". This means that Exponent/suffix will be adjusted up or down (with a corresponding increase or decrease in Mantissa) such that:
+
+                        - No precision is lost - No fractional digits will be emitted - The exponent (or suffix) is as large as possible.
+
+                        The sign will be omitted unless the number is negative.
+
+                        Examples:
+
+                        - 1.5 will be serialized as "1500m" - 1.5Gi will be serialized as "1536Mi"
+
+                        Note that the quantity will NEVER be internally represented by a floating point number. That is the whole point of this exercise.
+
+                        Non-canonical values will still parse as long as they are well formed, but will be re-emitted in their canonical form. (So always use canonical form, or don't diff.)
+
+                        This format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation.
+                      x-kubernetes-int-or-string: true
+                    description: "Requests describes the minimum amount of compute resources required. If Requests is omitted for a container, it defaults to Limits if that is explicitly specified, otherwise to an implementation-defined value. Requests cannot exceed Limits. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/"
+                    type: object
+                type: object
+              service:
+                description: The Service.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations for the Service.
+                    type: object
+                  httpPort:
+                    description: "Default: 8080."
+                    format: int32
+                    maximum: 65535.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  httpsPort:
+                    description: "Default: 8443."
+                    format: int32
+                    maximum: 65535.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  name:
+                    description: "Default: the instance's name."
+                    maxLength: 63
+                    nullable: true
+                    pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  type:
+                    description: "Default: `ClusterIP`."
+                    enum:
+                    - ClusterIP
+                    - NodePort
+                    - LoadBalancer
+                    - null
+                    nullable: true
+                    type: string
+                type: object
+              storage:
+                description: The volume of the embedded database. Read when the volume is made.
+                nullable: true
+                properties:
+                  size:
+                    description: "Default: 1Gi."
+                    nullable: true
+                    x-kubernetes-int-or-string: true
+                  storageClassName:
+                    description: "Default: the cluster's default class."
+                    nullable: true
+                    type: string
+                type: object
+              tls:
+                description: Serve HTTPS.
+                nullable: true
+                properties:
+                  allowHttp:
+                    description: Serve plain HTTP as well.
+                    type: boolean
+                  secretRef:
+                    description: >-
+                      A Secret with `tls.crt` and `tls.key`. A renewed certificate is picked up with
+                      no restart.
+                    properties:
+                      name:
+                        description: The object's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - secretRef
+                type: object
+              tolerations:
+                description: The pods' tolerations.
+                items:
+                  description: >-
+                    The pod this Toleration is attached to tolerates any taint that matches the
+                    triple <key,value,effect> using the matching operator <operator>.
+                  properties:
+                    effect:
+                      description: >-
+                        Effect indicates the taint effect to match. Empty means match all taint
+                        effects. When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                      type: string
+                    key:
+                      description: >-
+                        Key is the taint key that the toleration applies to. Empty means match all
+                        taint keys. If the key is empty, operator must be Exists; this combination means to
+                        match all values and all keys.
+                      type: string
+                    operator:
+                      description: >-
+                        Operator represents a key's relationship to the value. Valid operators are
+                        Exists and Equal. Defaults to Equal. Exists is equivalent to wildcard for value, so
+                        that a pod can tolerate all taints of a particular category.
+                      type: string
+                    tolerationSeconds:
+                      description: >-
+                        TolerationSeconds represents the period of time the toleration (which must be
+                        of effect NoExecute, otherwise this field is ignored) tolerates the taint. By
+                        default, it is not set, which means tolerate the taint forever (do not evict). Zero
+                        and negative values will be treated as 0 (evict immediately) by the system.
+                      format: int64
+                      type: integer
+                    value:
+                      description: >-
+                        Value is the taint value the toleration matches to. If the operator is Exists,
+                        the value should be empty, otherwise just a regular string.
+                      type: string
+                  type: object
+                nullable: true
+                type: array
+              topologySpreadConstraints:
+                description: "How the pods spread. Default: over nodes and zones, where possible."
+                items:
+                  description: >-
+                    TopologySpreadConstraint specifies how to spread matching pods among the given
+                    topology.
+                  properties:
+                    labelSelector:
+                      description: >-
+                        LabelSelector is used to find matching pods. Pods that match this label
+                        selector are counted to determine the number of pods in their corresponding topology
+                        domain.
+                      properties:
+                        matchExpressions:
+                          description: >-
+                            matchExpressions is a list of label selector requirements. The requirements are
+                            ANDed.
+                          items:
+                            description: >-
+                              A label selector requirement is a selector that contains values, a key, and an
+                              operator that relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector applies to.
+                                type: string
+                              operator:
+                                description: >-
+                                  operator represents a key's relationship to a set of values. Valid operators
+                                  are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: >-
+                                  values is an array of string values. If the operator is In or NotIn, the values
+                                  array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                  array must be empty. This array is replaced during a strategic merge patch.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: >-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                            matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                            "key", the operator is "In", and the values array contains only "value". The
+                            requirements are ANDed.
+                          type: object
+                      type: object
+                    matchLabelKeys:
+                      description: |-
+                        MatchLabelKeys is a set of pod label keys to select the pods over which spreading will be calculated. The keys are used to lookup values from the incoming pod labels, those key-value labels are ANDed with labelSelector to select the group of existing pods over which spreading will be calculated for the incoming pod. The same key is forbidden to exist in both MatchLabelKeys and LabelSelector. MatchLabelKeys cannot be set when LabelSelector isn't set. Keys that don't exist in the incoming pod labels will be ignored. A null or empty list means only match against labelSelector.
+
+                        This is a beta field and requires the MatchLabelKeysInPodTopologySpread feature gate to be enabled (enabled by default).
+                      items:
+                        type: string
+                      type: array
+                    maxSkew:
+                      description: "MaxSkew describes the degree to which pods may be unevenly distributed. When `whenUnsatisfiable=DoNotSchedule`, it is the maximum permitted difference between the number of matching pods in the target topology and the global minimum. The global minimum is the minimum number of matching pods in an eligible domain or zero if the number of eligible domains is less than MinDomains. For example, in a 3-zone cluster, MaxSkew is set to 1, and pods with the same labelSelector spread as 2/2/1: In this case, the global minimum is 1. | zone1 | zone2 | zone3 | |  P P  |  P P  |   P   | - if MaxSkew is 1, incoming pod can only be scheduled to zone3 to become 2/2/2; scheduling it onto zone1(zone2) would make the ActualSkew(3-1) on zone1(zone2) violate MaxSkew(1). - if MaxSkew is 2, incoming pod can be scheduled onto any zone. When `whenUnsatisfiable=ScheduleAnyway`, it is used to give higher precedence to topologies that satisfy it. It's a required field. Default value is 1 and 0 is not allowed."
+                      format: int32
+                      type: integer
+                    minDomains:
+                      description: |-
+                        MinDomains indicates a minimum number of eligible domains. When the number of eligible domains with matching topology keys is less than minDomains, Pod Topology Spread treats "global minimum" as 0, and then the calculation of Skew is performed. And when the number of eligible domains with matching topology keys equals or greater than minDomains, this value has no effect on scheduling. As a result, when the number of eligible domains is less than minDomains, scheduler won't schedule more than maxSkew Pods to those domains. If value is nil, the constraint behaves as if MinDomains is equal to 1. Valid values are integers greater than 0. When value is not nil, WhenUnsatisfiable must be DoNotSchedule.
+
+                        For example, in a 3-zone cluster, MaxSkew is set to 2, MinDomains is set to 5 and pods with the same labelSelector spread as 2/2/2: | zone1 | zone2 | zone3 | |  P P  |  P P  |  P P  | The number of domains is less than 5(MinDomains), so "global minimum" is treated as 0. In this situation, new pod with the same labelSelector cannot be scheduled, because computed skew will be 3(3 - 0) if new Pod is scheduled to any of the three zones, it will violate MaxSkew.
+                      format: int32
+                      type: integer
+                    nodeAffinityPolicy:
+                      description: |-
+                        NodeAffinityPolicy indicates how we will treat Pod's nodeAffinity/nodeSelector when calculating pod topology spread skew. Options are: - Honor: only nodes matching nodeAffinity/nodeSelector are included in the calculations. - Ignore: nodeAffinity/nodeSelector are ignored. All nodes are included in the calculations.
+
+                        If this value is nil, the behavior is equivalent to the Honor policy.
+                      type: string
+                    nodeTaintsPolicy:
+                      description: |-
+                        NodeTaintsPolicy indicates how we will treat node taints when calculating pod topology spread skew. Options are: - Honor: nodes without taints, along with tainted nodes for which the incoming pod has a toleration, are included. - Ignore: node taints are ignored. All nodes are included.
+
+                        If this value is nil, the behavior is equivalent to the Ignore policy.
+                      type: string
+                    topologyKey:
+                      description: >-
+                        TopologyKey is the key of node labels. Nodes that have a label with this key
+                        and identical values are considered to be in the same topology. We consider each
+                        <key, value> as a "bucket", and try to put balanced number of pods into each
+                        bucket. We define a domain as a particular instance of a topology. Also, we define an
+                        eligible domain as a domain whose nodes meet the requirements of
+                        nodeAffinityPolicy and nodeTaintsPolicy. e.g. If TopologyKey is "kubernetes.io/hostname", each
+                        Node is a domain of that topology. And, if TopologyKey is
+                        "topology.kubernetes.io/zone", each zone is a domain of that topology. It's a required field.
+                      type: string
+                    whenUnsatisfiable:
+                      description: |-
+                        WhenUnsatisfiable indicates how to deal with a pod if it doesn't satisfy the spread constraint. - DoNotSchedule (default) tells the scheduler not to schedule it. - ScheduleAnyway tells the scheduler to schedule the pod in any location,
+                          but giving higher precedence to topologies that would help reduce the
+                          skew.
+                        A constraint is considered "Unsatisfiable" for an incoming pod if and only if every possible node assignment for that pod would violate "MaxSkew" on some topology. For example, in a 3-zone cluster, MaxSkew is set to 1, and pods with the same labelSelector spread as 3/1/1: | zone1 | zone2 | zone3 | | P P P |   P   |   P   | If WhenUnsatisfiable is set to DoNotSchedule, incoming pod can only be scheduled to zone2(zone3) to become 3/2/1(3/1/2) as ActualSkew(2-1) on zone2(zone3) satisfies MaxSkew(1). In other words, the cluster can still be imbalanced, but scheduler won't make it *more* imbalanced. It's a required field.
+                      type: string
+                  required:
+                  - maxSkew
+                  - topologyKey
+                  - whenUnsatisfiable
+                  type: object
+                nullable: true
+                type: array
+              truststores:
+                description: Certificates to trust, such as that of an LDAP server or a database.
+                items:
+                  properties:
+                    configMapRef:
+                      description: A ConfigMap whose values are PEM or PKCS12 files.
+                      nullable: true
+                      properties:
+                        name:
+                          description: The object's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    secretRef:
+                      description: A Secret whose values are PEM or PKCS12 files.
+                      nullable: true
+                      properties:
+                        name:
+                          description: The object's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set either secretRef or configMapRef
+                    rule: has(self.secretRef) != has(self.configMapRef)
+                maxItems: 32
+                type: array
+              upgrade:
+                description: How changes reach the pods.
+                properties:
+                  strategy:
+                    description: "`Auto`, the default, rolls where Keycloak allows it. `Recreate` stops every pod for any change."
+                    enum:
+                    - Auto
+                    - Recreate
+                    - null
+                    nullable: true
+                    type: string
+                type: object
+              version:
+                description: "A version or an alias in the KeycloakVersionMap `default`. Quote one that has a single dot: `\"26.6\"`."
+                maxLength: 64
+                minLength: 1
+                nullable: true
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: write the version without the leading v, such as "26.7.0"
+                  rule: type(self) == int || !self.matches('^[vV][0-9]')
+            type: object
+            x-kubernetes-validations:
+            - message: set version (such as stable, or "26.6.4") or image
+              rule: has(self.version) || has(self.image)
+            - message: "the embedded database serves one replica: set replicas to 1, or add spec.database"
+              rule: has(self.database) || self.replicas <= 1
+          status:
+            default:
+              observedGeneration: -1
+            description: What the operator last saw.
+            nullable: true
+            properties:
+              adminSecret:
+                description: The Secret with the credentials that the operator made.
+                nullable: true
+                type: string
+              conditions:
+                description: "`Ready`, and what else applies. A message names the cause and the remedy."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              host:
+                description: The public host, or else the Service's.
+                nullable: true
+                type: string
+              nextVersion:
+                description: >-
+                  The version that the next spec change will bring, where the version map has
+                  moved on.
+                nullable: true
+                type: string
+              observedGeneration:
+                description: >-
+                  The generation that this status describes; -1 until the operator has seen the
+                  resource.
+                format: int64
+                nullable: true
+                type: integer
+              observedVersion:
+                description: The last version that ran on every replica.
+                nullable: true
+                type: string
+              phase:
+                description: The state of the resource, in one word.
+                nullable: true
+                type: string
+              readyReplicas:
+                description: How many pods serve.
+                format: int64
+                nullable: true
+                type: integer
+              servingVersion:
+                description: The version that answers requests now. Empty while nothing serves.
+                nullable: true
+                type: string
+              targetVersion:
+                description: The version that the spec resolved to.
+                nullable: true
+                type: string
+              url:
+                description: The server's address inside the cluster.
+                nullable: true
+                type: string
+              versions:
+                description: A copy of the ConfigMap `<name>-versions`, from which a lost one is restored.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+        required:
+        - spec
+        title: KeycloakInstance
+        type: object
+        x-kubernetes-validations:
+        - message: "metadata.name names a StatefulSet and a Service: write at most 52 lower-case letters, digits and '-', starting with a letter"
+          rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,50}[a-z0-9])?$')
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,38 @@
+{{- define "rules.served" -}}
+- {apiGroups: [k8s.bnerd.com], resources: [keycloakinstances], verbs: [get, list, watch]}
+- {apiGroups: [k8s.bnerd.com], resources: [keycloakinstances/status], verbs: [update]}
+# Setting an owner reference takes the right to delete.
+- {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, create, update, delete]}
+- {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update]}
+- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update]}
+- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create]}
+- {apiGroups: [""], resources: [events], verbs: [list]}
+- {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+{{- end }}
+
+{{- define "rules.map" -}}
+- {apiGroups: [k8s.bnerd.com], resources: [keycloakversionmaps], verbs: [get, list, watch]}
+{{- end }}
+
+{{- define "rules.lease" -}}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [keycloak-operator], verbs: [get, update]}
+{{- end }}
+
+{{- $name := include "operator.name" . }}
+{{- $unique := printf "%s:%s" $name .Release.Namespace }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "operator.labels" . | nindent 4 }}
+{{ include "operator.role" (dict "root" . "name" (printf "%s:versions" $unique) "rules" "rules.map") }}
+{{ include "operator.role" (dict "root" . "name" (printf "%s:lease" $name) "rules" "rules.lease" "namespace" .Release.Namespace) }}
+{{- range .Values.operator.watchNamespaces }}
+{{ include "operator.role" (dict "root" $ "name" $unique "rules" "rules.served" "namespace" .) }}
+{{- else }}
+{{ include "operator.role" (dict "root" . "name" $unique "rules" "rules.served") }}
+{{- end }}

@@ -1,0 +1,54 @@
+image:
+  # Where you have pushed the image that the Dockerfile builds.
+  repository: keycloak-operator
+  # Default: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# One leads; the others stand by.
+replicaCount: 2
+
+operator:
+  # Empty for all. With a list, the operator gets Roles in those namespaces, which must exist.
+  watchNamespaces: []
+  leaderElection: true
+  # How often every realm is compared with Keycloak.
+  driftInterval: 60s
+  # Probes and metrics.
+  httpAddress: 0.0.0.0:8080
+  logLevel: info
+  logFormat: json
+  reconciliation:
+    pause:
+      keycloak: false
+      realms: false
+      clients: false
+      message: Reconciliation paused by operator configuration
+    # The longest random delay before a reconcile.
+    jitter: 0s
+
+crds:
+  # They are upgraded with the chart, and kept on uninstall. Switch off for a second release in one cluster.
+  install: true
+
+versionMap:
+  # The KeycloakVersionMap "default". It is kept on uninstall.
+  installDefault: true
+  versions:
+    "26.5.7": {image: quay.io/keycloak/keycloak:26.5.7}
+    "26.6.4": {image: quay.io/keycloak/keycloak:26.6.4}
+    "26.7.0": {image: quay.io/keycloak/keycloak:26.7.0}
+  aliases: {latest: "26.7.0", stable: "26.6.4", "26": "26.6.4", "26.5": "26.5.7", "26.6": "26.6.4", "26.7": "26.7.0"}
+
+resources:
+  requests: {cpu: 10m, memory: 32Mi}
+  limits: {memory: 256Mi}
+podLabels: {}
+podAnnotations: {}
+# More variables, such as HTTPS_PROXY.
+env: []
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""

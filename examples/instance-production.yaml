@@ -1,0 +1,20 @@
+# Two servers on PostgreSQL, behind a proxy that ends TLS.
+apiVersion: k8s.bnerd.com/v1alpha1
+kind: KeycloakInstance
+metadata: {name: my-keycloak}
+spec:
+  version: "26.6.4"
+  replicas: 2
+  hostname: auth.example.com
+  proxyHeaders: xforwarded
+  database:
+    vendor: postgres
+    host: pg-rw
+    name: keycloak
+    credentialsSecretRef: {name: pg-app}
+  options:
+    - {name: log-console-output, value: json}
+    - {name: db-pool-max-size, value: 30}
+  resources:
+    requests: {cpu: 200m, memory: 1500Mi}
+    limits: {memory: 2Gi}

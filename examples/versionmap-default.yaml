@@ -1,0 +1,10 @@
+# The chart installs this map, unless versionMap.installDefault is false.
+apiVersion: k8s.bnerd.com/v1alpha1
+kind: KeycloakVersionMap
+metadata: {name: default}
+spec:
+  versions:
+    "26.5.7": {image: quay.io/keycloak/keycloak:26.5.7}
+    "26.6.4": {image: quay.io/keycloak/keycloak:26.6.4}
+    "26.7.0": {image: quay.io/keycloak/keycloak:26.7.0}
+  aliases: {latest: "26.7.0", stable: "26.6.4", "26": "26.6.4", "26.5": "26.5.7", "26.6": "26.6.4", "26.7": "26.7.0"}

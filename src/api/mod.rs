@@ -1,0 +1,32 @@
+//! The custom resources. Their doc comments are what `kubectl explain` shows.
+
+pub mod instance;
+pub mod reference;
+pub mod reserved;
+pub mod scalar;
+pub mod status;
+pub mod stored;
+pub mod version_map;
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
+use kube::core::Rule;
+
+/// Changing it reconciles the resource at once.
+pub const RECONCILE_FORCE: &str = "k8s.bnerd.com/reconcile-force";
+pub const ALLOW_DOWNGRADE: &str = "k8s.bnerd.com/allow-downgrade";
+
+pub fn definitions() -> Vec<CustomResourceDefinition> {
+    let mut definitions = vec![version_map::KeycloakVersionMap::crd(), instance::KeycloakInstance::crd()];
+    definitions.iter_mut().for_each(status::default_to_unobserved);
+    definitions
+}
+
+/// A CEL rule, checked at apply time.
+fn rule(expression: &str, message: &str) -> Rule {
+    Rule::new(expression).message(message)
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,57 @@
+//! Carries out a plan. Each write is fenced by what the pass observed.
+
+use k8s_openapi::api::apps::v1::StatefulSet;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use kube::ResourceExt;
+use kube::api::{DeleteParams, PostParams, Preconditions};
+use states::{Plan, WorkloadPlan};
+
+use super::observe::World;
+use super::render::Instance;
+use super::{Error, access, children};
+use crate::runtime::Context;
+use crate::runtime::cluster::ignore_missing;
+
+pub async fn carry_out(context: &Context, instance: &Instance<'_>, world: &World, plan: &Plan) -> Result<(), Error> {
+    if plan.provide {
+        access::provide_secret(context, instance).await?;
+        provide_volume(context, instance).await?;
+        children::apply(context, instance, &world.children, false).await?;
+    }
+    if let Some(workload) = &plan.workload {
+        write_workload(context, instance, world.set.as_ref(), workload, false).await?;
+    }
+    for pod in world.pods.iter().filter(|pod| plan.delete_pods.contains(&pod.name_any())) {
+        // Its successor has the same name.
+        let same_pod = DeleteParams::default().preconditions(Preconditions { uid: pod.uid(), resource_version: None });
+        ignore_missing(context.cluster.api::<Pod>(&instance.key).delete(&pod.name_any(), &same_pod).await)?;
+    }
+    Ok(())
+}
+
+pub async fn write_workload(
+    context: &Context,
+    instance: &Instance<'_>,
+    live: Option<&StatefulSet>,
+    plan: &WorkloadPlan,
+    dry_run: bool,
+) -> Result<(), Error> {
+    let wanted = instance.stateful_set(live, plan).map_err(Error::Unreadable)?;
+    let (api, params) = (context.cluster.api(&instance.key), PostParams { dry_run, ..PostParams::default() });
+    match live {
+        Some(live) if *live == wanted => {}
+        Some(_) => drop(api.replace(&instance.key.name, &params, &wanted).await?),
+        None => drop(api.create(&params, &wanted).await?),
+    }
+    Ok(())
+}
+
+async fn provide_volume(context: &Context, instance: &Instance<'_>) -> kube::Result<()> {
+    let api = context.cluster.api::<PersistentVolumeClaim>(&instance.key);
+    if let Some(volume) = instance.volume()
+        && api.get_opt(&volume.name_any()).await?.is_none()
+    {
+        api.create(&PostParams::default(), &volume).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! One way to keep every kind of child in line with the spec.
+
+use kube::api::{ApiResource, DeleteParams, DynamicObject, ListParams, Patch, PatchParams};
+use kube::{Api, ResourceExt};
+use serde_json::{Value, json};
+use states::{Obstacle, Reason};
+
+use super::render::{CHILD_KINDS, Instance};
+use crate::runtime::Context;
+use crate::runtime::cluster::{OPERATOR, ignore_missing};
+
+pub enum Change {
+    Apply(ApiResource, Box<DynamicObject>),
+    Delete(ApiResource, String),
+}
+
+pub async fn changes(context: &Context, instance: &Instance<'_>) -> kube::Result<Result<Vec<Change>, Obstacle>> {
+    let mut changes = Vec::new();
+    for kind in &CHILD_KINDS {
+        let (resource, wanted) = (kind.resource(), kind.objects(instance));
+        let api = api(context, instance, &resource);
+        let mut live = api.list(&ListParams::default().labels(&instance.selector_text())).await?.items;
+        for object in wanted {
+            let name = object.name_any();
+            let ours = live.iter().position(|old| old.name_any() == name).map(|index| live.swap_remove(index));
+            if ours.is_none() && api.get_opt(&name).await?.is_some() {
+                return Ok(Err(conflict(&resource.kind, &name)));
+            }
+            // The items of a list do not name their kind.
+            let types = object.types.clone();
+            if !ours.is_some_and(|ours| covers(&json!(DynamicObject { types, ..ours }), &json!(object))) {
+                changes.push(Change::Apply(resource.clone(), object.into()));
+            }
+        }
+        // Tools copy labels, so only what the instance also owns is removed.
+        let surplus = live.iter().filter(|old| old.owner_references().iter().any(|owner| owner.uid == instance.uid));
+        changes.extend(surplus.map(|old| Change::Delete(resource.clone(), old.name_any())));
+    }
+    Ok(Ok(changes))
+}
+
+pub async fn apply(context: &Context, instance: &Instance<'_>, changes: &[Change], dry_run: bool) -> kube::Result<()> {
+    for change in changes {
+        match change {
+            Change::Apply(resource, object) => {
+                let params = PatchParams { dry_run, ..PatchParams::apply(OPERATOR).force() };
+                api(context, instance, resource).patch(&object.name_any(), &params, &Patch::Apply(object)).await?;
+            }
+            Change::Delete(resource, name) => {
+                let params = DeleteParams { dry_run, ..DeleteParams::default() };
+                ignore_missing(api(context, instance, resource).delete(name, &params).await)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn conflict(kind: &str, name: &str) -> Obstacle {
+    let message = format!("The {kind} {name} exists and is not this instance's. Remove it, or choose another name.");
+    Obstacle::new(Reason::Conflict, message)
+}
+
+fn api(context: &Context, instance: &Instance<'_>, resource: &ApiResource) -> Api<DynamicObject> {
+    Api::namespaced_with(context.cluster.0.clone(), &instance.key.namespace, resource)
+}
+
+/// Whether `live` says all that `wanted` does. It may say more: defaults, and what others have added.
+fn covers(live: &Value, wanted: &Value) -> bool {
+    match (live, wanted) {
+        (_, Value::Null) => true,
+        (Value::Object(_), Value::Object(wanted)) => wanted.iter().all(|(field, value)| covers(&live[field], value)),
+        (Value::Array(live), Value::Array(wanted)) => {
+            live.len() == wanted.len() && live.iter().zip(wanted).all(|(live, wanted)| covers(live, wanted))
+        }
+        _ => live == wanted,
+    }
+}

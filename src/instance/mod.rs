@@ -1,0 +1,104 @@
+//! The KeycloakInstance controller. One pass observes, steps, persists and acts; `states` decides.
+
+mod access;
+mod act;
+mod children;
+mod observe;
+mod record;
+pub mod render;
+mod status;
+mod triggers;
+mod trouble;
+
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+
+pub use self::access::connect;
+use self::render::Instance;
+pub use self::triggers::follow;
+use crate::api::instance::KeycloakInstance;
+use crate::api::status::Standing;
+use crate::api::stored::Stored;
+use crate::runtime::cluster::{explain, is_race};
+use crate::runtime::gate::{Switch, Turn};
+use crate::runtime::{Context, Key};
+
+const DEADLINE: Duration = Duration::from_secs(90);
+const RETRY: Duration = Duration::from_secs(5);
+const RETRY_AFTER_RACE: Duration = Duration::from_millis(100);
+
+static PASSES: Semaphore = Semaphore::const_new(16);
+
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error("The API server refuses, or does not answer: {}", explain(.0))]
+    Api(#[from] kube::Error),
+    /// Stops the pass before the machine can run.
+    #[error("{0}")]
+    Unreadable(String),
+    #[error("The API server did not answer in time.")]
+    Timeout,
+}
+
+/// Says when the instance is due again.
+pub async fn reconcile(context: &Context, key: &Key) -> Option<Duration> {
+    let _permit = PASSES.acquire().await;
+    let error = match timeout(DEADLINE, Box::pin(pass(context, key))).await {
+        Ok(Ok(again)) => return again,
+        Ok(Err(Error::Api(error))) if is_race(&error) => return Some(RETRY_AFTER_RACE),
+        Ok(Err(error)) => error,
+        Err(_) => Error::Timeout,
+    };
+    tracing::warn!(instance = %key, %error, "the pass failed");
+    let _ = timeout(RETRY, Box::pin(report(context, key, &error))).await;
+    Some(RETRY)
+}
+
+async fn pass(context: &Context, key: &Key) -> Result<Option<Duration>, Error> {
+    let Some(mut stored) = context.cluster.api::<Stored<KeycloakInstance>>(key).get_opt(&key.name).await? else {
+        return Ok(None);
+    };
+    let pause = match context.settings.turn(Switch::Instances, &stored.metadata) {
+        // Kubernetes collects what the instance owns.
+        Turn::Delete => return Ok(None),
+        Turn::Paused(message) => Some(message.to_owned()),
+        Turn::Work => None,
+    };
+    let read = stored.clone();
+    let instance = Instance::of(&read).map_err(Error::Unreadable)?;
+
+    let world = observe::world(context, &read, &instance, pause).await?;
+    let (state, plan) = states::step(status::state(&read.status), &world.seen);
+    let access = if plan.check_access { Some(access::check(context, &instance).await?) } else { None };
+
+    let next = status::next(&read, &instance, (state, &plan), world.seen.spec.allow_downgrade, access.as_ref());
+    context.cluster.store_status(&mut stored, next).await?;
+    for event in &plan.events {
+        context.cluster.announce(&stored, event.warning, &event.reason.to_string(), &event.message).await;
+    }
+    if let Some(Err(trouble)) = &access
+        && trouble.reason == access::LOCKED_OUT
+        && status::is_news(&read.status, trouble)
+    {
+        context.cluster.announce(&stored, true, trouble.reason, &trouble.message).await;
+    }
+    record::store(context, &instance, world.record.as_ref(), &plan.record).await?;
+
+    act::carry_out(context, &instance, &world, &plan).await?;
+    Ok(Some(access.and_then(Result::err).map_or(plan.recheck, |trouble| trouble.retry)))
+}
+
+/// A pass that failed must not leave an older status standing as the truth.
+async fn report(context: &Context, key: &Key, error: &Error) -> kube::Result<()> {
+    let mut stored = context.cluster.api::<Stored<KeycloakInstance>>(key).get(&key.name).await?;
+    let mut status = stored.status.clone();
+    let (standing, phase, reason) = match error {
+        Error::Unreadable(_) => (Standing::Stalled, "Failed", "Unreadable"),
+        _ => (Standing::Reconciling, stored.summary().phase.as_deref().unwrap_or("Pending"), "ApiError"),
+    };
+    status.summary.observe(stored.metadata.generation, if phase == "Ready" { "Pending" } else { phase });
+    status.summary.stand(standing, reason, &error.to_string());
+    context.cluster.store_status(&mut stored, status).await
+}

@@ -1,0 +1,179 @@
+//! Gathers what one pass needs to know. Every read is live, and the pods are read last.
+
+use std::time::Duration;
+
+use k8s_openapi::api::apps::v1::StatefulSet;
+use k8s_openapi::api::core::v1::{ConfigMap, Event, Pod};
+use k8s_openapi::jiff::Timestamp;
+use kube::api::ListParams;
+use kube::{Api, ResourceExt};
+use states::{Config, Observation, Obstacle, Reason, Release, Request, Server, Version, Workload, WorkloadPlan};
+
+use super::children::{self, Change};
+use super::render::{self, Instance, SecretValues};
+use super::{Error, access, act, record, status, trouble};
+use crate::api::ALLOW_DOWNGRADE;
+use crate::api::instance::{InstanceSpec, KeycloakInstance, Strategy};
+use crate::api::stored::Stored;
+use crate::api::version_map::{DEFAULT_MAP, KeycloakVersionMap};
+use crate::runtime::Context;
+use crate::runtime::digest::digest;
+use crate::runtime::queue::Task;
+
+/// The observation, and the objects behind it, whose versions fence the writes.
+pub struct World {
+    pub seen: Observation,
+    pub record: Option<ConfigMap>,
+    pub set: Option<StatefulSet>,
+    pub pods: Vec<Pod>,
+    pub children: Vec<Change>,
+}
+
+pub async fn world(
+    context: &Context,
+    stored: &Stored<KeycloakInstance>,
+    instance: &Instance<'_>,
+    pause: Option<String>,
+) -> Result<World, Error> {
+    let (cluster, key) = (&context.cluster, &instance.key);
+    let spec = spec(stored, instance.spec);
+    let map = match spec.request {
+        Request::Named(_) => Api::<KeycloakVersionMap>::all(cluster.0.clone()).get_opt(DEFAULT_MAP).await?,
+        Request::Image(_) => None,
+    };
+    let record = cluster.api::<ConfigMap>(key).get_opt(&instance.record_name()).await?;
+    let secrets = secret_values(context, instance).await?;
+    let children = children::changes(context, instance).await?;
+    let found = cluster.api::<StatefulSet>(key).get_opt(&key.name).await?;
+    let set = found.clone().filter(|set| instance.owns(&set.metadata));
+
+    let conflict = match (&found, &set) {
+        (Some(_), None) => Some(children::conflict("StatefulSet", &key.name)),
+        _ => children.as_ref().err().cloned().or(access::conflict(instance, &secrets)),
+    };
+    let children = children.unwrap_or_default();
+    let config = match conflict.map_or_else(|| instance.config(&secrets), Err) {
+        Ok(config) if pause.is_none() => try_out(context, instance, set.as_ref(), &children, config).await?,
+        other => other,
+    };
+
+    let mut pods = cluster.api::<Pod>(key).list(&ListParams::default().labels(&instance.selector_text())).await?.items;
+    pods.sort_by_key(|pod| (pod.name_any().len(), pod.name_any()));
+    let warnings = warnings(context, instance, set.as_ref(), &pods).await?;
+    let witness = trouble::Witness { warnings: &warnings, secrets: &secrets, now: Timestamp::now() };
+    let seen = Observation {
+        pause,
+        spec,
+        config,
+        map: map.map(|map| map.spec.into()),
+        record: record.as_ref().map(record::parse).transpose()?.or(stored.status.versions.clone()).unwrap_or_default(),
+        workload: set.as_ref().map(|set| workload(set, pods.len(), &witness)),
+        pods: pods.iter().map(|found| pod(found, set.as_ref(), &witness)).collect(),
+        was_ready: stored.is_ready(),
+        last_reason: status::reason(&stored.status),
+    };
+    Ok(World { seen, record, set, pods, children })
+}
+
+fn spec(stored: &Stored<KeycloakInstance>, spec: &InstanceSpec) -> states::Spec {
+    let version = |text: Option<&String>| text.and_then(|text| Version::parse(text));
+    states::Spec {
+        digest: digest(&InstanceSpec { replicas: 0, ..spec.clone() }),
+        request: match &spec.image {
+            Some(image) => Request::Image(Release::of_image(image, version(spec.image_version.as_ref()), spec.optimized)),
+            None => Request::Named(spec.version.clone().map(|name| name.0).unwrap_or_default()),
+        },
+        replicas: spec.replicas,
+        strategy: match spec.upgrade.strategy {
+            Some(Strategy::Recreate) => states::Strategy::Recreate,
+            Some(Strategy::Auto) | None => states::Strategy::Auto,
+        },
+        allow_downgrade: stored.annotations().get(ALLOW_DOWNGRADE).is_some_and(|value| value.eq_ignore_ascii_case("true")),
+        existing_version: version(spec.database.as_ref().and_then(|database| database.existing_version.as_ref())),
+    }
+}
+
+async fn secret_values(context: &Context, instance: &Instance<'_>) -> kube::Result<SecretValues> {
+    let mut values = SecretValues::new();
+    for name in instance.secret_uses().into_iter().map(|used| used.name).chain([instance.admin_secret_name()]) {
+        let secret = context.secrets.get(&instance.key.sibling(&name), &Task::Instance(instance.key.clone())).await?;
+        values.extend(secret.map(|secret| (name, secret)));
+    }
+    Ok(values)
+}
+
+/// Lets the API server judge what is about to change, so that nothing is stopped for a spec that it would refuse.
+async fn try_out(
+    context: &Context,
+    instance: &Instance<'_>,
+    set: Option<&StatefulSet>,
+    children: &[Change],
+    config: Config,
+) -> Result<Result<Config, Obstacle>, Error> {
+    let trial = async {
+        children::apply(context, instance, children, true).await?;
+        if set.is_none_or(|set| template(set).config != config) {
+            let server = Server { release: Release::of_image("keycloak", None, false), config: config.clone() };
+            let plan = WorkloadPlan { template: Some(server), replicas: 0, upgrade: None, held: false };
+            act::write_workload(context, instance, set, &plan, true).await?;
+        }
+        Ok(())
+    };
+    match trial.await {
+        Ok(()) => Ok(Ok(config)),
+        Err(Error::Api(kube::Error::Api(refusal))) if matches!(refusal.code, 400 | 422) => {
+            Ok(Err(Obstacle::new(Reason::InvalidSpec, format!("{}. Correct the spec.", refusal.message))))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Some causes are only told in Events: a pod that cannot be created, and a volume that cannot be mounted.
+async fn warnings(context: &Context, instance: &Instance<'_>, set: Option<&StatefulSet>, pods: &[Pod]) -> kube::Result<Vec<Event>> {
+    let short = set.filter(|set| (pods.len() as i32) < replicas(set)).and_then(ResourceExt::uid);
+    let mut warnings = Vec::new();
+    for uid in pods.iter().filter(|pod| trouble::has_not_begun(pod)).filter_map(ResourceExt::uid).take(1).chain(short) {
+        let about = ListParams::default().fields(&format!("type=Warning,involvedObject.uid={uid}"));
+        warnings.extend(context.cluster.api::<Event>(&instance.key).list(&about).await?);
+    }
+    Ok(warnings)
+}
+
+fn workload(set: &StatefulSet, pods: usize, witness: &trouble::Witness) -> Workload {
+    let status = set.status.clone().unwrap_or_default();
+    let strategy = set.spec.as_ref().and_then(|spec| spec.update_strategy.as_ref()?.type_.as_deref());
+    Workload {
+        template: template(set),
+        replicas: replicas(set) as u32,
+        upgrade: render::upgrade_of(&set.metadata),
+        held: strategy == Some("OnDelete"),
+        observed: status.observed_generation >= set.metadata.generation,
+        updated_replicas: status.updated_replicas.unwrap_or(0) as u32,
+        revisions_agree: status.update_revision == status.current_revision,
+        trouble: witness.last_warning(&set.metadata).filter(|_| (pods as i32) < replicas(set)),
+    }
+}
+
+fn pod(pod: &Pod, set: Option<&StatefulSet>, witness: &trouble::Witness) -> states::Pod {
+    let latest = set.and_then(|set| set.status.as_ref()?.update_revision.as_ref());
+    let age = pod.creation_timestamp().map(|created| witness.now.duration_since(created.0));
+    states::Pod {
+        name: pod.name_any(),
+        node: pod.spec.as_ref().and_then(|spec| spec.node_name.clone()),
+        server: render::server_of(&pod.metadata, pod.spec.as_ref()),
+        current: latest.is_some() && pod.labels().get("controller-revision-hash") == latest,
+        ready: trouble::condition(pod, "Ready").is_some_and(|ready| ready.status == "True"),
+        terminating: pod.metadata.deletion_timestamp.is_some(),
+        age: age.and_then(|age| Duration::try_from(age).ok()).unwrap_or_default(),
+        trouble: witness.trouble(pod),
+    }
+}
+
+fn template(set: &StatefulSet) -> Server {
+    let template = set.spec.as_ref().map(|spec| spec.template.clone()).unwrap_or_default();
+    render::server_of(&template.metadata.unwrap_or_default(), template.spec.as_ref())
+}
+
+fn replicas(set: &StatefulSet) -> i32 {
+    set.spec.as_ref().and_then(|spec| spec.replicas).unwrap_or(1)
+}

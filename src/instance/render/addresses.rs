@@ -1,0 +1,78 @@
+//! The names and addresses of an instance.
+
+use super::Instance;
+
+pub const HTTP_PORT: i32 = 8080;
+pub const HTTPS_PORT: i32 = 8443;
+pub const MANAGEMENT_PORT: i32 = 9000;
+pub const CLUSTER_PORTS: [(&str, i32); 2] = [("jgroups", 7800), ("jgroups-fd", 57800)];
+
+/// A port of the Service, named like its scheme.
+pub struct WebPort {
+    pub scheme: &'static str,
+    pub service: i32,
+    pub container: i32,
+}
+
+impl Instance<'_> {
+    pub fn service_name(&self) -> &str {
+        self.spec.service.name.as_deref().unwrap_or(&self.key.name)
+    }
+
+    /// The Secret that the operator writes. It gives way if the user's own has the usual name.
+    pub fn admin_secret_name(&self) -> String {
+        let usual = format!("{}-admin", self.key.name);
+        let taken = self.spec.admin.as_ref().is_some_and(|admin| admin.credentials_secret_ref.name == usual);
+        if taken { format!("{}-operator", self.key.name) } else { usual }
+    }
+
+    pub fn record_name(&self) -> String {
+        format!("{}-versions", self.key.name)
+    }
+
+    pub fn volume_name(&self) -> String {
+        format!("{}-data", self.key.name)
+    }
+
+    /// Keycloak takes a bare host's scheme and port from each request, so that a call to the Service
+    /// would get another issuer than a browser does. A full URL gives one issuer.
+    pub fn public_url(&self) -> Option<String> {
+        let given = self.spec.hostname.as_ref()?.trim_end_matches('/');
+        let (scheme, rest) = given.split_once("://").unwrap_or(("https", given));
+        let (authority, path) = rest.find('/').map_or((rest, self.relative_path()), |at| (&rest[..at], rest[at..].into()));
+        Some(format!("{}://{}{path}", scheme.to_lowercase(), authority.to_lowercase()))
+    }
+
+    pub fn public_host(&self) -> Option<String> {
+        Some(reqwest::Url::parse(&self.public_url()?).ok()?.host_str()?.to_owned())
+    }
+
+    pub fn service_host(&self) -> String {
+        format!("{}.{}.svc", self.service_name(), self.key.namespace)
+    }
+
+    pub fn internal_url(&self) -> String {
+        let WebPort { scheme, service, .. } = self.web_ports()[0];
+        format!("{scheme}://{}:{service}{}", self.service_host(), self.relative_path())
+    }
+
+    /// The preferred one first; never empty.
+    pub(super) fn web_ports(&self) -> Vec<WebPort> {
+        let service = &self.spec.service;
+        let https = WebPort { scheme: "https", service: service.https_port.unwrap_or(HTTPS_PORT), container: HTTPS_PORT };
+        let http = WebPort { scheme: "http", service: service.http_port.unwrap_or(HTTP_PORT), container: HTTP_PORT };
+        match &self.spec.tls {
+            None => vec![http],
+            Some(tls) if tls.allow_http => vec![https, http],
+            Some(_) => vec![https],
+        }
+    }
+
+    /// Empty, or with a slash in front and none behind.
+    pub(super) fn relative_path(&self) -> String {
+        let option = self.spec.options.iter().find(|option| option.name == "http-relative-path");
+        let variable = self.spec.env.iter().find(|variable| variable.name == "KC_HTTP_RELATIVE_PATH");
+        let path = option.and_then(|option| Some(&option.value.as_ref()?.0)).or(variable.and_then(|v| v.value.as_ref()));
+        path.map(|path| path.trim_matches('/')).filter(|path| !path.is_empty()).map(|path| format!("/{path}")).unwrap_or_default()
+    }
+}

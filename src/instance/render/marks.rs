@@ -1,0 +1,46 @@
+//! The annotations by which a StatefulSet and its pods tell what they run.
+
+use k8s_openapi::api::core::v1::{PodSpec, PodTemplateSpec};
+use kube::api::ObjectMeta;
+use states::{Config, Release, Server, Upgrade};
+
+use super::SERVER;
+
+const RELEASE: &str = "k8s.bnerd.com/release";
+const CONFIG: &str = "k8s.bnerd.com/config";
+const COLD_CONFIG: &str = "k8s.bnerd.com/cold-config";
+const UPGRADE: &str = "k8s.bnerd.com/upgrade";
+
+pub(super) fn mark_server(template: &mut PodTemplateSpec, server: &Server) {
+    let Server { release, config } = server.clone();
+    let marks = [(RELEASE, serde_json::json!(release).to_string()), (CONFIG, config.all), (COLD_CONFIG, config.cold)];
+    let annotations = template.metadata.get_or_insert_default().annotations.get_or_insert_default();
+    annotations.extend(marks.map(|(name, value)| (name.to_owned(), value)));
+}
+
+/// The container's image outranks the mark: someone may have set it by hand.
+pub fn server_of(metadata: &ObjectMeta, pod: Option<&PodSpec>) -> Server {
+    let mark = |name| annotation(metadata, name).unwrap_or_default().to_owned();
+    let container = pod.iter().flat_map(|pod| &pod.containers).find(|container| container.name == SERVER);
+    let image = container.and_then(|container| container.image.as_deref()).unwrap_or_default();
+    let release = serde_json::from_str::<Release>(&mark(RELEASE));
+    Server {
+        release: release.map_or_else(|_| Release::of_image(image, None, false), |release| release.running_as(image)),
+        config: Config { all: mark(CONFIG), cold: mark(COLD_CONFIG) },
+    }
+}
+
+pub(super) fn mark_upgrade(set: &mut ObjectMeta, upgrade: Option<Upgrade>) {
+    match upgrade {
+        Some(upgrade) => set.annotations.get_or_insert_default().insert(UPGRADE.to_owned(), upgrade.to_string()),
+        None => set.annotations.as_mut().and_then(|annotations| annotations.remove(UPGRADE)),
+    };
+}
+
+pub fn upgrade_of(set: &ObjectMeta) -> Option<Upgrade> {
+    annotation(set, UPGRADE)?.parse().ok()
+}
+
+fn annotation<'a>(metadata: &'a ObjectMeta, name: &str) -> Option<&'a str> {
+    metadata.annotations.as_ref()?.get(name).map(String::as_str)
+}

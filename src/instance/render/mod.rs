@@ -1,0 +1,93 @@
+//! From a spec to Kubernetes objects. Everything here is pure.
+
+mod addresses;
+mod children;
+mod marks;
+mod options;
+mod pod;
+mod secrets;
+#[cfg(test)]
+mod tests;
+mod workload;
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use kube::Resource;
+use kube::api::ObjectMeta;
+
+pub use self::children::CHILD_KINDS;
+pub use self::marks::{server_of, upgrade_of};
+pub use self::pod::SERVER;
+pub use self::secrets::SecretValues;
+use crate::api::instance::{InstanceSpec, KeycloakInstance};
+use crate::api::stored::Stored;
+use crate::runtime::Key;
+use crate::runtime::cluster::{MANAGED_BY, OPERATOR};
+
+/// Marks everything that belongs to an instance, and is all that its selectors use.
+pub const INSTANCE_LABEL: &str = "k8s.bnerd.com/instance";
+
+pub struct Instance<'a> {
+    pub key: Key,
+    pub uid: String,
+    pub spec: &'a InstanceSpec,
+}
+
+impl<'a> Instance<'a> {
+    /// The error names the field that cannot be read.
+    pub fn of(stored: &'a Stored<KeycloakInstance>) -> Result<Self, String> {
+        let uid = stored.metadata.uid.clone().unwrap_or_default();
+        Ok(Self { key: Key::of(stored), uid, spec: stored.spec.as_ref()? })
+    }
+
+    pub fn owns(&self, object: &ObjectMeta) -> bool {
+        object.labels.as_ref().and_then(|labels| labels.get(INSTANCE_LABEL)) == Some(&self.key.name)
+    }
+
+    /// As a list or watch takes it.
+    pub fn selector_text(&self) -> String {
+        format!("{INSTANCE_LABEL}={}", self.key.name)
+    }
+
+    /// For an object that outlives the instance.
+    pub fn lasting(&self, name: &str) -> ObjectMeta {
+        ObjectMeta {
+            name: Some(name.to_owned()),
+            namespace: Some(self.key.namespace.clone()),
+            labels: Some(self.labels()),
+            ..ObjectMeta::default()
+        }
+    }
+
+    /// For an object that goes with the instance.
+    fn owned(&self, name: &str) -> ObjectMeta {
+        let owner = OwnerReference {
+            api_version: KeycloakInstance::api_version(&()).into(),
+            kind: KeycloakInstance::kind(&()).into(),
+            name: self.key.name.clone(),
+            uid: self.uid.clone(),
+            controller: Some(true),
+            block_owner_deletion: None,
+        };
+        ObjectMeta { owner_references: Some(vec![owner]), ..self.lasting(name) }
+    }
+
+    fn selector(&self) -> BTreeMap<String, String> {
+        [(INSTANCE_LABEL.to_owned(), self.key.name.clone())].into()
+    }
+
+    fn labels(&self) -> BTreeMap<String, String> {
+        let name = self.key.name.as_str();
+        let own = [("app.kubernetes.io/instance", name), (MANAGED_BY, OPERATOR), (INSTANCE_LABEL, name)];
+        let mut labels = BTreeMap::from([("app.kubernetes.io/name".to_owned(), "keycloak".to_owned())]);
+        labels.extend(self.spec.labels.clone());
+        labels.extend(own.map(|(label, value)| (label.to_owned(), value.to_owned())));
+        labels
+    }
+}
+
+/// Builds a typed object from a literal that is known to fit it.
+fn typed<T: serde::de::DeserializeOwned>(literal: serde_json::Value) -> T {
+    serde_json::from_value(literal).expect("the literal fits the type")
+}

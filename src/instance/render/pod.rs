@@ -1,0 +1,198 @@
+//! The pod template. Any change to what this renders restarts every Keycloak pod.
+
+use k8s_openapi::DeepMerge;
+use k8s_openapi::api::core::v1::{Container, PodSpec, PodTemplateSpec, ResourceRequirements};
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use serde_json::{Value, json};
+use states::{Release, Version};
+
+use super::addresses::{CLUSTER_PORTS, MANAGEMENT_PORT};
+use super::options::{self, TLS_DIRECTORY};
+use super::{Instance, typed};
+use crate::api::reserved;
+
+/// The name of the server's container.
+pub const SERVER: &str = "keycloak";
+pub const TLS_VOLUME: &str = "tls";
+
+const BUILD_DIRECTORY: &str = "/opt/keycloak/lib/quarkus";
+const FIRST_WITH_RAW_VARIABLES: Version = Version::new(26, 6, 0);
+
+impl Instance<'_> {
+    /// The error is a message for people.
+    pub(super) fn pod_template(&self, release: &Release) -> Result<PodTemplateSpec, String> {
+        let mut template = self.own_template(release);
+        let mut overlay = self.overlay()?;
+        self.refuse_fights(&overlay, release)?;
+        let pod = overlay.spec.get_or_insert_default();
+        for container in pod.containers.iter_mut().filter(|container| container.name == SERVER) {
+            // Merged by name, a value and a reference would both be set.
+            let own = template.spec.iter_mut().flat_map(|pod| &mut pod.containers).flat_map(|server| &mut server.env);
+            own.for_each(|env| env.retain(|old| container.env.iter().flatten().all(|new| new.name != old.name)));
+        }
+        template.merge_from(overlay);
+        template.metadata.get_or_insert_default().labels.get_or_insert_default().extend(self.selector());
+        if !release.optimized {
+            add_build(template.spec.get_or_insert_default());
+        }
+        Ok(template)
+    }
+
+    fn own_template(&self, release: &Release) -> PodTemplateSpec {
+        let spec = self.spec;
+        let spread = ["kubernetes.io/hostname", "topology.kubernetes.io/zone"].map(|key| {
+            typed(json!({
+                "maxSkew": 1,
+                "topologyKey": key,
+                "whenUnsatisfiable": "ScheduleAnyway",
+                "labelSelector": {"matchLabels": self.selector()},
+            }))
+        });
+        let (volumes, mounts): (Vec<_>, Vec<_>) = self.volumes(release).into_iter().unzip();
+        typed(json!({
+            "metadata": {"labels": self.labels(), "annotations": spec.pod_annotations},
+            "spec": {
+                "containers": [self.server(release, mounts)],
+                "volumes": volumes,
+                "imagePullSecrets": spec.image_pull_secrets,
+                "nodeSelector": spec.node_selector,
+                "tolerations": spec.tolerations,
+                "affinity": spec.affinity,
+                "topologySpreadConstraints": spec.topology_spread_constraints.clone().unwrap_or(spread.into()),
+                "priorityClassName": spec.priority_class_name,
+                "automountServiceAccountToken": false,
+                // A Service named "kc" would put KC_PORT and more among Keycloak's options.
+                "enableServiceLinks": false,
+                "securityContext": {
+                    "runAsNonRoot": true,
+                    "seccompProfile": {"type": "RuntimeDefault"},
+                    "fsGroup": spec.database.is_none().then_some(1000),
+                },
+            },
+        }))
+    }
+
+    fn server(&self, release: &Release, mounts: Vec<Value>) -> Value {
+        let web = self.web_ports().into_iter().map(|port| (port.scheme, port.container));
+        let ports = web.chain([("management", MANAGEMENT_PORT)]).chain(CLUSTER_PORTS);
+        let probe = |check: &str, period: i32, failures: i32| {
+            let get = json!({"path": format!("{}/health/{check}", self.relative_path()), "port": "management"});
+            json!({"httpGet": get, "periodSeconds": period, "timeoutSeconds": 5, "failureThreshold": failures})
+        };
+        let needs_shim = release.version.is_none_or(|version| version < FIRST_WITH_RAW_VARIABLES);
+        json!({
+            "name": SERVER,
+            "image": release.image,
+            "command": needs_shim.then_some(["bash", "-c", include_str!("literal.sh"), "kc.sh"]),
+            "args": ["start", "--optimized"],
+            "env": ([self.variables(release.optimized), self.spec.env.clone()].concat()),
+            "ports": ports.map(|(name, port)| json!({"name": name, "containerPort": port})).collect::<Vec<_>>(),
+            "resources": self.resources(),
+            "volumeMounts": mounts,
+            // No probe may end a migration, however long it takes.
+            "startupProbe": probe("started", 1, i32::MAX),
+            "readinessProbe": probe("ready", 2, 5),
+            "livenessProbe": probe("live", 10, 6),
+            // Requests go on arriving until every node has dropped the endpoint.
+            "lifecycle": {"preStop": {"exec": {"command": ["sleep", "5"]}}},
+            "terminationMessagePolicy": "FallbackToLogsOnError",
+            "securityContext": {
+                "allowPrivilegeEscalation": false,
+                "readOnlyRootFilesystem": true,
+                "capabilities": {"drop": ["ALL"]},
+            },
+        })
+    }
+
+    /// The heap is a share of the memory limit, so there always is one.
+    fn resources(&self) -> ResourceRequirements {
+        let usual = || typed(json!({"requests": {"cpu": "100m", "memory": "1Gi"}, "limits": {"memory": "2Gi"}}));
+        let mut resources: ResourceRequirements = self.spec.resources.clone().unwrap_or_else(usual);
+        let request = resources.requests.as_ref().and_then(|requests| requests.get("memory")).cloned();
+        let limit = resources.limits.get_or_insert_default().entry("memory".to_owned());
+        limit.or_insert(request.unwrap_or(Quantity("2Gi".to_owned())));
+        resources
+    }
+
+    /// Each volume with its mount.
+    fn volumes(&self, release: &Release) -> Vec<(Value, Value)> {
+        let scratch = || ("emptyDir", json!({}));
+        let data = match self.spec.database {
+            Some(_) => scratch(),
+            None => ("persistentVolumeClaim", json!({"claimName": self.volume_name()})),
+        };
+        let volume = |name: &str, path: &str, (kind, source): (&str, Value)| {
+            (json!({"name": name, kind: source}), json!({"name": name, "mountPath": path}))
+        };
+        let secret = |name: &str| ("secret", json!({"secretName": name}));
+        let mut volumes = vec![volume("data", "/opt/keycloak/data", data), volume("tmp", "/tmp", scratch())];
+        volumes.extend((!release.optimized).then(|| volume("build", BUILD_DIRECTORY, scratch())));
+        volumes.extend(self.spec.tls.iter().map(|tls| volume(TLS_VOLUME, TLS_DIRECTORY, secret(&tls.secret_ref.name))));
+        for (index, store) in self.spec.truststores.iter().enumerate() {
+            let source = store.secret_ref.as_ref().map_or(("configMap", json!(store.config_map_ref)), |at| secret(&at.name));
+            volumes.push(volume(&format!("truststore-{index}"), &format!("/opt/keycloak/conf/truststores/{index}"), source));
+        }
+        volumes
+    }
+
+    fn overlay(&self) -> Result<PodTemplateSpec, String> {
+        let Some(given) = &self.spec.pod_template else { return Ok(PodTemplateSpec::default()) };
+        let mut unknown = Vec::new();
+        let mut note = |path: serde_ignored::Path| unknown.push(path.to_string().replace("?.", ""));
+        let overlay = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(given, &mut note));
+        let overlay = overlay.map_err(|error| format!("spec.podTemplate.{error}."))?;
+        unknown.first().map_or(Ok(overlay), |path| Err(format!("spec.podTemplate.{path} is not a field of a pod template.")))
+    }
+
+    /// The options are checked at apply time; this covers the other ways to set one, or the image.
+    fn refuse_fights(&self, overlay: &PodTemplateSpec, release: &Release) -> Result<(), String> {
+        let server = overlay.spec.iter().flat_map(|pod| &pod.containers).find(|container| container.name == SERVER);
+        if server.is_some_and(|server| server.image.is_some()) {
+            return Err("spec.podTemplate sets the server's image, which would skip the upgrade checks: use spec.image.".into());
+        }
+        let own = self.variables(release.optimized);
+        for variable in self.spec.env.iter().chain(server.iter().flat_map(|server| server.env.iter().flatten())) {
+            let (name, stem) = (&variable.name, options::stem(&variable.name));
+            if let Some(remedy) = reserved::remedy_for_variable(name) {
+                return Err(format!("The operator sets the option behind the variable {name}: {remedy}."));
+            }
+            if stem.is_some() && own.iter().any(|own| options::stem(&own.name) == stem) {
+                return Err(format!("The variable {name} sets an option that is already set: set it once, in spec.options."));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Builds into a volume, so that the root stays read-only. The build sees what the server will,
+/// and runs after the user's init containers, which may bring providers.
+fn add_build(pod: &mut PodSpec) {
+    let Some(server) = pod.containers.iter().find(|container| container.name == SERVER) else { return };
+    let build = Container {
+        name: "build".to_owned(),
+        args: Some(vec!["build".to_owned()]),
+        ports: None,
+        startup_probe: None,
+        readiness_probe: None,
+        liveness_probe: None,
+        lifecycle: None,
+        ..server.clone()
+    };
+    let copy = Container {
+        name: "copy".to_owned(),
+        command: Some(["cp", "-R", &format!("{BUILD_DIRECTORY}/."), "/mnt/build"].map(str::to_owned).into()),
+        args: None,
+        env: None,
+        env_from: None,
+        volume_mounts: Some(vec![typed(json!({"name": "build", "mountPath": "/mnt/build"}))]),
+        ..build.clone()
+    };
+    pod.init_containers.get_or_insert_default().extend([copy, with_quick_jvm(build)]);
+}
+
+/// The optimizing compiler costs a short-lived JVM more time than it saves.
+fn with_quick_jvm(mut container: Container) -> Container {
+    let quick = json!({"name": "JDK_JAVA_OPTIONS", "value": "-XX:TieredStopAtLevel=1"});
+    container.env.get_or_insert_default().insert(0, typed(quick));
+    container
+}

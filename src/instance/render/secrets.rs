@@ -1,0 +1,130 @@
+//! The Secrets that the pods use, and the digests that tell a roll from a drain.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::{EnvVar, PodTemplateSpec, Secret};
+use states::{Config, Obstacle, Reason, Release};
+
+use super::pod::{SERVER, TLS_VOLUME};
+use super::{Instance, options};
+use crate::api::reference::SecretKeyRef;
+use crate::runtime::digest::digest;
+use crate::runtime::secrets;
+
+/// Keycloak can only change these with every node stopped.
+const COLD_OPTIONS: [&str; 12] = [
+    "CACHE",
+    "CACHE_CONFIG_FILE",
+    "CACHE_STACK",
+    "CACHE_EMBEDDED_MTLS_ENABLED",
+    "CACHE_REMOTE_HOST",
+    "CACHE_REMOTE_PORT",
+    "DB",
+    "DB_SCHEMA",
+    "DB_URL",
+    "DB_URL_HOST",
+    "DB_URL_PORT",
+    "DB_URL_DATABASE",
+];
+const COLD_FEATURES: [&str; 5] = ["persistent-user-sessions", "multi-site", "clusterless", "stateless", "login"];
+
+/// The Secrets that exist, by name.
+pub type SecretValues = BTreeMap<String, Arc<Secret>>;
+
+pub struct SecretUse {
+    pub name: String,
+    /// `None` for all of them.
+    key: Option<String>,
+    required: bool,
+    /// A change must reach the pods by a restart.
+    restarts: bool,
+}
+
+impl Instance<'_> {
+    pub fn secret_uses(&self) -> Vec<SecretUse> {
+        let template = self.pod_template(&Release::default()).unwrap_or_default();
+        let pod = template.spec.unwrap_or_default();
+        let mut uses = Vec::new();
+        let mut add = |name: &str, key: Option<&str>, optional: Option<bool>, restarts| {
+            uses.push(SecretUse { name: name.into(), key: key.map(Into::into), required: optional != Some(true), restarts });
+        };
+        for container in pod.containers.iter().chain(pod.init_containers.iter().flatten()) {
+            for variable in container.env.iter().flatten().filter(|variable| !variable.name.contains("BOOTSTRAP_ADMIN")) {
+                if let Some(at) = variable.value_from.as_ref().and_then(|from| from.secret_key_ref.as_ref()) {
+                    add(&at.name, Some(&at.key), at.optional, true);
+                }
+            }
+            for whole in container.env_from.iter().flatten().filter_map(|from| from.secret_ref.as_ref()) {
+                add(&whole.name, None, whole.optional, true);
+            }
+        }
+        for volume in pod.volumes.iter().flatten() {
+            match volume.secret.as_ref().and_then(|secret| Some((secret.secret_name.as_ref()?, secret.optional))) {
+                Some((name, _)) if volume.name == TLS_VOLUME => {
+                    ["tls.crt", "tls.key"].into_iter().for_each(|key| add(name, Some(key), None, false));
+                }
+                Some((name, optional)) => add(name, None, optional, true),
+                None => {}
+            }
+            let projected = volume.projected.iter().flat_map(|projected| projected.sources.iter().flatten());
+            for secret in projected.filter_map(|source| source.secret.as_ref()) {
+                add(&secret.name, None, secret.optional, true);
+            }
+        }
+        for at in self.spec.admin.iter().flat_map(|_| [self.admin().username(), self.admin().password()]) {
+            add(&at.name, Some(&at.key), None, false);
+        }
+        uses
+    }
+
+    pub fn config(&self, values: &SecretValues) -> Result<Config, Obstacle> {
+        let template = self.pod_template(&Release::default()).map_err(|why| Obstacle::new(Reason::InvalidSpec, why))?;
+        let mut used = BTreeMap::new();
+        for secret_use in self.secret_uses() {
+            match secret_use.read(values) {
+                Err(why) if secret_use.required => return Err(Obstacle::new(Reason::SecretMissing, why)),
+                Ok(data) if secret_use.restarts => used.entry(secret_use.name).or_insert_with(BTreeMap::new).extend(data),
+                _ => {}
+            }
+        }
+        let salt = self.key.to_string();
+        Ok(Config { all: digest(&(&salt, &template, used)), cold: digest(&(&salt, cold_settings(&template, values))) })
+    }
+}
+
+impl SecretUse {
+    fn read<'a>(&self, values: &'a SecretValues) -> Result<BTreeMap<String, &'a [u8]>, String> {
+        let secret = values.get(&self.name).map(Arc::as_ref);
+        match (&self.key, secret) {
+            (Some(key), _) => Ok([(key.clone(), secrets::value(secret, &SecretKeyRef::new(&self.name, key))?)].into()),
+            (None, Some(secret)) => Ok(secrets::data(secret).into_iter().map(|(key, value)| (key.into(), value)).collect()),
+            (None, None) => Err(format!("The Secret {} does not exist. Create it.", self.name)),
+        }
+    }
+}
+
+/// Read from the finished template, so that it does not matter where in the spec an option was set.
+fn cold_settings(template: &PodTemplateSpec, values: &SecretValues) -> BTreeMap<String, String> {
+    let server = template.spec.iter().flat_map(|pod| &pod.containers).find(|container| container.name == SERVER);
+    let is_cold_feature = |name: &str| COLD_FEATURES.iter().any(|cold| name.split(':').next() == Some(cold));
+    let mut cold = BTreeMap::new();
+    for variable in server.iter().flat_map(|server| server.env.iter().flatten()) {
+        let Some(stem) = options::stem(&variable.name) else { continue };
+        let value = value_of(variable, values);
+        let feature = stem.strip_prefix("FEATURE_").map(|name| name.to_lowercase().replace('_', "-"));
+        if stem.starts_with("FEATURES") {
+            cold.extend(value.split(',').filter(|name| is_cold_feature(name)).map(|name| (name.into(), stem.into())));
+        } else if COLD_OPTIONS.contains(&stem) || feature.is_some_and(|name| is_cold_feature(&name)) {
+            cold.insert(stem.to_owned(), value);
+        }
+    }
+    cold
+}
+
+fn value_of(variable: &EnvVar, values: &SecretValues) -> String {
+    let Some(from) = &variable.value_from else { return variable.value.clone().unwrap_or_default() };
+    let Some(at) = &from.secret_key_ref else { return digest(from) };
+    let value = secrets::value(values.get(&at.name).map(Arc::as_ref), &SecretKeyRef::new(&at.name, &at.key));
+    String::from_utf8_lossy(value.unwrap_or_default()).into_owned()
+}

@@ -1,0 +1,52 @@
+//! The StatefulSet, and what it needs before its first pod.
+
+use k8s_openapi::api::apps::v1::StatefulSet;
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+use serde_json::json;
+use states::WorkloadPlan;
+
+use super::{Instance, marks, typed};
+
+impl Instance<'_> {
+    /// `live` with the plan carried out. It equals `live` if there is nothing to do.
+    pub fn stateful_set(&self, live: Option<&StatefulSet>, plan: &WorkloadPlan) -> Result<StatefulSet, String> {
+        let own = self.owned(&self.key.name);
+        let mut set = live.cloned().unwrap_or_else(|| {
+            // `OrderedReady` would keep a broken pod after its template is fixed.
+            let spec = json!({
+                "serviceName": self.key.name,
+                "selector": {"matchLabels": self.selector()},
+                "podManagementPolicy": "Parallel",
+                "revisionHistoryLimit": 3,
+            });
+            typed(json!({"metadata": own, "spec": spec}))
+        });
+        set.metadata.owner_references = own.owner_references;
+        marks::mark_upgrade(&mut set.metadata, plan.upgrade);
+
+        let spec = set.spec.get_or_insert_default();
+        spec.replicas = Some(plan.replicas as i32);
+        let strategy = if plan.held { "OnDelete" } else { "RollingUpdate" };
+        if spec.update_strategy.as_ref().and_then(|old| old.type_.as_deref()) != Some(strategy) {
+            let rolling = (!plan.held).then(|| json!({"partition": 0}));
+            spec.update_strategy = Some(typed(json!({"type": strategy, "rollingUpdate": rolling})));
+        }
+        if let Some(server) = &plan.template {
+            spec.template = self.pod_template(&server.release)?;
+            marks::mark_server(&mut spec.template, server);
+            set.metadata.labels = own.labels;
+        }
+        Ok(set)
+    }
+
+    /// For the embedded database.
+    pub fn volume(&self) -> Option<PersistentVolumeClaim> {
+        let storage = self.spec.storage.clone().unwrap_or_default();
+        let spec = json!({
+            "accessModes": ["ReadWriteOnce"],
+            "storageClassName": storage.storage_class_name,
+            "resources": {"requests": {"storage": storage.size.map_or("1Gi".to_owned(), |size| size.0)}},
+        });
+        self.spec.database.is_none().then(|| typed(json!({"metadata": self.lasting(&self.volume_name()), "spec": spec})))
+    }
+}

@@ -1,0 +1,80 @@
+//! From a step's outcome to the status, and back. Pure.
+
+use states::{Plan, Reason, State};
+
+use super::access::Trouble;
+use super::render::Instance;
+use crate::api::ALLOW_DOWNGRADE;
+use crate::api::instance::{InstanceStatus, KeycloakInstance};
+use crate::api::status::Standing;
+use crate::api::stored::Stored;
+
+const STATE: &str = "State";
+const AVAILABLE: &str = "Available";
+const UPGRADE_IN_PROGRESS: &str = "UpgradeInProgress";
+const DOWNGRADE_ALLOWED: &str = "DowngradeAllowed";
+const ADMIN_ACCESS: &str = "AdminAccess";
+
+pub fn state(status: &InstanceStatus) -> State {
+    status.summary.condition(STATE).and_then(|state| state.reason.parse().ok()).unwrap_or_default()
+}
+
+/// Read from a condition that a failed pass leaves alone, so that Events are not repeated after one.
+pub fn reason(status: &InstanceStatus) -> Option<Reason> {
+    status.summary.condition(UPGRADE_IN_PROGRESS)?.reason.parse().ok()
+}
+
+pub fn next(
+    stored: &Stored<KeycloakInstance>,
+    instance: &Instance,
+    (state, plan): (State, &Plan),
+    downgrade_allowed: bool,
+    access: Option<&Result<(), Trouble>>,
+) -> InstanceStatus {
+    let (report, mut summary) = (&plan.report, stored.summary().clone());
+    let (reason, message) = (report.reason.to_string(), &report.message);
+    let (phase, standing) = match state {
+        State::Pending | State::VersionResolutionPending => ("Pending", Standing::Reconciling),
+        State::RollingUpdate => ("RollingUpdate", Standing::Reconciling),
+        State::Draining | State::Recreating => ("UpgradeInProgress", Standing::Reconciling),
+        State::Ready => ("Ready", Standing::Ready),
+        State::Paused => ("Paused", Standing::Paused { ready: report.ready }),
+        State::Failed => ("Failed", Standing::Stalled),
+    };
+    summary.observe(stored.metadata.generation, phase);
+    summary.stand(standing, &reason, message);
+    if self::state(&stored.status) != state {
+        // Always true, so its time would never move: it should tell since when the state holds.
+        summary.flag(STATE, None);
+    }
+    summary.set(STATE, true, &state.to_string(), "");
+    summary.set(UPGRADE_IN_PROGRESS, report.upgrading, &reason, if report.upgrading { message } else { "" });
+    match &report.serving_version {
+        Some(version) => summary.set(AVAILABLE, true, "Serving", &format!("Keycloak {version} serves.")),
+        None => summary.set(AVAILABLE, false, "NothingServes", "No pod is ready."),
+    }
+    let reminder = format!("The annotation {ALLOW_DOWNGRADE} is set. Remove it once the downgrade is done.");
+    summary.flag(DOWNGRADE_ALLOWED, downgrade_allowed.then_some(("Annotated", &reminder)));
+    match access {
+        Some(Ok(())) => summary.set(ADMIN_ACCESS, true, "LoggedIn", ""),
+        Some(Err(trouble)) => summary.set(ADMIN_ACCESS, false, trouble.reason, &trouble.message),
+        None => {}
+    }
+    InstanceStatus {
+        summary,
+        host: instance.public_host().or(Some(instance.service_host())),
+        url: Some(instance.internal_url()),
+        admin_secret: Some(instance.admin_secret_name()),
+        ready_replicas: Some(report.serving_replicas.into()),
+        serving_version: report.serving_version.clone(),
+        observed_version: report.converged_version.clone().or(stored.status.observed_version.clone()),
+        target_version: report.target_version.clone(),
+        next_version: report.next_version.clone(),
+        versions: Some(plan.record.clone()),
+    }
+}
+
+/// Whether the stored status does not tell of `trouble` yet.
+pub fn is_news(status: &InstanceStatus, trouble: &Trouble) -> bool {
+    status.summary.condition(ADMIN_ACCESS).is_none_or(|access| access.reason != trouble.reason)
+}

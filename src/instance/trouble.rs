@@ -1,0 +1,153 @@
+//! Why a pod does not come up or does not go, in the words of whoever knows. Pure.
+
+use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, Event, Pod, PodCondition};
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use kube::ResourceExt;
+use kube::api::ObjectMeta;
+
+use super::render::{SERVER, SecretValues};
+use crate::api::status::shorten;
+use crate::runtime::secrets;
+
+const MAX_QUOTE_BYTES: usize = 600;
+/// An Event is repeated while its cause lasts, but the pauses between grow to 17 minutes.
+const WARNING_LIFETIME: SignedDuration = SignedDuration::from_mins(20);
+
+pub struct Witness<'a> {
+    pub warnings: &'a [Event],
+    /// Their values are struck from what is quoted.
+    pub secrets: &'a SecretValues,
+    pub now: Timestamp,
+}
+
+impl Witness<'_> {
+    /// A phrase that follows "Pod X ". It stays the same while the cause does, so that the status rests.
+    pub fn trouble(&self, pod: &Pod) -> Option<String> {
+        if let Some(due) = &pod.metadata.deletion_timestamp {
+            return self.stuck(pod, due.0);
+        }
+        if condition(pod, "Ready").is_some_and(|ready| ready.status == "True") {
+            return None;
+        }
+        if let Some(refusal) = condition(pod, "PodScheduled").filter(|scheduled| scheduled.status == "False") {
+            return Some(format!("cannot be scheduled: {}", refusal.message.as_deref().unwrap_or_default()));
+        }
+        let in_container = containers(pod).find_map(|container| self.of_container(container));
+        let not_begun = || Some(format!("cannot start: {}", self.last_warning(&pod.metadata).filter(|_| has_not_begun(pod))?));
+        in_container.or_else(not_begun).or_else(|| lost_readiness(pod))
+    }
+
+    pub fn last_warning(&self, object: &ObjectMeta) -> Option<String> {
+        let about = self.warnings.iter().filter(|event| event.involved_object.uid == object.uid);
+        let timed = about.filter_map(|event| Some((event.last_timestamp.as_ref()?.0, event.message.as_ref()?)));
+        let (time, message) = timed.max()?;
+        (self.now.duration_since(time) < WARNING_LIFETIME).then(|| self.quote(message))
+    }
+
+    fn stuck(&self, pod: &Pod, due: Timestamp) -> Option<String> {
+        match pod.finalizers() {
+            [] if self.now < due + SignedDuration::from_secs(10) => None,
+            [] => Some("does not terminate. Check its node: it must be certain that the server has stopped.".to_owned()),
+            finalizers => Some(format!("cannot terminate until its finalizers are removed: {}.", finalizers.join(", "))),
+        }
+    }
+
+    fn of_container(&self, container: &ContainerStatus) -> Option<String> {
+        let (state, name) = (container.state.as_ref()?, &container.name);
+        let waiting = state.waiting.as_ref().and_then(|waiting| Some((waiting.reason.as_deref()?, waiting.message.as_deref()?)));
+        let earlier = container.last_state.as_ref().and_then(|last| last.terminated.as_ref());
+        let end = state.terminated.as_ref().or(earlier).filter(|end| end.exit_code != 0 && !container.ready);
+        match (waiting, end) {
+            (Some((reason, message)), _) if reason.contains("Image") => {
+                // Between tries the kubelet puts its back-off in front of the same error.
+                let cause = message.split_once("ErrImagePull: ").map_or(message, |(_, cause)| cause);
+                Some(format!("cannot pull {}: {}", container.image, self.quote(cause)))
+            }
+            (_, Some(end)) if end.reason.as_deref() == Some("OOMKilled") => {
+                Some(format!("was OOMKilled in container {name}. Raise spec.resources.limits.memory."))
+            }
+            (_, Some(end)) => Some(format!("exits with code {} in container {name}: {}", end.exit_code, self.last_error(end))),
+            (Some((_, message)), None) => Some(format!("cannot start: {}", self.quote(message))),
+            (None, None) => None,
+        }
+    }
+
+    /// The kubelet keeps the end of a failed container's log as its termination message.
+    fn last_error(&self, end: &ContainerStateTerminated) -> String {
+        let log = end.message.as_deref().unwrap_or_default();
+        let telling = |line: &&str| !(line.is_empty() || line.starts_with("Try 'kc.sh") || line.contains("--verbose"));
+        let mut lines = log.lines().map(str::trim).filter(telling);
+        let error = lines.clone().rev().find_map(|line| Some(line.rsplit_once("ERROR")?.1.trim_start_matches([':', ' '])));
+        self.quote(error.or_else(|| lines.next_back()).unwrap_or("it logged nothing"))
+    }
+
+    fn quote(&self, text: &str) -> String {
+        let values = self.secrets.values().flat_map(|secret| secrets::data(secret));
+        let hidden = values.filter(|(key, _)| !matches!(*key, "username" | "user" | "client-id" | "dbname" | "host" | "port"));
+        let hidden = hidden.map(|(_, value)| String::from_utf8_lossy(value)).filter(|value| !value.trim().is_empty());
+        shorten(&hidden.fold(text.to_owned(), |text, value| text.replace(value.trim(), "***")), MAX_QUOTE_BYTES)
+    }
+}
+
+pub fn condition<'a>(pod: &'a Pod, kind: &str) -> Option<&'a PodCondition> {
+    pod.status.as_ref()?.conditions.as_ref()?.iter().find(|condition| condition.type_ == kind)
+}
+
+/// On a node, but with no sandbox yet.
+pub fn has_not_begun(pod: &Pod) -> bool {
+    condition(pod, "PodReadyToStartContainers").is_some_and(|sandbox| sandbox.status == "False")
+}
+
+fn containers(pod: &Pod) -> impl Iterator<Item = &ContainerStatus> {
+    let lists = pod.status.iter().flat_map(|status| [&status.init_container_statuses, &status.container_statuses]);
+    lists.flatten().flatten()
+}
+
+fn lost_readiness(pod: &Pod) -> Option<String> {
+    let server = containers(pod).find(|container| container.name == SERVER)?;
+    let started = server.state.as_ref()?.running.as_ref()?.started_at.as_ref()?;
+    let unready_since = condition(pod, "Ready")?.last_transition_time.as_ref()?;
+    (unready_since > started).then(|| "runs, but is no longer ready. Check the database, and the pod's log.".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn trouble_of(container: Value) -> Option<String> {
+        let secret = serde_json::from_value(json!({"data": {"username": "a2M=", "password": "aHVudGVyMg=="}})).unwrap();
+        let secrets = [("db".to_owned(), Arc::new(secret))].into();
+        let pod = serde_json::from_value(json!({"status": {"containerStatuses": [container]}})).unwrap();
+        Witness { warnings: &[], secrets: &secrets, now: Timestamp::UNIX_EPOCH }.trouble(&pod)
+    }
+
+    fn crashed(log: &str) -> Option<String> {
+        let last = json!({"terminated": {"exitCode": 1, "message": log}});
+        trouble_of(json!({"name": "keycloak", "state": {"running": {}}, "lastState": last}))
+    }
+
+    #[test]
+    fn the_last_error_is_quoted_without_its_time_or_the_advice_after_it() {
+        let log = "2026-01-01 10:00:00,1 ERROR [org.keycloak] (main) ERROR: Failed to start\n\
+                   2026-01-01 10:00:00,2 ERROR [org.keycloak] (main) ERROR: FATAL: no such database\n\
+                   2026-01-01 10:00:00,3 ERROR [org.keycloak] (main) For more details pass the '--verbose' option.\n";
+        assert_eq!(crashed(log).unwrap(), "exits with code 1 in container keycloak: FATAL: no such database");
+    }
+
+    #[test]
+    fn a_secret_in_the_log_is_struck_out() {
+        assert!(crashed("ERROR: user kc cannot use hunter2").unwrap().ends_with("user kc cannot use ***"));
+    }
+
+    #[test]
+    fn a_pull_error_reads_the_same_during_the_back_off() {
+        let waiting = |reason, message| trouble_of(json!({"image": "x:1", "state": {"waiting": {"reason": reason, "message": message}}}));
+        let first = waiting("ErrImagePull", "not found");
+        assert_eq!(first.as_deref(), Some("cannot pull x:1: not found"));
+        assert_eq!(waiting("ImagePullBackOff", "Back-off pulling image \"x:1\": ErrImagePull: not found"), first);
+    }
+}

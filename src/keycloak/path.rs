@@ -1,0 +1,72 @@
+//! Addresses on a server, in which people's text stays text.
+
+use std::fmt;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Path {
+    path: String,
+    query: String,
+}
+
+impl Path {
+    pub fn realms() -> Self {
+        Self::default().at("admin/realms")
+    }
+
+    pub fn realm(name: &str) -> Self {
+        Self::realms().item(name)
+    }
+
+    /// Below the realm's public endpoints.
+    pub fn public(realm: &str) -> Self {
+        Self::default().at("realms").item(realm)
+    }
+
+    /// Adds a fixed part of the API, which may hold slashes.
+    pub fn at(&self, part: &'static str) -> Self {
+        Self { path: format!("{}/{part}", self.path), query: String::new() }
+    }
+
+    /// Adds one segment of any text.
+    pub fn item(&self, name: &str) -> Self {
+        Self { path: format!("{}/{}", self.path, utf8_percent_encode(name, RESERVED)), query: String::new() }
+    }
+
+    pub fn with(mut self, parameter: &'static str, value: &str) -> Self {
+        let separator = if self.query.is_empty() { '?' } else { '&' };
+        self.query += &format!("{separator}{parameter}={}", utf8_percent_encode(value, RESERVED));
+        self
+    }
+
+    /// A URL cannot carry these segments: they would address the parent.
+    pub(super) fn is_addressable(&self) -> bool {
+        self.path.split('/').skip(1).all(|segment| !matches!(segment, "" | "." | ".."))
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.path, self.query)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_stay_one_segment_and_one_value() {
+        let path = Path::realm("a/b;c ü%").at("clients").with("clientId", "x&y=z");
+        assert_eq!(path.to_string(), "/admin/realms/a%2Fb%3Bc%20%C3%BC%25/clients?clientId=x%26y%3Dz");
+    }
+
+    #[test]
+    fn a_name_never_addresses_its_parent() {
+        assert!(["", ".", ".."].iter().all(|name| !Path::realm("shop").item(name).is_addressable()));
+        assert!(Path::realm("...").is_addressable());
+    }
+}

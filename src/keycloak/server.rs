@@ -1,0 +1,149 @@
+//! One Keycloak server, and the limits that are kept towards it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use reqwest::header::LOCATION;
+use reqwest::{Client, Method, Response, redirect};
+use secrecy::{ExposeSecret, SecretString};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
+
+use super::session::Session;
+use super::{Credentials, Error, Path, Trust, trust};
+
+const MAX_IN_FLIGHT: usize = 8;
+const MAX_REPLY_BYTES: usize = 64 << 20;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(30);
+/// After a failure, calls fail at once for this long. A refused login waits longer, or it could lock the user out.
+const REST_WHEN_UNREACHABLE: Duration = Duration::from_secs(2);
+const REST_WHEN_DENIED: Duration = Duration::from_secs(10);
+const FORGET_AFTER: Duration = Duration::from_mins(10);
+
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    /// With its path prefix, and no trailing slash.
+    pub url: String,
+    pub trust: Trust,
+}
+
+/// Everything that uses one endpoint with the same credentials shares a token and the limits.
+#[derive(Default)]
+pub struct Servers(Mutex<HashMap<[u8; 32], (Arc<Server>, Instant)>>);
+
+impl Servers {
+    pub fn get(&self, endpoint: &Endpoint, credentials: Credentials) -> Result<Arc<Server>, Error> {
+        let identity = serde_json::json!([endpoint.url, endpoint.trust, credentials.form()]).to_string();
+        let key = Sha256::digest(identity).into();
+        let mut servers = self.0.lock();
+        servers.retain(|_, (server, used)| Arc::strong_count(server) > 1 || used.elapsed() < FORGET_AFTER);
+        let server = match servers.remove(&key) {
+            Some((server, _)) => server,
+            None => Arc::new(Server::new(endpoint, credentials)?),
+        };
+        servers.insert(key, (server.clone(), Instant::now()));
+        Ok(server)
+    }
+}
+
+pub struct Server {
+    url: String,
+    http: Client,
+    session: Session,
+    in_flight: Semaphore,
+    resting: Mutex<Option<(Error, Instant)>>,
+}
+
+pub struct Reply {
+    /// The id of what a POST has made.
+    pub created: Option<String>,
+    body: Vec<u8>,
+}
+
+impl Server {
+    pub fn new(endpoint: &Endpoint, credentials: Credentials) -> Result<Self, Error> {
+        // A redirect could carry the credentials elsewhere.
+        let http = Client::builder().redirect(redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT).timeout(TIMEOUT);
+        let http = match &endpoint.trust {
+            _ if endpoint.url.starts_with("http:") => http.tls_certs_only([]),
+            Trust::System => http,
+            Trust::Only { pem, public_host } => {
+                http.tls_backend_preconfigured(trust::only(pem, public_host.as_deref()).map_err(Error::Unreachable)?)
+            }
+        };
+        Ok(Self {
+            url: endpoint.url.clone(),
+            http: http.build()?,
+            session: Session::new(&endpoint.url, credentials),
+            in_flight: Semaphore::new(MAX_IN_FLIGHT),
+            resting: Mutex::default(),
+        })
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &Path) -> Result<T, Error> {
+        self.call(Method::GET, path, None).await?.json()
+    }
+
+    pub async fn call(&self, method: Method, path: &Path, body: Option<&Value>) -> Result<Reply, Error> {
+        if !path.is_addressable() {
+            return Err(Error::Refused { status: 400, message: "a name cannot be empty, \".\" or \"..\"".to_owned() });
+        }
+        let _permit = self.in_flight.acquire().await;
+        if let Some((error, _)) = self.resting.lock().clone().filter(|(_, until)| Instant::now() < *until) {
+            return Err(error);
+        }
+        let reply = self.call_logged_in(&method, path, body).await;
+        tracing::debug!(server = self.url, %method, %path, ok = reply.is_ok(), "called Keycloak");
+        let rest = match &reply {
+            Err(error @ Error::Unreachable(_)) => Some((error.clone(), Instant::now() + REST_WHEN_UNREACHABLE)),
+            Err(error @ Error::Denied(_)) => Some((error.clone(), Instant::now() + REST_WHEN_DENIED)),
+            _ => None,
+        };
+        *self.resting.lock() = rest;
+        reply
+    }
+
+    async fn call_logged_in(&self, method: &Method, path: &Path, body: Option<&Value>) -> Result<Reply, Error> {
+        let send = async |token: &SecretString| {
+            let request = self.http.request(method.clone(), format!("{}{path}", self.url));
+            let request = body.into_iter().fold(request, |request, body| request.json(body));
+            read_reply(request.bearer_auth(token.expose_secret()).send().await?).await
+        };
+        let token = self.session.token(&self.http, None).await?;
+        match send(&token).await {
+            // The server was restored, or the token is older than the realm.
+            Err(Error::Refused { status: 401 | 403, .. }) => {}
+            reply => return reply,
+        }
+        match send(&self.session.token(&self.http, Some(&token)).await?).await {
+            Err(Error::Refused { status: 401, message }) => Err(Error::Denied(message)),
+            reply => reply,
+        }
+    }
+}
+
+impl Reply {
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        // serde's message could quote a secret from the body.
+        serde_json::from_slice(&self.body).map_err(|_| Error::Unreachable("the reply is not the JSON expected".to_owned()))
+    }
+}
+
+pub(super) async fn read_reply(mut response: Response) -> Result<Reply, Error> {
+    let location = response.headers().get(LOCATION).and_then(|location| location.to_str().ok());
+    let created = location.and_then(|location| location.rsplit('/').next()).map(str::to_owned);
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > MAX_REPLY_BYTES {
+            return Err(Error::Refused { status: 413, message: "the reply is over the limit of 64 MiB".to_owned() });
+        }
+        body.extend(chunk);
+    }
+    if response.status().is_success() { Ok(Reply { created, body }) } else { Err(Error::of_reply(response.status(), &body)) }
+}

@@ -1,0 +1,92 @@
+//! Logging in to the master realm, once for each token's lifetime.
+
+use std::time::Duration;
+
+use reqwest::Client;
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use tokio::sync::Mutex;
+use tokio::time::Instant;
+
+use super::server::read_reply;
+use super::{Error, Path};
+
+/// A token is not used for its last few seconds.
+const MARGIN: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Debug)]
+pub enum Credentials {
+    Password { username: String, password: SecretString },
+    Client { id: String, secret: SecretString },
+}
+
+pub(super) struct Session {
+    url: String,
+    credentials: Credentials,
+    token: Mutex<Option<(Token, Instant)>>,
+}
+
+#[derive(Deserialize)]
+struct Token {
+    access_token: SecretString,
+    refresh_token: Option<SecretString>,
+    expires_in: u32,
+}
+
+impl Credentials {
+    pub(super) fn form(&self) -> Vec<(&str, &str)> {
+        match self {
+            Self::Password { username, password } => vec![
+                ("grant_type", "password"),
+                ("client_id", "admin-cli"),
+                ("username", username),
+                ("password", password.expose_secret()),
+            ],
+            Self::Client { id, secret } => {
+                vec![("grant_type", "client_credentials"), ("client_id", id), ("client_secret", secret.expose_secret())]
+            }
+        }
+    }
+}
+
+impl Session {
+    pub fn new(base: &str, credentials: Credentials) -> Self {
+        let url = format!("{base}{}", Path::public("master").at("protocol/openid-connect/token"));
+        Self { url, credentials, token: Mutex::default() }
+    }
+
+    /// A token that is still good, and is not the `rejected` one.
+    pub async fn token(&self, http: &Client, rejected: Option<&SecretString>) -> Result<SecretString, Error> {
+        let mut held = self.token.lock().await;
+        if let Some((token, expiry)) = &*held
+            && Instant::now() + MARGIN < *expiry
+            && rejected.is_none_or(|rejected| rejected.expose_secret() != token.access_token.expose_secret())
+        {
+            return Ok(token.access_token.clone());
+        }
+        let asked = Instant::now();
+        let token = self.renew(http, held.take().and_then(|(token, _)| token.refresh_token)).await?;
+        let (access, expiry) = (token.access_token.clone(), asked + Duration::from_secs(token.expires_in.into()));
+        *held = Some((token, expiry));
+        Ok(access)
+    }
+
+    /// Every password login leaves a session behind, so one is kept alive instead.
+    async fn renew(&self, http: &Client, refresh: Option<SecretString>) -> Result<Token, Error> {
+        if let (Some(refresh), Credentials::Password { .. }) = (refresh, &self.credentials) {
+            let form = [("grant_type", "refresh_token"), ("client_id", "admin-cli"), ("refresh_token", refresh.expose_secret())];
+            if let Ok(token) = self.grant(http, &form).await {
+                return Ok(token);
+            }
+        }
+        self.grant(http, &self.credentials.form()).await
+    }
+
+    async fn grant(&self, http: &Client, form: &[(&str, &str)]) -> Result<Token, Error> {
+        match read_reply(http.post(&self.url).form(form).send().await?).await {
+            Err(Error::Refused { status: 400..=403, message }) => Err(Error::Denied(message)),
+            Err(Error::Refused { status, message }) => Err(Error::Unreachable(format!("the login gets {status}: {message}"))),
+            reply => reply?.json(),
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The operator's process: logs, probes, leadership, and the controllers.
+
+use std::io::IsTerminal;
+
+use anyhow::Context as _;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::instance;
+use crate::runtime::cluster::Cluster;
+use crate::runtime::lease::Election;
+use crate::runtime::queue::{Queue, Task};
+use crate::runtime::secrets::{self, Secrets};
+use crate::runtime::settings::{LogFormat, Settings};
+use crate::runtime::{Context, http};
+
+pub async fn run(settings: Settings) -> anyhow::Result<()> {
+    start_logging(&settings);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let client = kube::Client::try_default().await.context("cannot find a cluster: set KUBECONFIG, or run in a pod")?;
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), ?settings, "starting");
+
+    let mut election = settings.leader_election.then(|| Election::new(client.clone()));
+    let probes = http::serve(settings.http_address);
+    let work = Box::pin(work(settings, Cluster(client)));
+    let lead = async {
+        match &mut election {
+            Some(election) => election.lead(work).await,
+            None => {
+                work.await;
+                Ok(())
+            }
+        }
+    };
+    // A pass may end at any write, so there is nothing to wait for.
+    tokio::select! {
+        outcome = lead => outcome?,
+        outcome = probes => outcome?,
+        _ = terminate.recv() => {}
+        _ = tokio::signal::ctrl_c() => {}
+    }
+    tracing::info!("stopping");
+    if let Some(election) = election {
+        election.resign().await;
+    }
+    Ok(())
+}
+
+async fn work(settings: Settings, cluster: Cluster) {
+    let (queue, worker) = Queue::new();
+    let secrets = Secrets::new(cluster.clone(), queue.clone());
+    let context = &Context { settings, cluster, secrets, servers: Default::default(), queue };
+    let passes = worker.run(async |task| match task {
+        Task::Instance(key) => instance::reconcile(context, &key).await,
+    });
+    tokio::join!(passes, secrets::follow(context), instance::follow(context));
+}
+
+fn start_logging(settings: &Settings) {
+    // The libraries' debug output can hold request bodies.
+    let levels = Targets::new().with_default(Level::ERROR).with_target(env!("CARGO_CRATE_NAME"), settings.log_level);
+    let lines = tracing_subscriber::fmt::layer().with_target(false);
+    let lines = match settings.log_format {
+        LogFormat::Json => lines.json().flatten_event(true).boxed(),
+        LogFormat::Text => lines.with_ansi(std::io::stdout().is_terminal()).boxed(),
+    };
+    tracing_subscriber::registry().with(lines.with_filter(levels)).init();
+}

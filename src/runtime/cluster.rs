@@ -1,0 +1,73 @@
+//! The few ways in which controllers talk to the API server.
+
+use kube::api::PostParams;
+use kube::core::NamespaceResourceScope;
+use kube::runtime::events::{Event, EventType, Recorder};
+use kube::{Api, Client, Resource, ResourceExt};
+
+use super::Key;
+use crate::api::status::shorten;
+use crate::api::stored::{Kind, Stored};
+
+/// The field manager, the Events' source, and the value of `app.kubernetes.io/managed-by`.
+pub const OPERATOR: &str = "keycloak-operator";
+pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+
+const MAX_EVENT_BYTES: usize = 1024;
+
+#[derive(Clone)]
+pub struct Cluster(pub Client);
+
+impl Cluster {
+    pub fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self, beside: &Key) -> Api<K> {
+        Api::namespaced(self.0.clone(), &beside.namespace)
+    }
+
+    /// Writes nothing if `status` is already stored, and fails if the resource has changed since it was read.
+    pub async fn store_status<K: Kind>(&self, resource: &mut Stored<K>, status: K::Status) -> kube::Result<()> {
+        if resource.status != status {
+            let update = Stored::<K> { metadata: resource.metadata.clone(), spec: Err(String::new()), status };
+            let api = self.api(&Key::of(resource));
+            *resource = api.replace_status(&resource.name_any(), &PostParams::default(), &update).await?;
+        }
+        Ok(())
+    }
+
+    /// An Event is a courtesy: the pass goes on if it cannot be written.
+    pub async fn announce<K: Kind>(&self, resource: &Stored<K>, warning: bool, reason: &str, message: &str) {
+        tracing::info!(kind = %K::kind(&()), resource = %Key::of(resource), reason, "{message}");
+        let event = Event {
+            type_: if warning { EventType::Warning } else { EventType::Normal },
+            reason: reason.to_owned(),
+            note: Some(shorten(message, MAX_EVENT_BYTES)),
+            action: "Reconcile".to_owned(),
+            secondary: None,
+        };
+        // A recorder that is kept would fold Events with one reason into the first one's message.
+        let recorder = Recorder::new(self.0.clone(), OPERATOR.into());
+        if let Err(error) = recorder.publish(&event, &resource.object_ref(&())).await {
+            tracing::debug!(error = explain(&error), "cannot write an Event");
+        }
+    }
+}
+
+/// Someone else wrote first.
+pub fn is_race(error: &kube::Error) -> bool {
+    matches!(error, kube::Error::Api(status) if status.code == 409)
+}
+
+/// The API server's own sentence, without kube's dump of the reply.
+pub fn explain(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) => status.message.clone(),
+        other => other.to_string(),
+    }
+}
+
+/// For deletions: what is not there needs none.
+pub fn ignore_missing<T>(result: kube::Result<T>) -> kube::Result<()> {
+    match result {
+        Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),
+        other => other.map(drop),
+    }
+}

@@ -1,0 +1,94 @@
+//! The work queue. A task is queued once however often it is asked for, and never runs beside itself.
+
+use std::collections::HashSet;
+use std::pin::pin;
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
+use futures::stream::FuturesUnordered;
+use kube::runtime::scheduler::{ScheduleRequest, scheduler};
+use tokio::time::Instant;
+
+use super::Key;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Task {
+    Instance(Key),
+}
+
+#[derive(Clone)]
+pub struct Queue(UnboundedSender<ScheduleRequest<Task>>);
+
+pub struct Worker(Queue, UnboundedReceiver<ScheduleRequest<Task>>);
+
+impl Queue {
+    pub fn new() -> (Self, Worker) {
+        let (sender, receiver) = unbounded();
+        (Self(sender.clone()), Worker(Self(sender), receiver))
+    }
+
+    pub fn push(&self, task: Task) {
+        self.push_after(task, Duration::ZERO);
+    }
+
+    /// Of several requests for one task, the earliest counts.
+    pub fn push_after(&self, task: Task, delay: Duration) {
+        // The worker is only gone when the process ends.
+        let _ = self.0.unbounded_send(ScheduleRequest { message: task, run_at: Instant::now() + delay });
+    }
+}
+
+impl Worker {
+    /// Runs passes for ever, inside this future: dropping it stops them all. A pass says when it is due again.
+    pub async fn run<Pass: Future<Output = Option<Duration>>>(self, pass: impl Fn(Task) -> Pass) {
+        let Self(queue, requests) = self;
+        let mut due = pin!(scheduler(requests));
+        let mut running = HashSet::new();
+        let mut passes = FuturesUnordered::new();
+        loop {
+            let mut startable = due.as_mut().hold_unless(|task| !running.contains(task));
+            tokio::select! {
+                Some(task) = startable.next() => {
+                    running.insert(task.clone());
+                    let pass = pass(task.clone());
+                    passes.push(async { (task, pass.await) });
+                }
+                Some((task, again)) = passes.next() => {
+                    running.remove(&task);
+                    if let Some(delay) = again {
+                        queue.push_after(task, delay);
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use tokio::time::{sleep, timeout};
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_task_asked_for_while_it_runs_runs_once_more_and_delays_no_other() {
+        let (queue, worker) = Queue::new();
+        let task = |name| Task::Instance(Key::new("ns", name));
+        let (start, starts) = (Instant::now(), RefCell::new(Vec::new()));
+        queue.push(task("slow"));
+        let work = worker.run(async |started| {
+            starts.borrow_mut().push((started, start.elapsed().as_secs()));
+            sleep(Duration::from_secs(10)).await;
+            None
+        });
+        let ask = async {
+            sleep(Duration::from_secs(1)).await;
+            ["slow", "slow", "other"].map(|name| queue.push(task(name)));
+        };
+        let _ = timeout(Duration::from_secs(60), async { tokio::join!(work, ask) }).await;
+        assert_eq!(*starts.borrow(), [(task("slow"), 0), (task("other"), 1), (task("slow"), 10)]);
+    }
+}

@@ -1,0 +1,104 @@
+//! The Secrets that resources refer to, and no others. A watch on metadata alone tells when one changes.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
+use kube::core::PartialObjectMeta;
+use parking_lot::Mutex;
+use rand::distr::{Alphanumeric, SampleString};
+
+use super::cluster::Cluster;
+use super::queue::{Queue, Task};
+use super::watch::{self, Seen};
+use super::{Context, Key};
+use crate::api::reference::SecretKeyRef;
+
+pub struct Secrets {
+    cluster: Cluster,
+    queue: Queue,
+    known: Mutex<HashMap<Key, Entry>>,
+}
+
+/// Dropped when its Secret changes. Its readers are then run again, and make a new one.
+#[derive(Default)]
+struct Entry {
+    secret: Arc<tokio::sync::OnceCell<Option<Arc<Secret>>>>,
+    readers: HashSet<Task>,
+}
+
+impl Secrets {
+    pub fn new(cluster: Cluster, queue: Queue) -> Self {
+        Self { cluster, queue, known: Mutex::default() }
+    }
+
+    /// `reader` is queued when the Secret changes, appears or goes.
+    pub async fn get(&self, key: &Key, reader: &Task) -> kube::Result<Option<Arc<Secret>>> {
+        let cell = {
+            let mut known = self.known.lock();
+            let entry = known.entry(key.clone()).or_default();
+            entry.readers.insert(reader.clone());
+            entry.secret.clone()
+        };
+        let read = async || {
+            let secret = self.cluster.api::<Secret>(key).get_opt(&key.name).await?;
+            Ok(secret.map(|mut secret| {
+                secret.metadata.managed_fields = None;
+                Arc::new(secret)
+            }))
+        };
+        cell.get_or_try_init(read).await.cloned()
+    }
+
+    /// The inner error is a message for people.
+    pub async fn text(&self, beside: &Key, at: &SecretKeyRef, reader: &Task) -> kube::Result<Result<String, String>> {
+        let secret = self.get(&beside.sibling(&at.name), reader).await?;
+        Ok(value(secret.as_deref(), at).map(|bytes| String::from_utf8_lossy(bytes).into_owned()))
+    }
+
+    /// After a write, so that the next read does not wait for the watch.
+    pub fn forget(&self, key: &Key) {
+        if let Some(entry) = self.known.lock().get_mut(key) {
+            entry.secret = Arc::default();
+        }
+    }
+
+    fn notice(&self, seen: Seen<PartialObjectMeta<Secret>>) {
+        let mut known = self.known.lock();
+        let outdated: Vec<Entry> = match seen {
+            Seen::Changed(meta) => {
+                let key = Key::of(&meta);
+                let version = known.get(&key).and_then(|entry| entry.secret.get()?.as_ref()?.resource_version());
+                if version == meta.resource_version() { Vec::new() } else { known.remove(&key).into_iter().collect() }
+            }
+            Seen::Gone(meta) => known.remove(&Key::of(&meta)).into_iter().collect(),
+            Seen::ListBegun(_) => known.drain().map(|(_, entry)| entry).collect(),
+            Seen::ListEnded(_) => Vec::new(),
+        };
+        outdated.into_iter().flat_map(|entry| entry.readers).for_each(|task| self.queue.push(task));
+    }
+}
+
+pub async fn follow(context: &Context) {
+    watch::namespaced(context, "", |seen| context.secrets.notice(seen)).await;
+}
+
+/// The error is a message for people.
+pub fn value<'a>(secret: Option<&'a Secret>, at: &SecretKeyRef) -> Result<&'a [u8], String> {
+    let SecretKeyRef { name, key } = at;
+    let data = data(secret.ok_or_else(|| format!("The Secret {name} does not exist. Create it, with the key {key}."))?);
+    data.get(key.as_str()).copied().ok_or_else(|| {
+        let keys = data.keys().copied().collect::<Vec<_>>().join(", ");
+        format!("The Secret {name} has no key {key}. Add it, or name one of its keys: {keys}.")
+    })
+}
+
+pub fn data(secret: &Secret) -> BTreeMap<&str, &[u8]> {
+    secret.data.iter().flatten().map(|(key, value)| (key.as_str(), value.0.as_slice())).collect()
+}
+
+/// About 190 bits, in characters that need no escaping anywhere.
+pub fn generate() -> String {
+    Alphanumeric.sample_string(&mut rand::rng(), 32)
+}

@@ -1,0 +1,77 @@
+//! Manifests as people type them.
+
+use crate::support::*;
+
+fn try_apply(sandbox: &Sandbox, kind: &str, name: &str, spec: &str) -> Result<String, String> {
+    let manifest = format!("apiVersion: k8s.bnerd.com/v1alpha1\nkind: {kind}\nmetadata: {{name: {name}}}\nspec: {spec}");
+    sandbox.try_kubectl(&words("apply --dry-run=server -f -"), &manifest)
+}
+
+#[test]
+fn bad_input_is_refused_at_apply_time_with_what_to_write() {
+    let sandbox = Sandbox::without_operator("refused");
+    for (spec, advice) in [
+        ("{}", "set version"),
+        ("{version: 26.6}", "must be of type integer,string"),
+        ("{version: v26.7.0}", "without the leading v"),
+        ("{version: stable, replicas: 2}", "the embedded database serves one replica"),
+        ("{version: stable, replica: 2}", "unknown field"),
+        ("{version: stable, hostname: 'auth example.com'}", "write a host"),
+        ("{image: a, imageVersion: '26.6'}", "all three numbers"),
+        ("{version: stable, database: {host: 'pg:5432'}}", "the port goes in port"),
+        ("{version: stable, database: {url: 'postgres://pg/db'}}", "JDBC URL"),
+        ("{version: stable, database: {vendor: postgresql, host: pg}}", "\"postgres\""),
+        ("{version: stable, options: [{name: db-password, value: x}]}", "db-password: use spec.database"),
+        ("{version: stable, options: [{name: KC_LOG_LEVEL, value: x}]}", "such as log-level"),
+        ("{version: stable, options: [{name: log-level}]}", "value"),
+        ("{version: stable, options: [{name: log, value: [a]}]}", "at most 0 items"),
+        ("{version: stable, options: [{name: log, value: a}, {name: log, value: b}]}", "Duplicate"),
+    ] {
+        assert_mentions(&try_apply(&sandbox, "KeycloakInstance", KC, spec).expect_err(spec), &[advice]);
+    }
+    let named = |length| try_apply(&sandbox, "KeycloakInstance", &"k".repeat(length), "{version: stable}");
+    assert_mentions(&named(53).unwrap_err(), &["at most 52"]);
+    named(52).unwrap();
+    let dangling = "{versions: {26.6.4: {image: a}, 26.7.0: {image: b}}, aliases: {stable: 26.6.5}}";
+    assert_mentions(&try_apply(&sandbox, "KeycloakVersionMap", "other", dangling).unwrap_err(), &["26.6.4", "26.7.0"]);
+}
+
+#[test]
+fn bare_numbers_and_booleans_work_like_quoted_ones() {
+    let sandbox = Sandbox::new("typed");
+    sandbox.apply(
+        "{apiVersion: k8s.bnerd.com/v1alpha1, kind: KeycloakInstance, metadata: {name: kc}, spec: {
+            version: 26, hostname: 'https://Auth.example.com/', nodeSelector: {never: scheduled},
+            options: [{name: metrics-enabled, value: true}, {name: db-pool-max-size, value: 10}]}}",
+    );
+    let pod = until_some("there is a pod", || sandbox.pods().pop());
+    let server = &pod["spec"]["containers"][0];
+    assert_eq!(server["image"], "quay.io/keycloak/keycloak:26.6.4");
+    for (name, value) in [("KC_METRICS_ENABLED", "true"), ("KC_DB_POOL_MAX_SIZE", "10"), ("KC_HOSTNAME", "https://auth.example.com")] {
+        assert_eq!(server["env"].with("name", name)["value"], value);
+    }
+    assert_eq!(sandbox.instance()["status"]["host"], "auth.example.com");
+}
+
+#[test]
+fn one_malformed_object_stops_no_other() {
+    let sandbox = Sandbox::without_operator("malformed");
+    sandbox.apply(merged(stand_in("27.0.0", "{podTemplate: {spec: {containers: 3}}}"), "metadata: {name: bad}"));
+    sandbox.apply(merged(stand_in("27.0.0", "{}"), "metadata: {name: lost}"));
+    sandbox.kubectl("create configmap lost-versions --from-literal=record.json=nonsense");
+    sandbox.apply(stand_in("27.0.0", "{}"));
+    sandbox.helm("{}");
+    sandbox.until_says("kci", "bad", &["Failed/", "spec.podTemplate.spec.containers"]);
+    sandbox.until_says("kci", "lost", &["Failed/Unreadable", "lost-versions"]);
+    sandbox.until_ready("27.0.0");
+}
+
+#[test]
+fn every_example_is_accepted() {
+    let sandbox = Sandbox::without_operator("examples");
+    let examples: Vec<_> = std::fs::read_dir("examples").unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(!examples.is_empty());
+    for example in examples {
+        sandbox.kubectl(&format!("apply --dry-run=server -f {}", example.display()));
+    }
+}

@@ -1,0 +1,171 @@
+//! Real Keycloak. Each start is costly, so each test follows one server through several situations.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{scope, sleep};
+use std::time::Duration;
+
+use crate::support::*;
+
+const AWKWARD_PASSWORD: &str = "a$$b${c";
+
+/// Calls `sample` over and over for as long as `work` takes.
+fn meanwhile<T: Send>(work: impl FnOnce(), sample: impl Fn() -> T + Sync) -> Vec<T> {
+    struct Stop<'a>(&'a AtomicBool);
+    impl Drop for Stop<'_> {
+        fn drop(&mut self) {
+            self.0.store(true, Ordering::Relaxed);
+        }
+    }
+    let done = AtomicBool::new(false);
+    scope(|threads| {
+        let sampler = threads.spawn(|| std::iter::from_fn(|| (!done.load(Ordering::Relaxed)).then(&sample)).collect());
+        let stop = Stop(&done);
+        work();
+        drop(stop);
+        sampler.join().unwrap()
+    })
+}
+
+#[test]
+fn a_production_instance_goes_through_a_minor_a_patch_and_a_new_database_password() {
+    let (_cores, sandbox) = (Cores::take(), Sandbox::new("production"));
+    let history = sandbox.record_history();
+    sandbox.create_database(AWKWARD_PASSWORD);
+    let example = yaml(&std::fs::read_to_string("examples/instance-production.yaml").unwrap());
+    let local = format!("{{database: {{host: {NODE}, name: {}}}}}", sandbox.database());
+    sandbox.apply(keycloak(&merged(example["spec"].clone(), &local).to_string()));
+    sandbox.until_ready("26.6.4");
+    let admin = sandbox.admin();
+    admin.post("", json!({"realm": "before", "enabled": true}));
+
+    minors_never_share_the_database_though_the_operator_is_killed(&sandbox, &history);
+    assert_eq!(admin.get("/before")["realm"], "before");
+    let health = HTTP.get(format!("http://{}:9000/metrics", sandbox.pods()[0]["status"]["podIP"].text()));
+    let metrics = health.send().unwrap().text().unwrap();
+    assert!(metrics.lines().any(|line| line.starts_with("vendor_cluster_size") && line.ends_with(" 2.0")));
+
+    a_patch_and_a_new_password_cost_no_request(&sandbox, &admin);
+    let pods = sandbox.pod_ids();
+    sandbox.edit("{image: null}");
+    sandbox.until_instance(&["Failed/VersionDowngradeBlocked", "26.7.3"]);
+    assert_eq!(sandbox.pod_ids(), pods);
+    assert!(!(sandbox.operator_log() + &sandbox.kubectl("describe kci")).contains("second-password"));
+}
+
+fn minors_never_share_the_database_though_the_operator_is_killed(sandbox: &Sandbox, history: &History) {
+    let upgrade = || {
+        sandbox.edit("{version: 26.7.0}");
+        sandbox.until_instance(&["UpgradeInProgress/Stopping"]);
+        sandbox.kill_operator();
+        sandbox.until_ready("26.7.0");
+    };
+    let query = "select distinct host(client_addr) from pg_stat_activity where datname = current_database()";
+    let samples = meanwhile(upgrade, || {
+        sleep(Duration::from_millis(400));
+        sql(&sandbox.database(), query)
+    });
+    let pods = history.moments().into_iter().flat_map(|at| at.pods.into_values());
+    let minors: BTreeMap<_, _> = pods.map(|pod| (pod["status"]["podIP"].text().to_owned(), minor_of(&pod["spec"]))).collect();
+    let holders = |sample: &String| Vec::from_iter(BTreeSet::from_iter(words(sample).iter().map(|ip| minors[*ip].clone())));
+    let mut seen: Vec<_> = samples.iter().map(holders).filter(|holders| !holders.is_empty()).collect();
+    seen.dedup();
+    assert_eq!(seen, [["26.6"], ["26.7"]]);
+    history.assert_minors_never_met();
+    assert_eq!(history.states().iter().filter(|state| *state == "Draining").count(), 1);
+}
+
+/// One roll brings both, and the database takes the password late.
+fn a_patch_and_a_new_password_cost_no_request(sandbox: &Sandbox, admin: &Admin) {
+    let roll = || {
+        sandbox.put_secret("pg-app", &[("username", &sandbox.database()), ("password", "second-password")]);
+        sandbox.edit("{image: 'quay.io/keycloak/keycloak:26.7.3'}");
+        assert!(sandbox.until_instance(&["RollingUpdate", "password authentication failed"]).is("Available"));
+        sql("postgres", &format!("alter role {} password 'second-password'", sandbox.database()));
+        sandbox.until_ready("26.7.3");
+    };
+    let answers = meanwhile(roll, || {
+        sleep(Duration::from_millis(50));
+        let reply = HTTP.get(format!("{}/realms/before/.well-known/openid-configuration", admin.url)).send();
+        reply.and_then(|reply| reply.error_for_status()?.bytes()).map(drop).map_err(|error| format!("{error:?}"))
+    });
+    assert!(answers.len() > 100);
+    assert_eq!(answers.into_iter().filter_map(Result::err).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn an_embedded_instance_renews_its_certificate_and_outlives_its_resource() {
+    let (_cores, sandbox) = (Cores::take(), Sandbox::new("embedded"));
+    sandbox.add_volume("data");
+    let renew = || {
+        let (certificate, key) = certificate("auth.example.com");
+        sandbox.put_secret("serving", &[("tls.crt", &certificate), ("tls.key", &key)]);
+        certificate
+    };
+    renew();
+    sandbox.put_secret("private-ca", &[("ca.crt", &certificate("ldap.example.com").0)]);
+    let instance = keycloak(&format!(
+        "{{version: latest, hostname: auth.example.com, tls: {{secretRef: {{name: serving}}}}, storage: {{storageClassName: {}}},
+           truststores: [{{secretRef: {{name: private-ca}}}}], options: [{{name: http-relative-path, value: /auth}}]}}",
+        sandbox.namespace
+    ));
+    sandbox.apply(&instance);
+    sandbox.until_ready("26.7.0");
+    let admin = sandbox.admin();
+    admin.post("", json!({"realm": "kept"}));
+    let discovery: Value = HTTP.get(format!("{}/realms/master/.well-known/openid-configuration", admin.url)).send().unwrap().json().unwrap();
+    assert_eq!(discovery["issuer"], "https://auth.example.com/auth/realms/master");
+    assert_eq!(sandbox.get("services", KC)["spec"]["ports"].items().len(), 1);
+    assert_mentions(&sandbox.kubectl("logs kc-0 -c keycloak"), &["truststores/0"]);
+
+    let (pods, renewed) = (sandbox.pod_ids(), renew());
+    let connect = format!("s_client -connect kc.{}.svc:8443", sandbox.namespace);
+    until("the new certificate is served", || {
+        sleep(Duration::from_secs(2));
+        try_run("openssl", &words(&connect), "").is_ok_and(|shown| shown.contains(&renewed))
+    });
+    assert_eq!(sandbox.pod_ids(), pods);
+
+    sandbox.kubectl("delete kci kc --cascade=foreground");
+    sandbox.apply(&instance);
+    sandbox.until_ready("26.7.0");
+    assert_eq!(sandbox.admin().get("/kept")["realm"], "kept");
+
+    sandbox.kubectl("delete secret kc-admin");
+    until("the lockout shows", || sandbox.instance().condition("AdminAccess")["reason"] == "LockedOut");
+    assert_mentions(sandbox.instance().condition("AdminAccess")["message"].text(), &["kc-admin", "spec.admin", "bootstrap-admin"]);
+}
+
+#[test]
+fn a_database_that_ran_elsewhere_is_taken_over_and_may_restart() {
+    let (_cores, sandbox) = (Cores::take(), Sandbox::new("takeover"));
+    let database = sandbox.create_database(AWKWARD_PASSWORD);
+    sandbox.put_secret("kc-admin", &[("username", "root"), ("password", AWKWARD_PASSWORD)]);
+    let own_admin = sandbox.get("secrets", "kc-admin");
+    let spec = format!("{{image: 'quay.io/keycloak/keycloak:26.5.6', database: {database}, admin: {{credentialsSecretRef: {{name: kc-admin}}}}}}");
+    sandbox.apply(keycloak(&spec));
+    let admin = Admin::new(sandbox.until_ready("26.5.6")["status"]["url"].text(), "root", AWKWARD_PASSWORD);
+
+    // Leave nothing of the operator: not in the cluster, and not in the database.
+    sandbox.helm("replicaCount: 0");
+    admin.delete(&format!("/master/clients/{}", admin.get("/master/clients?clientId=keycloak-operator")[0]["id"].text()));
+    sandbox.kubectl("delete kci/kc configmap/kc-versions secret/kc-operator --cascade=foreground");
+    sandbox.helm("{}");
+
+    sandbox.apply(merged(keycloak(&spec), "spec: {database: {existingVersion: 26.5.7}}"));
+    sandbox.until_instance(&["Failed/VersionDowngradeBlocked", "26.5.7"]);
+    sandbox.edit("{database: {existingVersion: 26.5.6}}");
+    sandbox.until_ready("26.5.6");
+    let secret = sandbox.secret("kc-operator", "client-secret");
+    let form = [("grant_type", "client_credentials"), ("client_id", "keycloak-operator"), ("client_secret", &secret)];
+    until("the service client is made", || admin.grant("master", &form).is_some());
+    assert_eq!(sandbox.get("secrets", "kc-admin"), own_admin);
+
+    let (pods, name) = (sandbox.pod_ids(), sandbox.database());
+    let disconnect = format!("select pg_terminate_backend(pid) from pg_stat_activity where datname = '{name}'");
+    sql("postgres", &format!("alter database {name} allow_connections false; {disconnect}"));
+    sandbox.until_instance(&["Pending/PodsNotReady", "Check the database"]);
+    sql("postgres", &format!("alter database {name} allow_connections true"));
+    sandbox.until_ready("26.5.6");
+    assert_eq!(sandbox.pod_ids(), pods);
+}

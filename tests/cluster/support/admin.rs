@@ -1,0 +1,77 @@
+//! Keycloak, as a person in the console or an application uses it.
+
+use reqwest::Method;
+
+use super::*;
+
+#[derive(Clone)]
+pub struct Admin {
+    pub url: String,
+    pub username: String,
+    pub password: String,
+}
+
+impl Admin {
+    pub fn new(url: &str, username: &str, password: &str) -> Self {
+        Self { url: url.to_owned(), username: username.to_owned(), password: password.to_owned() }
+    }
+
+    /// The token response, if the grant succeeds.
+    pub fn grant(&self, realm: &str, form: &[(&str, &str)]) -> Option<Value> {
+        let reply = HTTP.post(format!("{}/realms/{realm}/protocol/openid-connect/token", self.url)).form(form).send();
+        reply.ok()?.error_for_status().ok()?.json().ok()
+    }
+
+    pub fn log_in(&self) -> Option<Value> {
+        let (username, password) = (("username", self.username.as_str()), ("password", self.password.as_str()));
+        self.grant("master", &[("grant_type", "password"), ("client_id", "admin-cli"), username, password])
+    }
+
+    /// `path` is below `/admin/realms`. Null for an empty reply, or a GET of what does not exist.
+    #[track_caller]
+    pub fn call(&self, method: Method, path: &str, body: Value) -> Value {
+        static TOKENS: parking_lot::Mutex<Vec<(String, Value)>> = parking_lot::Mutex::new(Vec::new());
+        let send = |token: &Value| {
+            let request = HTTP.request(method.clone(), format!("{}/admin/realms{path}", self.url));
+            let request = if body.is_null() { request } else { request.json(&body) };
+            request.bearer_auth(token["access_token"].text()).send().unwrap()
+        };
+        let known = TOKENS.lock().iter().rfind(|(url, _)| *url == self.url).map(|(_, token)| token.clone());
+        let reply = known.map(|token| send(&token)).filter(|reply| reply.status() != 401).unwrap_or_else(|| {
+            let token = until_some("the admin can log in", || self.log_in());
+            TOKENS.lock().push((self.url.clone(), token.clone()));
+            send(&token)
+        });
+        let (status, text) = (reply.status(), reply.text().unwrap());
+        if status == 404 && method == Method::GET {
+            return Value::Null;
+        }
+        assert!(status.is_success(), "{method} {path}: {status} {text}");
+        serde_json::from_str(&text).unwrap_or_default()
+    }
+
+    #[track_caller]
+    pub fn get(&self, path: &str) -> Value {
+        self.call(Method::GET, path, Value::Null)
+    }
+
+    #[track_caller]
+    pub fn post(&self, path: &str, body: Value) -> Value {
+        self.call(Method::POST, path, body)
+    }
+
+    #[track_caller]
+    pub fn delete(&self, path: &str) {
+        self.call(Method::DELETE, path, Value::Null);
+    }
+}
+
+/// A self-signed certificate for `host`, and its key.
+pub fn certificate(host: &str) -> (String, String) {
+    let request = format!(
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -subj /CN={host} -addext subjectAltName=DNS:{host}"
+    );
+    let pem = run("openssl", &words(&request));
+    let (key, certificate) = pem.split_at(pem.find("-----BEGIN CERTIFICATE").unwrap());
+    (certificate.to_owned(), key.to_owned())
+}

@@ -1,0 +1,54 @@
+//! Commands and requests, all inside the test cluster.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use reqwest::blocking::Client;
+
+use super::Value;
+
+pub const API: &str = "http://127.0.0.1:8001";
+/// The node's address, as pods see it.
+pub const NODE: &str = "10.244.0.1";
+
+/// Only `tests/scripts/cluster run` sets it, so nothing here can reach another cluster.
+pub static CLUSTER_STATE: LazyLock<String> =
+    LazyLock::new(|| std::env::var("CLUSTER_STATE").expect("run these tests with `make test`"));
+
+pub static HTTP: LazyLock<Client> = LazyLock::new(|| {
+    let client = Client::builder().no_proxy().tls_danger_accept_invalid_certs(true).pool_max_idle_per_host(0);
+    client.timeout(Duration::from_secs(90)).build().unwrap()
+});
+
+/// The output, or the error text.
+pub fn try_run(program: &str, arguments: &[&str], input: &str) -> Result<String, String> {
+    LazyLock::force(&CLUSTER_STATE);
+    let mut command = Command::new(program);
+    let mut child = command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+}
+
+#[track_caller]
+pub fn run(program: &str, arguments: &[&str]) -> String {
+    match try_run(program, arguments, "") {
+        Ok(output) => output,
+        Err(error) => panic!("{program} {arguments:?}: {error}"),
+    }
+}
+
+/// Null if there is no such object.
+pub fn api_get(path: &str) -> Value {
+    LazyLock::force(&CLUSTER_STATE);
+    let reply = HTTP.get(format!("{API}{path}")).send().unwrap();
+    if reply.status() == 404 { Value::Null } else { reply.error_for_status().unwrap().json().unwrap() }
+}
+
+/// The arguments of a command line that needs no quoting.
+pub fn words(line: &str) -> Vec<&str> {
+    line.split_whitespace().collect()
+}

@@ -1,0 +1,103 @@
+//! Instances for tests. Each is named `kc`.
+
+use parking_lot::{Condvar, Mutex};
+
+use super::*;
+
+pub const KC: &str = "kc";
+
+/// Starting a real Keycloak takes a core, so only a few tests do it at once.
+pub struct Cores;
+
+static BUSY: (Mutex<usize>, Condvar) = (Mutex::new(0), Condvar::new());
+
+impl Cores {
+    pub fn take() -> Self {
+        let mut busy = BUSY.0.lock();
+        BUSY.1.wait_while(&mut busy, |busy| *busy >= std::thread::available_parallelism().unwrap().get());
+        *busy += 1;
+        Self
+    }
+}
+
+impl Drop for Cores {
+    fn drop(&mut self) {
+        *BUSY.0.lock() -= 1;
+        BUSY.1.notify_one();
+    }
+}
+
+pub fn resource(kind: &str, name: &str, spec: Value) -> Value {
+    json!({"apiVersion": "k8s.bnerd.com/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
+/// An instance of the stand-in, which is quick and can be any version. `spec` is YAML.
+pub fn stand_in(tag: &str, spec: &str) -> Value {
+    let usual = json!({
+        "image": format!("localhost/stand-in:{tag}"),
+        "database": {"host": "none"},
+        "resources": {"requests": {"memory": "16Mi"}, "limits": {"memory": "64Mi"}},
+        "podTemplate": {"spec": {"containers": [{"name": "keycloak", "lifecycle": {"preStop": {"exec": {"command": ["sleep", "1"]}}}}]}},
+    });
+    resource("KeycloakInstance", KC, merged(usual, spec))
+}
+
+/// An instance of the real thing, with a JVM that starts quickly.
+pub fn keycloak(spec: &str) -> Value {
+    let quick = json!({"env": [{"name": "JAVA_OPTS_APPEND", "value": "-XX:TieredStopAtLevel=1"}]});
+    resource("KeycloakInstance", KC, merged(quick, spec))
+}
+
+impl Sandbox {
+    pub fn instance(&self) -> Value {
+        self.get("kci", KC)
+    }
+
+    /// Changes the instance's spec by a merge patch in YAML.
+    pub fn edit(&self, spec: &str) {
+        self.patch("kci", KC, &format!("spec: {spec}"));
+    }
+
+    pub fn set_tag(&self, tag: &str) {
+        self.edit(&format!("{{image: 'localhost/stand-in:{tag}'}}"));
+    }
+
+    #[track_caller]
+    pub fn until_instance(&self, parts: &[&str]) -> Value {
+        self.until_says("kci", KC, parts)
+    }
+
+    #[track_caller]
+    pub fn until_ready(&self, version: &str) -> Value {
+        let instance = self.until_instance(&["Ready/Converged", version]);
+        assert_eq!(instance["status"]["observedVersion"], version);
+        instance
+    }
+
+    pub fn pods(&self) -> Vec<Value> {
+        self.list("pods", "app.kubernetes.io/instance=kc")
+    }
+
+    pub fn pod_ids(&self) -> Vec<Value> {
+        self.pods().iter().map(|pod| pod["metadata"]["uid"].clone()).collect()
+    }
+
+    /// Waits until the operator has logged in, and logs in as the generated admin.
+    pub fn admin(&self) -> Admin {
+        until("the operator has logged in", || self.instance().is("AdminAccess"));
+        Admin::new(self.instance()["status"]["url"].text(), "admin", &self.secret("kc-admin", "password"))
+    }
+
+    pub fn erase_status(&self) {
+        self.try_kubectl(&["patch", "kci", KC, "--subresource=status", "--type=merge", "-p", r#"{"status":null}"#], "").unwrap();
+    }
+
+    pub fn force(&self, kind: &str, name: &str) {
+        self.kubectl(&format!("annotate --overwrite {kind} {name} k8s.bnerd.com/reconcile-force={}", rand::random::<u32>()));
+    }
+
+    /// Adds a volume in a storage class that is named like the namespace.
+    pub fn add_volume(&self, name: &str) {
+        run("volume", &[&format!("{}-{name}", self.namespace), &self.namespace]);
+    }
+}

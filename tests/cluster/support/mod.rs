@@ -1,0 +1,116 @@
+//! What the cluster tests share.
+
+mod admin;
+mod commands;
+mod history;
+mod instances;
+mod postgres;
+mod sandbox;
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+pub use admin::*;
+pub use commands::*;
+pub use history::*;
+pub use instances::*;
+pub use postgres::*;
+pub use sandbox::*;
+pub use serde_json::{Value, json};
+
+/// Generous: it only bounds how long a failing test takes.
+const PATIENCE: Duration = Duration::from_secs(360);
+
+/// Polls until `check` has an answer.
+#[track_caller]
+pub fn until_some<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
+    let patience = std::env::var("PATIENCE").map_or(PATIENCE, |seconds| Duration::from_secs(seconds.parse().unwrap()));
+    let deadline = Instant::now() + patience;
+    loop {
+        if let Some(answer) = check() {
+            return answer;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        sleep(Duration::from_millis(300));
+    }
+}
+
+#[track_caller]
+pub fn until(what: &str, mut check: impl FnMut() -> bool) {
+    until_some(what, || check().then_some(()));
+}
+
+/// For what must not happen: gives it time to.
+#[track_caller]
+pub fn stays(what: &str, seconds: u64, mut check: impl FnMut() -> bool) {
+    let end = Instant::now() + Duration::from_secs(seconds);
+    while Instant::now() < end {
+        assert!(check(), "it did not stay true that {what}");
+        sleep(Duration::from_millis(300));
+    }
+}
+
+#[track_caller]
+pub fn assert_mentions(text: &str, parts: &[&str]) {
+    assert!(parts.iter().all(|part| text.contains(part)), "{text:?} does not mention all of {parts:?}");
+}
+
+pub trait Json {
+    /// Empty if it is no text.
+    fn text(&self) -> &str;
+    /// Empty if it is no list.
+    fn items(&self) -> &[Value];
+    /// The item of a list whose `field` is `value`; null if there is none.
+    fn with(&self, field: &str, value: &str) -> &Value;
+    fn condition(&self, kind: &str) -> &Value;
+    fn is(&self, condition: &str) -> bool;
+    /// The reason and the message of `Ready`, if they are about the present spec.
+    fn says(&self) -> String;
+}
+
+impl Json for Value {
+    fn text(&self) -> &str {
+        self.as_str().unwrap_or_default()
+    }
+
+    fn items(&self) -> &[Value] {
+        self.as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn with(&self, field: &str, value: &str) -> &Value {
+        self.items().iter().find(|item| item[field] == value).unwrap_or(&Value::Null)
+    }
+
+    fn condition(&self, kind: &str) -> &Value {
+        self["status"]["conditions"].with("type", kind)
+    }
+
+    fn is(&self, condition: &str) -> bool {
+        self.condition(condition)["status"] == "True"
+    }
+
+    fn says(&self) -> String {
+        if self["status"]["observedGeneration"] != self["metadata"]["generation"] {
+            return String::new();
+        }
+        let ready = self.condition("Ready");
+        format!("{}/{}: {}", self["status"]["phase"].text(), ready["reason"].text(), ready["message"].text())
+    }
+}
+
+/// As a JSON merge patch does, with a patch that is written in YAML.
+pub fn merged(base: Value, patch: &str) -> Value {
+    fn merge(base: Value, patch: Value) -> Value {
+        let (Value::Object(mut base), Value::Object(patch)) = (base, patch.clone()) else { return patch };
+        for (field, value) in patch {
+            let old = base.remove(&field).unwrap_or_default();
+            base.extend((!value.is_null()).then(|| (field, merge(old, value))));
+        }
+        Value::Object(base)
+    }
+    merge(base, yaml(patch))
+}
+
+pub fn yaml(text: &str) -> Value {
+    serde_saphyr::from_str(text).unwrap()
+}

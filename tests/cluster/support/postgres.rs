@@ -1,0 +1,23 @@
+//! Databases on the cluster's PostgreSQL.
+
+use super::*;
+
+#[track_caller]
+pub fn sql(database: &str, statement: &str) -> String {
+    try_run("psql", &["-qAt", "-v", "ON_ERROR_STOP=1", "-d", database], statement).unwrap().trim().to_owned()
+}
+
+impl Sandbox {
+    /// The name of this namespace's database, and of its owner.
+    pub fn database(&self) -> String {
+        self.namespace.replace('-', "_")
+    }
+
+    /// Makes the database and the Secret `pg-app`, and returns a `spec.database` in YAML.
+    pub fn create_database(&self, password: &str) -> String {
+        let name = self.database();
+        sql("postgres", &format!("create role {name} login password '{password}'; create database {name} owner {name};"));
+        self.put_secret("pg-app", &[("username", &name), ("password", password)]);
+        format!("{{host: {NODE}, name: {name}, credentialsSecretRef: {{name: pg-app}}}}")
+    }
+}

@@ -1,0 +1,191 @@
+//! A namespace for one test, with an operator of its own.
+
+use std::sync::{LazyLock, Once};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use super::*;
+
+pub const CHART: &str = "charts/keycloak-operator";
+/// The release that owns the CRDs and the version map. It has no pods, except in an exclusive test.
+pub const MAIN_RELEASE: &str = "keycloak-operator charts/keycloak-operator -n keycloak-operator --set image.tag=dev";
+
+static CLUSTER: RwLock<()> = RwLock::new(());
+/// Keeps names apart when a cluster is used again.
+pub static RUN: LazyLock<String> = LazyLock::new(|| format!("{:03x}", rand::random_range(0..4096)));
+
+/// The first install is the default one, in one command.
+fn install_crds() {
+    static INSTALL: Once = Once::new();
+    INSTALL.call_once(|| {
+        if api_get("/api/v1/namespaces/keycloak-operator").is_null() {
+            run("helm", &words(&format!("install {MAIN_RELEASE} --create-namespace --wait")));
+            assert!(!api_get("/apis/k8s.bnerd.com/v1alpha1/keycloakversionmaps/default").is_null());
+        }
+        run("helm", &words(&format!("upgrade --install {MAIN_RELEASE} --set replicaCount=0")));
+        until("the main release has no pods", || api_get("/api/v1/namespaces/keycloak-operator/pods")["items"] == json!([]));
+    });
+}
+
+pub struct Sandbox {
+    pub namespace: String,
+    _shared: Option<RwLockReadGuard<'static, ()>>,
+}
+
+impl Sandbox {
+    pub fn new(name: &str) -> Self {
+        let sandbox = Self::without_operator(name);
+        sandbox.helm("{}");
+        sandbox
+    }
+
+    pub fn without_operator(name: &str) -> Self {
+        let shared = CLUSTER.read_recursive();
+        Self { _shared: Some(shared), namespace: Self::create(name) }
+    }
+
+    /// For a test that changes what all namespaces see. It waits until no other test runs.
+    pub fn exclusive(name: &str) -> (RwLockWriteGuard<'static, ()>, Self) {
+        (CLUSTER.write(), Self::lasting(name))
+    }
+
+    /// For what several tests share: it does not keep an exclusive test waiting.
+    pub fn lasting(name: &str) -> Self {
+        Self { _shared: None, namespace: Self::create(name) }
+    }
+
+    fn create(name: &str) -> String {
+        install_crds();
+        let name = format!("{name}-{}", *RUN);
+        let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
+        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}});
+        try_run("kubectl", &words("create -f -"), &namespace.to_string()).unwrap();
+        name
+    }
+
+    /// Installs or upgrades this namespace's operator with `values`, and waits until only that one runs.
+    pub fn helm(&self, values: &str) {
+        let usual = json!({
+            "image": {"tag": "dev"},
+            "replicaCount": 1,
+            "crds": {"install": false},
+            "versionMap": {"installDefault": false},
+            "operator": {"watchNamespaces": [self.namespace], "logFormat": "text"},
+        });
+        let command = format!("upgrade --install keycloak-operator {CHART} -n {} -f -", self.namespace);
+        try_run("helm", &words(&command), &merged(usual, values).to_string()).unwrap();
+        self.kubectl("rollout status deployment/keycloak-operator --timeout=5m");
+    }
+
+    pub fn try_kubectl(&self, arguments: &[&str], input: &str) -> Result<String, String> {
+        try_run("kubectl", &[&["-n", &self.namespace], arguments].concat(), input)
+    }
+
+    #[track_caller]
+    pub fn kubectl(&self, line: &str) -> String {
+        self.try_kubectl(&words(line), "").unwrap()
+    }
+
+    #[track_caller]
+    pub fn apply(&self, manifest: impl ToString) {
+        self.try_kubectl(&words("apply -f -"), &manifest.to_string()).unwrap();
+    }
+
+    /// A merge patch, written in YAML.
+    #[track_caller]
+    pub fn patch(&self, kind: &str, name: &str, patch: &str) {
+        self.try_kubectl(&["patch", kind, name, "--type=merge", "-p", &yaml(patch).to_string()], "").unwrap();
+    }
+
+    pub fn path(&self, kind: &str) -> String {
+        let ours = "apis/k8s.bnerd.com/v1alpha1";
+        let (group, plural) = match kind {
+            "kci" => (ours, "keycloakinstances"),
+            "kcr" => (ours, "keycloakrealms"),
+            "kcc" => (ours, "keycloakclients"),
+            "statefulsets" => ("apis/apps/v1", kind),
+            "leases" => ("apis/coordination.k8s.io/v1", kind),
+            _ => ("api/v1", kind),
+        };
+        format!("/{group}/namespaces/{}/{plural}", self.namespace)
+    }
+
+    /// Null if there is none.
+    pub fn get(&self, kind: &str, name: &str) -> Value {
+        api_get(&format!("{}/{name}", self.path(kind)))
+    }
+
+    pub fn list(&self, kind: &str, labels: &str) -> Vec<Value> {
+        api_get(&format!("{}?labelSelector={labels}", self.path(kind)))["items"].items().to_vec()
+    }
+
+    /// Waits until [`Json::says`] holds every part, and returns the resource.
+    #[track_caller]
+    pub fn until_says(&self, kind: &str, name: &str, parts: &[&str]) -> Value {
+        until_some(&format!("{kind}/{name} says {parts:?}"), || {
+            Some(self.get(kind, name)).filter(|found| parts.iter().all(|part| found.says().contains(part)))
+        })
+    }
+
+    pub fn put_secret(&self, name: &str, values: &[(&str, &str)]) {
+        let data: serde_json::Map<_, _> = values.iter().map(|(key, value)| (key.to_string(), json!(value))).collect();
+        self.apply(json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data}));
+    }
+
+    /// Empty if there is none.
+    pub fn secret(&self, name: &str, key: &str) -> String {
+        String::from_utf8(BASE64_STANDARD.decode(self.get("secrets", name)["data"][key].text()).unwrap()).unwrap()
+    }
+
+    /// The messages of the Events with this reason about the resources of this name.
+    pub fn events(&self, name: &str, reason: &str) -> Vec<String> {
+        let about = api_get(&format!("{}?fieldSelector=involvedObject.name={name},reason={reason}", self.path("events")));
+        about["items"].items().iter().map(|event| event["message"].text().to_owned()).collect()
+    }
+
+    pub fn operator_pods(&self) -> Vec<Value> {
+        self.list("pods", "app.kubernetes.io/name=keycloak-operator")
+    }
+
+    pub fn operator_log(&self) -> String {
+        self.try_kubectl(&words("logs -l app.kubernetes.io/name=keycloak-operator --tail=-1"), "").unwrap_or_default()
+    }
+
+    /// With no chance to clean up. The kubelet starts it again.
+    pub fn kill_operator(&self) {
+        for pod in self.operator_pods() {
+            let id = pod["status"]["containerStatuses"][0]["containerID"].text().trim_start_matches("containerd://");
+            run("ctr", &["-n", "k8s.io", "tasks", "kill", "--signal", "KILL", id]);
+        }
+    }
+
+    /// What this namespace's operator has written to the API server, its Lease aside.
+    pub fn operator_writes(&self) -> Vec<String> {
+        let user = format!("system:serviceaccount:{}:keycloak-operator", self.namespace);
+        let log = try_run("grep", &["-hF", &user, &format!("{}/log/audit.jsonl", *CLUSTER_STATE)], "").unwrap_or_default();
+        let requests = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let writes = requests.filter(|request| !["get", "list", "watch"].contains(&request["verb"].text()));
+        let writes = writes.filter(|request| request["objectRef"]["resource"] != "leases");
+        writes.map(|request| format!("{} {}", request["verb"].text(), request["requestURI"].text())).collect()
+    }
+
+    fn print_diagnosis(&self) {
+        let columns = "custom-columns=KIND:.kind,NAME:.metadata.name,PHASE:.status.phase,WHY:.status.conditions[*].message";
+        for line in ["get pods", &format!("get keycloak -o {columns}"), "logs -l k8s.bnerd.com/instance --tail=15"] {
+            println!("--- kubectl {line}\n{}", self.try_kubectl(&words(line), "").unwrap_or_else(|error| error));
+        }
+        let log = self.operator_log();
+        println!("--- the operator's log\n{}", &log[log.ceil_char_boundary(log.len().saturating_sub(5000))..]);
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.print_diagnosis();
+        }
+        let _ = try_run("kubectl", &["delete", "namespace", &self.namespace, "--wait=false"], "");
+    }
+}
