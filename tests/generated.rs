@@ -17,7 +17,10 @@ fn assert_current(file: &str, expected: &str) {
 fn the_crds_are_current() {
     for definition in keycloak_operator::api::definitions() {
         let yaml = serde_saphyr::to_string(&definition).unwrap();
-        assert_current(&format!("crds/{}.yaml", definition.spec.names.plural), &format!("# Generated from src/api.\n{yaml}"));
+        assert_current(
+            &format!("crds/{}.yaml", definition.spec.names.plural),
+            &format!("# Generated from src/api.\n{yaml}"),
+        );
     }
 }
 

@@ -28,7 +28,12 @@ use super::{is_default, reserved, rule};
 #[kube(printcolumn(name = "Host", type_ = "string", json_path = ".status.host"))]
 #[kube(printcolumn(name = "Version", type_ = "string", json_path = ".status.servingVersion"))]
 #[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
-#[kube(printcolumn(name = "State", type_ = "string", priority = 1, json_path = ".status.conditions[?(@.type==\"State\")].reason"))]
+#[kube(printcolumn(
+    name = "State",
+    type_ = "string",
+    priority = 1,
+    json_path = ".status.conditions[?(@.type==\"State\")].reason"
+))]
 #[kube(printcolumn(name = "Ready", type_ = "integer", priority = 1, json_path = ".status.readyReplicas"))]
 #[kube(printcolumn(name = "Target", type_ = "string", priority = 1, json_path = ".status.targetVersion"))]
 #[kube(validation = rule(

@@ -4,14 +4,35 @@ use kube::core::{Message, Rule};
 
 /// Each pattern of option names, with what to do in its place.
 const RESERVED: [(&[&str], &str); 8] = [
-    (&["db", "db-url", "db-url-host", "db-url-port", "db-url-database", "db-schema", "db-username", "db-password"], "use spec.database"),
+    (
+        &["db", "db-url", "db-url-host", "db-url-port", "db-url-database", "db-schema", "db-username", "db-password"],
+        "use spec.database",
+    ),
     (&["hostname"], "use spec.hostname"),
     (&["proxy-headers"], "use spec.proxyHeaders"),
     (&["http-enabled", "https-certificate-file", "https-certificate-key-file"], "use spec.tls"),
     (&["http-port", "https-port"], "use spec.service"),
     (&["features", "features-disabled"], "use spec.features"),
-    (&["bootstrap-admin-username", "bootstrap-admin-password", "bootstrap-admin-client-id", "bootstrap-admin-client-secret"], "use spec.admin"),
-    (&["health-enabled", "http-management-port", "http-management-scheme", "http-management-relative-path", "http-management-health-enabled", "cache-embedded-network-bind-address"], "remove it"),
+    (
+        &[
+            "bootstrap-admin-username",
+            "bootstrap-admin-password",
+            "bootstrap-admin-client-id",
+            "bootstrap-admin-client-secret",
+        ],
+        "use spec.admin",
+    ),
+    (
+        &[
+            "health-enabled",
+            "http-management-port",
+            "http-management-scheme",
+            "http-management-relative-path",
+            "http-management-health-enabled",
+            "cache-embedded-network-bind-address",
+        ],
+        "remove it",
+    ),
 ];
 
 /// An option's variable, without the prefix `KC_` or `KCRAW_`.

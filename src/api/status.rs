@@ -37,7 +37,9 @@ pub enum Standing {
     Reconciling,
     /// Needs a person.
     Stalled,
-    Paused { ready: bool },
+    Paused {
+        ready: bool,
+    },
 }
 
 impl Summary {
@@ -110,7 +112,9 @@ pub fn shorten(text: &str, max_bytes: usize) -> String {
 /// Without a status, Helm and Flux would take a resource that no operator has seen for ready.
 pub(super) fn default_to_unobserved(definition: &mut CustomResourceDefinition) {
     let schemas = definition.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut());
-    for status in schemas.filter_map(|schema| schema.open_api_v3_schema.as_mut()?.properties.as_mut()?.get_mut("status")) {
+    for status in
+        schemas.filter_map(|schema| schema.open_api_v3_schema.as_mut()?.properties.as_mut()?.get_mut("status"))
+    {
         status.default = Some(JSON(json!({"observedGeneration": -1})));
     }
 }
@@ -142,7 +146,8 @@ mod tests {
             (Standing::Ready, vec![READY]),
         ] {
             summary.stand(standing, "Reason", "message");
-            let true_ones: Vec<_> = [READY, RECONCILING, STALLED, PAUSED].into_iter().filter(|c| summary.is(c)).collect();
+            let true_ones: Vec<_> =
+                [READY, RECONCILING, STALLED, PAUSED].into_iter().filter(|c| summary.is(c)).collect();
             assert_eq!(true_ones, expected);
         }
     }

@@ -29,7 +29,8 @@ pub struct Trouble {
 /// The keys that the admin Secret must hold and does not, with fresh values.
 fn missing_values(instance: &Instance, secret: Option<&Secret>) -> BTreeMap<String, ByteString> {
     let client = [("client-id", OPERATOR.to_owned()), ("client-secret", secrets::generate())];
-    let user = instance.spec.admin.is_none().then(|| [("username", "admin".to_owned()), ("password", secrets::generate())]);
+    let user =
+        instance.spec.admin.is_none().then(|| [("username", "admin".to_owned()), ("password", secrets::generate())]);
     let present = secret.map(secrets::data).unwrap_or_default();
     let missing = client.into_iter().chain(user.into_iter().flatten()).filter(|(key, _)| !present.contains_key(key));
     missing.map(|(key, value)| (key.to_owned(), ByteString(value.into_bytes()))).collect()
@@ -55,15 +56,24 @@ pub async fn provide_secret(context: &Context, instance: &Instance<'_>) -> kube:
         return Ok(());
     }
     let (api, params) = (context.cluster.api::<Secret>(&key), PostParams::default());
-    let mut secret = live.as_deref().cloned().unwrap_or(Secret { metadata: instance.lasting(&key.name), ..Secret::default() });
+    let mut secret =
+        live.as_deref().cloned().unwrap_or(Secret { metadata: instance.lasting(&key.name), ..Secret::default() });
     secret.data.get_or_insert_default().extend(missing);
-    let written = if live.is_some() { api.replace(&key.name, &params, &secret).await } else { api.create(&params, &secret).await };
+    let written = if live.is_some() {
+        api.replace(&key.name, &params, &secret).await
+    } else {
+        api.create(&params, &secret).await
+    };
     context.secrets.forget(&key);
     written.map(drop)
 }
 
 /// The instance's server, as the operator's service client. The inner error is a message for people.
-pub async fn connect(context: &Context, instance: &Instance<'_>, reader: &Task) -> kube::Result<Result<Arc<Server>, String>> {
+pub async fn connect(
+    context: &Context,
+    instance: &Instance<'_>,
+    reader: &Task,
+) -> kube::Result<Result<Arc<Server>, String>> {
     let credentials = pair(context, instance, instance.service_client(), reader).await?;
     let endpoint = endpoint(context, instance, reader).await?;
     Ok(credentials.and_then(|[id, secret]| {
@@ -88,7 +98,8 @@ pub async fn check(context: &Context, instance: &Instance<'_>) -> kube::Result<R
         let server = context.servers.get(&endpoint, Credentials::Client { id: id.clone(), secret: secret.clone() })?;
         match server.get::<IgnoredAny>(&Path::realm("master").at("roles/admin")).await {
             Err(keycloak::Error::Denied(_) | keycloak::Error::Refused { status: 403, .. }) => {
-                let admin = context.servers.get(&endpoint, Credentials::Password { username, password: password.into() })?;
+                let admin =
+                    context.servers.get(&endpoint, Credentials::Password { username, password: password.into() })?;
                 keycloak::ensure_service_client(&admin, &id, secret.expose_secret()).await
             }
             other => other.map(drop),

@@ -80,7 +80,9 @@ fn spec(stored: &Stored<KeycloakInstance>, spec: &InstanceSpec) -> states::Spec 
     states::Spec {
         digest: digest(&InstanceSpec { replicas: 0, ..spec.clone() }),
         request: match &spec.image {
-            Some(image) => Request::Image(Release::of_image(image, version(spec.image_version.as_ref()), spec.optimized)),
+            Some(image) => {
+                Request::Image(Release::of_image(image, version(spec.image_version.as_ref()), spec.optimized))
+            }
             None => Request::Named(spec.version.clone().map(|name| name.0).unwrap_or_default()),
         },
         replicas: spec.replicas,
@@ -88,7 +90,10 @@ fn spec(stored: &Stored<KeycloakInstance>, spec: &InstanceSpec) -> states::Spec 
             Some(Strategy::Recreate) => states::Strategy::Recreate,
             Some(Strategy::Auto) | None => states::Strategy::Auto,
         },
-        allow_downgrade: stored.annotations().get(ALLOW_DOWNGRADE).is_some_and(|value| value.eq_ignore_ascii_case("true")),
+        allow_downgrade: stored
+            .annotations()
+            .get(ALLOW_DOWNGRADE)
+            .is_some_and(|value| value.eq_ignore_ascii_case("true")),
         existing_version: version(spec.database.as_ref().and_then(|database| database.existing_version.as_ref())),
     }
 }
@@ -129,7 +134,12 @@ async fn try_out(
 }
 
 /// Some causes are only told in Events: a pod that cannot be created, and a volume that cannot be mounted.
-async fn warnings(context: &Context, instance: &Instance<'_>, set: Option<&StatefulSet>, pods: &[Pod]) -> kube::Result<Vec<Event>> {
+async fn warnings(
+    context: &Context,
+    instance: &Instance<'_>,
+    set: Option<&StatefulSet>,
+    pods: &[Pod],
+) -> kube::Result<Vec<Event>> {
     let short = set.filter(|set| (pods.len() as i32) < replicas(set)).and_then(ResourceExt::uid);
     let mut warnings = Vec::new();
     for uid in pods.iter().filter(|pod| trouble::has_not_begun(pod)).filter_map(ResourceExt::uid).take(1).chain(short) {

@@ -23,7 +23,12 @@ pub fn parse(map: &ConfigMap) -> Result<Record, Error> {
     })
 }
 
-pub async fn store(context: &Context, instance: &Instance<'_>, live: Option<&ConfigMap>, record: &Record) -> Result<(), Error> {
+pub async fn store(
+    context: &Context,
+    instance: &Instance<'_>,
+    live: Option<&ConfigMap>,
+    record: &Record,
+) -> Result<(), Error> {
     if live.map(parse).transpose()?.unwrap_or_default() == *record {
         return Ok(());
     }
@@ -32,7 +37,9 @@ pub async fn store(context: &Context, instance: &Instance<'_>, live: Option<&Con
     let params = PostParams::default();
     match live {
         Some(live) => api.replace(&name, &params, &ConfigMap { data, ..live.clone() }).await?,
-        None => api.create(&params, &ConfigMap { metadata: instance.lasting(&name), data, ..ConfigMap::default() }).await?,
+        None => {
+            api.create(&params, &ConfigMap { metadata: instance.lasting(&name), data, ..ConfigMap::default() }).await?
+        }
     };
     Ok(())
 }

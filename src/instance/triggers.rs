@@ -34,7 +34,8 @@ pub async fn follow(context: &Context) {
             let meta = &instance.metadata;
             let inputs = digest(&(&meta.uid, meta.generation, &meta.annotations));
             let force = instance.annotations().get(RECONCILE_FORCE).cloned();
-            let before = known.lock().insert(Key::of(&instance), Known { inputs: inputs.clone(), force: force.clone() });
+            let before =
+                known.lock().insert(Key::of(&instance), Known { inputs: inputs.clone(), force: force.clone() });
             let status_is_current = instance.summary().observed_generation == meta.generation;
             match before {
                 Some(before) if before.force != force => context.queue.push(Task::Instance(Key::of(&instance))),

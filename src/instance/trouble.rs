@@ -33,7 +33,8 @@ impl Witness<'_> {
             return Some(format!("cannot be scheduled: {}", refusal.message.as_deref().unwrap_or_default()));
         }
         let in_container = containers(pod).find_map(|container| self.of_container(container));
-        let not_begun = || Some(format!("cannot start: {}", self.last_warning(&pod.metadata).filter(|_| has_not_begun(pod))?));
+        let not_begun =
+            || Some(format!("cannot start: {}", self.last_warning(&pod.metadata).filter(|_| has_not_begun(pod))?));
         in_container.or_else(not_begun).or_else(|| lost_readiness(pod))
     }
 
@@ -47,14 +48,19 @@ impl Witness<'_> {
     fn stuck(&self, pod: &Pod, due: Timestamp) -> Option<String> {
         match pod.finalizers() {
             [] if self.now < due + SignedDuration::from_secs(10) => None,
-            [] => Some("does not terminate. Check its node: it must be certain that the server has stopped.".to_owned()),
-            finalizers => Some(format!("cannot terminate until its finalizers are removed: {}.", finalizers.join(", "))),
+            [] => {
+                Some("does not terminate. Check its node: it must be certain that the server has stopped.".to_owned())
+            }
+            finalizers => {
+                Some(format!("cannot terminate until its finalizers are removed: {}.", finalizers.join(", ")))
+            }
         }
     }
 
     fn of_container(&self, container: &ContainerStatus) -> Option<String> {
         let (state, name) = (container.state.as_ref()?, &container.name);
-        let waiting = state.waiting.as_ref().and_then(|waiting| Some((waiting.reason.as_deref()?, waiting.message.as_deref()?)));
+        let waiting =
+            state.waiting.as_ref().and_then(|waiting| Some((waiting.reason.as_deref()?, waiting.message.as_deref()?)));
         let earlier = container.last_state.as_ref().and_then(|last| last.terminated.as_ref());
         let end = state.terminated.as_ref().or(earlier).filter(|end| end.exit_code != 0 && !container.ready);
         match (waiting, end) {
@@ -66,7 +72,9 @@ impl Witness<'_> {
             (_, Some(end)) if end.reason.as_deref() == Some("OOMKilled") => {
                 Some(format!("was OOMKilled in container {name}. Raise spec.resources.limits.memory."))
             }
-            (_, Some(end)) => Some(format!("exits with code {} in container {name}: {}", end.exit_code, self.last_error(end))),
+            (_, Some(end)) => {
+                Some(format!("exits with code {} in container {name}: {}", end.exit_code, self.last_error(end)))
+            }
             (Some((_, message)), None) => Some(format!("cannot start: {}", self.quote(message))),
             (None, None) => None,
         }
@@ -77,13 +85,15 @@ impl Witness<'_> {
         let log = end.message.as_deref().unwrap_or_default();
         let telling = |line: &&str| !(line.is_empty() || line.starts_with("Try 'kc.sh") || line.contains("--verbose"));
         let mut lines = log.lines().map(str::trim).filter(telling);
-        let error = lines.clone().rev().find_map(|line| Some(line.rsplit_once("ERROR")?.1.trim_start_matches([':', ' '])));
+        let error =
+            lines.clone().rev().find_map(|line| Some(line.rsplit_once("ERROR")?.1.trim_start_matches([':', ' '])));
         self.quote(error.or_else(|| lines.next_back()).unwrap_or("it logged nothing"))
     }
 
     fn quote(&self, text: &str) -> String {
         let values = self.secrets.values().flat_map(|secret| secrets::data(secret));
-        let hidden = values.filter(|(key, _)| !matches!(*key, "username" | "user" | "client-id" | "dbname" | "host" | "port"));
+        let hidden =
+            values.filter(|(key, _)| !matches!(*key, "username" | "user" | "client-id" | "dbname" | "host" | "port"));
         let hidden = hidden.map(|(_, value)| String::from_utf8_lossy(value)).filter(|value| !value.trim().is_empty());
         shorten(&hidden.fold(text.to_owned(), |text, value| text.replace(value.trim(), "***")), MAX_QUOTE_BYTES)
     }
@@ -145,7 +155,9 @@ mod tests {
 
     #[test]
     fn a_pull_error_reads_the_same_during_the_back_off() {
-        let waiting = |reason, message| trouble_of(json!({"image": "x:1", "state": {"waiting": {"reason": reason, "message": message}}}));
+        let waiting = |reason, message| {
+            trouble_of(json!({"image": "x:1", "state": {"waiting": {"reason": reason, "message": message}}}))
+        };
         let first = waiting("ErrImagePull", "not found");
         assert_eq!(first.as_deref(), Some("cannot pull x:1: not found"));
         assert_eq!(waiting("ImagePullBackOff", "Back-off pulling image \"x:1\": ErrImagePull: not found"), first);

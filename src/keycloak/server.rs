@@ -69,7 +69,8 @@ pub struct Reply {
 impl Server {
     pub fn new(endpoint: &Endpoint, credentials: Credentials) -> Result<Self, Error> {
         // A redirect could carry the credentials elsewhere.
-        let http = Client::builder().redirect(redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT).timeout(TIMEOUT);
+        let http =
+            Client::builder().redirect(redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT).timeout(TIMEOUT);
         let http = match &endpoint.trust {
             _ if endpoint.url.starts_with("http:") => http.tls_certs_only([]),
             Trust::System => http,
@@ -131,7 +132,8 @@ impl Server {
 impl Reply {
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, Error> {
         // serde's message could quote a secret from the body.
-        serde_json::from_slice(&self.body).map_err(|_| Error::Unreachable("the reply is not the JSON expected".to_owned()))
+        serde_json::from_slice(&self.body)
+            .map_err(|_| Error::Unreachable("the reply is not the JSON expected".to_owned()))
     }
 }
 
@@ -145,5 +147,9 @@ pub(super) async fn read_reply(mut response: Response) -> Result<Reply, Error> {
         }
         body.extend(chunk);
     }
-    if response.status().is_success() { Ok(Reply { created, body }) } else { Err(Error::of_reply(response.status(), &body)) }
+    if response.status().is_success() {
+        Ok(Reply { created, body })
+    } else {
+        Err(Error::of_reply(response.status(), &body))
+    }
 }

@@ -74,7 +74,11 @@ impl Session {
     /// Every password login leaves a session behind, so one is kept alive instead.
     async fn renew(&self, http: &Client, refresh: Option<SecretString>) -> Result<Token, Error> {
         if let (Some(refresh), Credentials::Password { .. }) = (refresh, &self.credentials) {
-            let form = [("grant_type", "refresh_token"), ("client_id", "admin-cli"), ("refresh_token", refresh.expose_secret())];
+            let form = [
+                ("grant_type", "refresh_token"),
+                ("client_id", "admin-cli"),
+                ("refresh_token", refresh.expose_secret()),
+            ];
             if let Ok(token) = self.grant(http, &form).await {
                 return Ok(token);
             }
@@ -85,7 +89,9 @@ impl Session {
     async fn grant(&self, http: &Client, form: &[(&str, &str)]) -> Result<Token, Error> {
         match read_reply(http.post(&self.url).form(form).send().await?).await {
             Err(Error::Refused { status: 400..=403, message }) => Err(Error::Denied(message)),
-            Err(Error::Refused { status, message }) => Err(Error::Unreachable(format!("the login gets {status}: {message}"))),
+            Err(Error::Refused { status, message }) => {
+                Err(Error::Unreachable(format!("the login gets {status}: {message}")))
+            }
             reply => reply?.json(),
         }
     }

@@ -34,7 +34,11 @@ pub(super) fn only(pem: &str, public_host: Option<&str>) -> Result<ClientConfig,
     let public_host = public_host.and_then(|host| host.to_owned().try_into().ok());
     let verifier = Arc::new(Verifier { pinned, public_host, chains });
     let config = ClientConfig::builder_with_provider(crypto).with_safe_default_protocol_versions();
-    Ok(config.map_err(|error| error.to_string())?.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth())
+    Ok(config
+        .map_err(|error| error.to_string())?
+        .dangerous()
+        .with_custom_certificate_verifier(verifier)
+        .with_no_client_auth())
 }
 
 impl ServerCertVerifier for Verifier {

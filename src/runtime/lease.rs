@@ -34,7 +34,11 @@ pub struct Election {
 impl Election {
     pub fn new(client: Client) -> Self {
         let host = std::env::var("HOSTNAME").unwrap_or_default();
-        Self { api: Api::default_namespaced(client), identity: format!("{host}_{:08x}", rand::random::<u32>()), seen: None }
+        Self {
+            api: Api::default_namespaced(client),
+            identity: format!("{host}_{:08x}", rand::random::<u32>()),
+            seen: None,
+        }
     }
 
     /// Waits for the Lease, then runs `work`. It ends with an error when the Lease is in doubt.

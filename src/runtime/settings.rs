@@ -84,7 +84,9 @@ impl std::str::FromStr for Namespaces {
         names.dedup();
         let valid = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
         match names.iter().find(|name| !name.chars().all(valid)) {
-            Some(name) => Err(format!("{name:?} is not a namespace; separate names with commas, or leave it empty for all")),
+            Some(name) => {
+                Err(format!("{name:?} is not a namespace; separate names with commas, or leave it empty for all"))
+            }
             None => Ok(Self(names)),
         }
     }

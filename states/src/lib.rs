@@ -17,8 +17,8 @@ mod version;
 
 pub use floor::Floor;
 pub use machine::step;
-pub use state::{Group, Source, State, Transition};
 pub use observation::{Config, Observation, Obstacle, Pod, Server, Spec, Strategy, Upgrade, Workload};
 pub use plan::{Event, Plan, Reason, Record, Report, WorkloadPlan};
 pub use resolve::{MapEntry, Request, Resolution, VersionMap};
+pub use state::{Group, Source, State, Transition};
 pub use version::{Release, Version};

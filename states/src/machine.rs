@@ -1,7 +1,7 @@
 //! The statig machine. A state either serves the [`Need`] or hands over.
 
-use statig::blocking::{self, IntoStateMachine, IntoStateMachineExt};
 use statig::Outcome::{self, Handled, Super, Transition as To};
+use statig::blocking::{self, IntoStateMachine, IntoStateMachineExt};
 
 use crate::need::{self, Need};
 use crate::{Event, Floor, Group, Observation, Obstacle, Plan, Reason, Server, Source, State, Transition, Upgrade};

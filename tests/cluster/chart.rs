@@ -51,7 +51,9 @@ fn the_default_map_is_the_example() {
 
 #[test]
 fn a_misspelt_or_malformed_value_is_refused() {
-    for (value, named) in [("operator.reconciliation.pause.realm=true", "realm"), ("operator.reconciliation.jitter=soon", "jitter")] {
+    for (value, named) in
+        [("operator.reconciliation.pause.realm=true", "realm"), ("operator.reconciliation.jitter=soon", "jitter")]
+    {
         assert_mentions(&try_run("helm", &["template", CHART, "--set", value], "").unwrap_err(), &[named]);
     }
 }

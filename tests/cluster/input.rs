@@ -3,7 +3,8 @@
 use crate::support::*;
 
 fn try_apply(sandbox: &Sandbox, kind: &str, name: &str, spec: &str) -> Result<String, String> {
-    let manifest = format!("apiVersion: k8s.bnerd.com/v1alpha1\nkind: {kind}\nmetadata: {{name: {name}}}\nspec: {spec}");
+    let manifest =
+        format!("apiVersion: k8s.bnerd.com/v1alpha1\nkind: {kind}\nmetadata: {{name: {name}}}\nspec: {spec}");
     sandbox.try_kubectl(&words("apply --dry-run=server -f -"), &manifest)
 }
 
@@ -47,7 +48,9 @@ fn bare_numbers_and_booleans_work_like_quoted_ones() {
     let pod = until_some("there is a pod", || sandbox.pods().pop());
     let server = &pod["spec"]["containers"][0];
     assert_eq!(server["image"], "quay.io/keycloak/keycloak:26.6.4");
-    for (name, value) in [("KC_METRICS_ENABLED", "true"), ("KC_DB_POOL_MAX_SIZE", "10"), ("KC_HOSTNAME", "https://auth.example.com")] {
+    for (name, value) in
+        [("KC_METRICS_ENABLED", "true"), ("KC_DB_POOL_MAX_SIZE", "10"), ("KC_HOSTNAME", "https://auth.example.com")]
+    {
         assert_eq!(server["env"].with("name", name)["value"], value);
     }
     assert_eq!(sandbox.instance()["status"]["host"], "auth.example.com");

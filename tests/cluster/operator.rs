@@ -2,7 +2,8 @@
 
 use crate::support::*;
 
-const PAUSE: &str = "operator: {reconciliation: {pause: {keycloak: true, message: 'Database work, $(HOME) until 10:00'}}}";
+const PAUSE: &str =
+    "operator: {reconciliation: {pause: {keycloak: true, message: 'Database work, $(HOME) until 10:00'}}}";
 
 #[test]
 fn a_pause_freezes_a_drain_and_resuming_finishes_it() {
@@ -51,7 +52,9 @@ fn at_rest_or_restarted_it_writes_nothing_but_its_lease() {
     let sandbox = Sandbox::new("idle");
     sandbox.apply(stand_in("27.0.0", "{replicas: 2}"));
     sandbox.until_ready("27.0.0");
-    until("the roll's last write", || sandbox.get("statefulsets", KC)["spec"]["updateStrategy"]["type"] == "RollingUpdate");
+    until("the roll's last write", || {
+        sandbox.get("statefulsets", KC)["spec"]["updateStrategy"]["type"] == "RollingUpdate"
+    });
     std::thread::sleep(std::time::Duration::from_secs(6));
     let before = sandbox.operator_writes();
     sandbox.helm("podAnnotations: {restart: now}");

@@ -66,8 +66,10 @@ fn minors_never_share_the_database_though_the_operator_is_killed(sandbox: &Sandb
         sql(&sandbox.database(), query)
     });
     let pods = history.moments().into_iter().flat_map(|at| at.pods.into_values());
-    let minors: BTreeMap<_, _> = pods.map(|pod| (pod["status"]["podIP"].text().to_owned(), minor_of(&pod["spec"]))).collect();
-    let holders = |sample: &String| Vec::from_iter(BTreeSet::from_iter(words(sample).iter().map(|ip| minors[*ip].clone())));
+    let minors: BTreeMap<_, _> =
+        pods.map(|pod| (pod["status"]["podIP"].text().to_owned(), minor_of(&pod["spec"]))).collect();
+    let holders =
+        |sample: &String| Vec::from_iter(BTreeSet::from_iter(words(sample).iter().map(|ip| minors[*ip].clone())));
     let mut seen: Vec<_> = samples.iter().map(holders).filter(|holders| !holders.is_empty()).collect();
     seen.dedup();
     assert_eq!(seen, [["26.6"], ["26.7"]]);
@@ -113,7 +115,12 @@ fn an_embedded_instance_renews_its_certificate_and_outlives_its_resource() {
     sandbox.until_ready("26.7.0");
     let admin = sandbox.admin();
     admin.post("", json!({"realm": "kept"}));
-    let discovery: Value = HTTP.get(format!("{}/realms/master/.well-known/openid-configuration", admin.url)).send().unwrap().json().unwrap();
+    let discovery: Value = HTTP
+        .get(format!("{}/realms/master/.well-known/openid-configuration", admin.url))
+        .send()
+        .unwrap()
+        .json()
+        .unwrap();
     assert_eq!(discovery["issuer"], "https://auth.example.com/auth/realms/master");
     assert_eq!(sandbox.get("services", KC)["spec"]["ports"].items().len(), 1);
     assert_mentions(&sandbox.kubectl("logs kc-0 -c keycloak"), &["truststores/0"]);
@@ -133,7 +140,10 @@ fn an_embedded_instance_renews_its_certificate_and_outlives_its_resource() {
 
     sandbox.kubectl("delete secret kc-admin");
     until("the lockout shows", || sandbox.instance().condition("AdminAccess")["reason"] == "LockedOut");
-    assert_mentions(sandbox.instance().condition("AdminAccess")["message"].text(), &["kc-admin", "spec.admin", "bootstrap-admin"]);
+    assert_mentions(
+        sandbox.instance().condition("AdminAccess")["message"].text(),
+        &["kc-admin", "spec.admin", "bootstrap-admin"],
+    );
 }
 
 #[test]
@@ -142,13 +152,18 @@ fn a_database_that_ran_elsewhere_is_taken_over_and_may_restart() {
     let database = sandbox.create_database(AWKWARD_PASSWORD);
     sandbox.put_secret("kc-admin", &[("username", "root"), ("password", AWKWARD_PASSWORD)]);
     let own_admin = sandbox.get("secrets", "kc-admin");
-    let spec = format!("{{image: 'quay.io/keycloak/keycloak:26.5.6', database: {database}, admin: {{credentialsSecretRef: {{name: kc-admin}}}}}}");
+    let spec = format!(
+        "{{image: 'quay.io/keycloak/keycloak:26.5.6', database: {database}, admin: {{credentialsSecretRef: {{name: kc-admin}}}}}}"
+    );
     sandbox.apply(keycloak(&spec));
     let admin = Admin::new(sandbox.until_ready("26.5.6")["status"]["url"].text(), "root", AWKWARD_PASSWORD);
 
     // Leave nothing of the operator: not in the cluster, and not in the database.
     sandbox.helm("replicaCount: 0");
-    admin.delete(&format!("/master/clients/{}", admin.get("/master/clients?clientId=keycloak-operator")[0]["id"].text()));
+    admin.delete(&format!(
+        "/master/clients/{}",
+        admin.get("/master/clients?clientId=keycloak-operator")[0]["id"].text()
+    ));
     sandbox.kubectl("delete kci/kc configmap/kc-versions secret/kc-operator --cascade=foreground");
     sandbox.helm("{}");
 

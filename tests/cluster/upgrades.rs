@@ -28,7 +28,10 @@ fn three_replicas_drain_before_the_next_minor_and_one_starts_first() {
     until("the end is announced", || sandbox.events(KC, "UpgradeCompleted").len() == 1);
     let table = sandbox.kubectl("get kci -o wide");
     let row = format!("kc Ready kc.{}.svc 27.1.0", sandbox.namespace);
-    assert_mentions(&words(&table).join(" "), &["NAME PHASE HOST VERSION AGE STATE READY TARGET", &row, "Ready 3 27.1.0"]);
+    assert_mentions(
+        &words(&table).join(" "),
+        &["NAME PHASE HOST VERSION AGE STATE READY TARGET", &row, "Ready 3 27.1.0"],
+    );
 }
 
 #[test]

@@ -39,7 +39,8 @@ impl Instance<'_> {
     pub fn public_url(&self) -> Option<String> {
         let given = self.spec.hostname.as_ref()?.trim_end_matches('/');
         let (scheme, rest) = given.split_once("://").unwrap_or(("https", given));
-        let (authority, path) = rest.find('/').map_or((rest, self.relative_path()), |at| (&rest[..at], rest[at..].into()));
+        let (authority, path) =
+            rest.find('/').map_or((rest, self.relative_path()), |at| (&rest[..at], rest[at..].into()));
         Some(format!("{}://{}{path}", scheme.to_lowercase(), authority.to_lowercase()))
     }
 
@@ -59,7 +60,8 @@ impl Instance<'_> {
     /// The preferred one first; never empty.
     pub(super) fn web_ports(&self) -> Vec<WebPort> {
         let service = &self.spec.service;
-        let https = WebPort { scheme: "https", service: service.https_port.unwrap_or(HTTPS_PORT), container: HTTPS_PORT };
+        let https =
+            WebPort { scheme: "https", service: service.https_port.unwrap_or(HTTPS_PORT), container: HTTPS_PORT };
         let http = WebPort { scheme: "http", service: service.http_port.unwrap_or(HTTP_PORT), container: HTTP_PORT };
         match &self.spec.tls {
             None => vec![http],
@@ -72,7 +74,11 @@ impl Instance<'_> {
     pub(super) fn relative_path(&self) -> String {
         let option = self.spec.options.iter().find(|option| option.name == "http-relative-path");
         let variable = self.spec.env.iter().find(|variable| variable.name == "KC_HTTP_RELATIVE_PATH");
-        let path = option.and_then(|option| Some(&option.value.as_ref()?.0)).or(variable.and_then(|v| v.value.as_ref()));
-        path.map(|path| path.trim_matches('/')).filter(|path| !path.is_empty()).map(|path| format!("/{path}")).unwrap_or_default()
+        let path =
+            option.and_then(|option| Some(&option.value.as_ref()?.0)).or(variable.and_then(|v| v.value.as_ref()));
+        path.map(|path| path.trim_matches('/'))
+            .filter(|path| !path.is_empty())
+            .map(|path| format!("/{path}"))
+            .unwrap_or_default()
     }
 }

@@ -25,7 +25,8 @@ struct Child {
     spec: Value,
 }
 
-pub const CHILD_KINDS: [ChildKind; 1] = [ChildKind { group: "", kind: "Service", plural: "services", render: services }];
+pub const CHILD_KINDS: [ChildKind; 1] =
+    [ChildKind { group: "", kind: "Service", plural: "services", render: services }];
 
 impl ChildKind {
     pub fn resource(&self) -> ApiResource {
@@ -46,9 +47,9 @@ impl ChildKind {
 
 fn services(instance: &Instance) -> Vec<Child> {
     let settings = &instance.spec.service;
-    let ports = instance.web_ports().into_iter().map(|port| {
-        json!({"name": port.scheme, "port": port.service, "targetPort": port.container, "protocol": "TCP"})
-    });
+    let ports = instance.web_ports().into_iter().map(
+        |port| json!({"name": port.scheme, "port": port.service, "targetPort": port.container, "protocol": "TCP"}),
+    );
     let spec = json!({
         "type": settings.type_.unwrap_or_default(),
         "selector": instance.selector(),

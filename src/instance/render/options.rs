@@ -42,11 +42,13 @@ impl Instance<'_> {
     /// An `optimized` image refuses build options that differ from its own, so it gets no optional ones.
     pub(super) fn variables(&self, optimized: bool) -> Vec<EnvVar> {
         let mut options = self.defaults(optimized);
-        let in_env = |name: &String| self.spec.env.iter().any(|variable| stem(&variable.name) == Some(&variable_stem(name)));
+        let in_env =
+            |name: &String| self.spec.env.iter().any(|variable| stem(&variable.name) == Some(&variable_stem(name)));
         options.retain(|name, _| !in_env(name));
         for option in &self.spec.options {
             let value = option.value.as_ref().map(|value| text(&value.0));
-            options.extend(option.secret_key_ref.clone().map(Source::Secret).or(value).map(|v| (option.name.clone(), v)));
+            options
+                .extend(option.secret_key_ref.clone().map(Source::Secret).or(value).map(|v| (option.name.clone(), v)));
         }
         options.extend(self.own_options(optimized).into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
         options.iter().flat_map(|(name, source)| variables_for(name, source)).collect()
@@ -102,7 +104,8 @@ impl Instance<'_> {
     fn is_clustered(&self) -> bool {
         let option = self.spec.options.iter().find(|option| option.name == "cache");
         let variable = self.spec.env.iter().find(|variable| stem(&variable.name) == Some("CACHE"));
-        let mode = option.and_then(|option| Some(&option.value.as_ref()?.0)).or(variable.and_then(|v| v.value.as_ref()));
+        let mode =
+            option.and_then(|option| Some(&option.value.as_ref()?.0)).or(variable.and_then(|v| v.value.as_ref()));
         mode.map_or(self.spec.database.is_some(), |mode| mode != "local")
     }
 }
@@ -125,9 +128,7 @@ fn database_options(database: &Database) -> [(&'static str, Option<Source>); 8] 
 fn variables_for(option: &str, source: &Source) -> Vec<EnvVar> {
     let stem = variable_stem(option);
     let (plain, raw) = (format!("KC_{stem}"), format!("KCRAW_{stem}"));
-    let from_secret = |at: &SecretKeyRef, optional: Option<bool>| {
-        json!({"name": raw, "valueFrom": {"secretKeyRef": {"name": at.name, "key": at.key, "optional": optional}}})
-    };
+    let from_secret = |at: &SecretKeyRef, optional: Option<bool>| json!({"name": raw, "valueFrom": {"secretKeyRef": {"name": at.name, "key": at.key, "optional": optional}}});
     let value = match source {
         Source::Text(value) if value.contains('$') => json!({"name": raw, "value": value.replace('$', "$$")}),
         Source::Text(value) => json!({"name": plain, "value": value}),

@@ -129,8 +129,13 @@ impl Instance<'_> {
         volumes.extend((!release.optimized).then(|| volume("build", BUILD_DIRECTORY, scratch())));
         volumes.extend(self.spec.tls.iter().map(|tls| volume(TLS_VOLUME, TLS_DIRECTORY, secret(&tls.secret_ref.name))));
         for (index, store) in self.spec.truststores.iter().enumerate() {
-            let source = store.secret_ref.as_ref().map_or(("configMap", json!(store.config_map_ref)), |at| secret(&at.name));
-            volumes.push(volume(&format!("truststore-{index}"), &format!("/opt/keycloak/conf/truststores/{index}"), source));
+            let source =
+                store.secret_ref.as_ref().map_or(("configMap", json!(store.config_map_ref)), |at| secret(&at.name));
+            volumes.push(volume(
+                &format!("truststore-{index}"),
+                &format!("/opt/keycloak/conf/truststores/{index}"),
+                source,
+            ));
         }
         volumes
     }
@@ -141,14 +146,18 @@ impl Instance<'_> {
         let mut note = |path: serde_ignored::Path| unknown.push(path.to_string().replace("?.", ""));
         let overlay = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(given, &mut note));
         let overlay = overlay.map_err(|error| format!("spec.podTemplate.{error}."))?;
-        unknown.first().map_or(Ok(overlay), |path| Err(format!("spec.podTemplate.{path} is not a field of a pod template.")))
+        unknown
+            .first()
+            .map_or(Ok(overlay), |path| Err(format!("spec.podTemplate.{path} is not a field of a pod template.")))
     }
 
     /// The options are checked at apply time; this covers the other ways to set one, or the image.
     fn refuse_fights(&self, overlay: &PodTemplateSpec, release: &Release) -> Result<(), String> {
         let server = overlay.spec.iter().flat_map(|pod| &pod.containers).find(|container| container.name == SERVER);
         if server.is_some_and(|server| server.image.is_some()) {
-            return Err("spec.podTemplate sets the server's image, which would skip the upgrade checks: use spec.image.".into());
+            return Err(
+                "spec.podTemplate sets the server's image, which would skip the upgrade checks: use spec.image.".into(),
+            );
         }
         let own = self.variables(release.optimized);
         for variable in self.spec.env.iter().chain(server.iter().flat_map(|server| server.env.iter().flatten())) {
@@ -157,7 +166,9 @@ impl Instance<'_> {
                 return Err(format!("The operator sets the option behind the variable {name}: {remedy}."));
             }
             if stem.is_some() && own.iter().any(|own| options::stem(&own.name) == stem) {
-                return Err(format!("The variable {name} sets an option that is already set: set it once, in spec.options."));
+                return Err(format!(
+                    "The variable {name} sets an option that is already set: set it once, in spec.options."
+                ));
             }
         }
         Ok(())

@@ -47,10 +47,16 @@ impl Instance<'_> {
         let pod = template.spec.unwrap_or_default();
         let mut uses = Vec::new();
         let mut add = |name: &str, key: Option<&str>, optional: Option<bool>, restarts| {
-            uses.push(SecretUse { name: name.into(), key: key.map(Into::into), required: optional != Some(true), restarts });
+            uses.push(SecretUse {
+                name: name.into(),
+                key: key.map(Into::into),
+                required: optional != Some(true),
+                restarts,
+            });
         };
         for container in pod.containers.iter().chain(pod.init_containers.iter().flatten()) {
-            for variable in container.env.iter().flatten().filter(|variable| !variable.name.contains("BOOTSTRAP_ADMIN")) {
+            for variable in container.env.iter().flatten().filter(|variable| !variable.name.contains("BOOTSTRAP_ADMIN"))
+            {
                 if let Some(at) = variable.value_from.as_ref().and_then(|from| from.secret_key_ref.as_ref()) {
                     add(&at.name, Some(&at.key), at.optional, true);
                 }
@@ -84,7 +90,9 @@ impl Instance<'_> {
         for secret_use in self.secret_uses() {
             match secret_use.read(values) {
                 Err(why) if secret_use.required => return Err(Obstacle::new(Reason::SecretMissing, why)),
-                Ok(data) if secret_use.restarts => used.entry(secret_use.name).or_insert_with(BTreeMap::new).extend(data),
+                Ok(data) if secret_use.restarts => {
+                    used.entry(secret_use.name).or_insert_with(BTreeMap::new).extend(data)
+                }
                 _ => {}
             }
         }
@@ -98,7 +106,9 @@ impl SecretUse {
         let secret = values.get(&self.name).map(Arc::as_ref);
         match (&self.key, secret) {
             (Some(key), _) => Ok([(key.clone(), secrets::value(secret, &SecretKeyRef::new(&self.name, key))?)].into()),
-            (None, Some(secret)) => Ok(secrets::data(secret).into_iter().map(|(key, value)| (key.into(), value)).collect()),
+            (None, Some(secret)) => {
+                Ok(secrets::data(secret).into_iter().map(|(key, value)| (key.into(), value)).collect())
+            }
             (None, None) => Err(format!("The Secret {} does not exist. Create it.", self.name)),
         }
     }

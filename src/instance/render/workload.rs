@@ -47,6 +47,9 @@ impl Instance<'_> {
             "storageClassName": storage.storage_class_name,
             "resources": {"requests": {"storage": storage.size.map_or("1Gi".to_owned(), |size| size.0)}},
         });
-        self.spec.database.is_none().then(|| typed(json!({"metadata": self.lasting(&self.volume_name()), "spec": spec})))
+        self.spec
+            .database
+            .is_none()
+            .then(|| typed(json!({"metadata": self.lasting(&self.volume_name()), "spec": spec})))
     }
 }

@@ -57,7 +57,8 @@ impl History {
 
     /// The states that the instance went through, each repeat left out.
     pub fn states(&self) -> Vec<String> {
-        let mut states: Vec<_> = self.moments().iter().map(|at| at.instance.condition("State")["reason"].text().to_owned()).collect();
+        let mut states: Vec<_> =
+            self.moments().iter().map(|at| at.instance.condition("State")["reason"].text().to_owned()).collect();
         states.retain(|state| !state.is_empty());
         states.dedup();
         states

@@ -89,11 +89,15 @@ impl Sandbox {
     }
 
     pub fn erase_status(&self) {
-        self.try_kubectl(&["patch", "kci", KC, "--subresource=status", "--type=merge", "-p", r#"{"status":null}"#], "").unwrap();
+        self.try_kubectl(&["patch", "kci", KC, "--subresource=status", "--type=merge", "-p", r#"{"status":null}"#], "")
+            .unwrap();
     }
 
     pub fn force(&self, kind: &str, name: &str) {
-        self.kubectl(&format!("annotate --overwrite {kind} {name} k8s.bnerd.com/reconcile-force={}", rand::random::<u32>()));
+        self.kubectl(&format!(
+            "annotate --overwrite {kind} {name} k8s.bnerd.com/reconcile-force={}",
+            rand::random::<u32>()
+        ));
     }
 
     /// Adds a volume in a storage class that is named like the namespace.

@@ -16,7 +16,10 @@ impl Sandbox {
     /// Makes the database and the Secret `pg-app`, and returns a `spec.database` in YAML.
     pub fn create_database(&self, password: &str) -> String {
         let name = self.database();
-        sql("postgres", &format!("create role {name} login password '{password}'; create database {name} owner {name};"));
+        sql(
+            "postgres",
+            &format!("create role {name} login password '{password}'; create database {name} owner {name};"),
+        );
         self.put_secret("pg-app", &[("username", &name), ("password", password)]);
         format!("{{host: {NODE}, name: {name}, credentialsSecretRef: {{name: pg-app}}}}")
     }

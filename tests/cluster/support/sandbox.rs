@@ -25,7 +25,9 @@ fn install_crds() {
             assert!(!api_get("/apis/k8s.bnerd.com/v1alpha1/keycloakversionmaps/default").is_null());
         }
         run("helm", &words(&format!("upgrade --install {MAIN_RELEASE} --set replicaCount=0")));
-        until("the main release has no pods", || api_get("/api/v1/namespaces/keycloak-operator/pods")["items"] == json!([]));
+        until("the main release has no pods", || {
+            api_get("/api/v1/namespaces/keycloak-operator/pods")["items"] == json!([])
+        });
     });
 }
 
@@ -141,7 +143,8 @@ impl Sandbox {
 
     /// The messages of the Events with this reason about the resources of this name.
     pub fn events(&self, name: &str, reason: &str) -> Vec<String> {
-        let about = api_get(&format!("{}?fieldSelector=involvedObject.name={name},reason={reason}", self.path("events")));
+        let about =
+            api_get(&format!("{}?fieldSelector=involvedObject.name={name},reason={reason}", self.path("events")));
         about["items"].items().iter().map(|event| event["message"].text().to_owned()).collect()
     }
 
@@ -164,7 +167,8 @@ impl Sandbox {
     /// What this namespace's operator has written to the API server, its Lease aside.
     pub fn operator_writes(&self) -> Vec<String> {
         let user = format!("system:serviceaccount:{}:keycloak-operator", self.namespace);
-        let log = try_run("grep", &["-hF", &user, &format!("{}/log/audit.jsonl", *CLUSTER_STATE)], "").unwrap_or_default();
+        let log =
+            try_run("grep", &["-hF", &user, &format!("{}/log/audit.jsonl", *CLUSTER_STATE)], "").unwrap_or_default();
         let requests = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
         let writes = requests.filter(|request| !["get", "list", "watch"].contains(&request["verb"].text()));
         let writes = writes.filter(|request| request["objectRef"]["resource"] != "leases");
@@ -172,7 +176,8 @@ impl Sandbox {
     }
 
     fn print_diagnosis(&self) {
-        let columns = "custom-columns=KIND:.kind,NAME:.metadata.name,PHASE:.status.phase,WHY:.status.conditions[*].message";
+        let columns =
+            "custom-columns=KIND:.kind,NAME:.metadata.name,PHASE:.status.phase,WHY:.status.conditions[*].message";
         for line in ["get pods", &format!("get keycloak -o {columns}"), "logs -l k8s.bnerd.com/instance --tail=15"] {
             println!("--- kubectl {line}\n{}", self.try_kubectl(&words(line), "").unwrap_or_else(|error| error));
         }
