@@ -4,6 +4,7 @@
 //! carries out the [`Plan`]. The stored state is a hint: every step checks the world again.
 
 mod floor;
+mod guard;
 mod machine;
 mod need;
 mod observation;
@@ -16,6 +17,7 @@ mod summary;
 mod version;
 
 pub use floor::Floor;
+pub use guard::{ClosedWindow, Failure, Guard, GuardPod, Guards, Outcome};
 pub use machine::step;
 pub use observation::{Config, Observation, Obstacle, Pod, Server, Spec, Strategy, Upgrade, Workload};
 pub use plan::{Event, Plan, Reason, Record, Report, WorkloadPlan};

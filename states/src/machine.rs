@@ -3,8 +3,11 @@
 use statig::Outcome::{self, Handled, Super, Transition as To};
 use statig::blocking::{self, IntoStateMachine, IntoStateMachineExt};
 
+use crate::guard::{self, Stage};
 use crate::need::{self, Need};
-use crate::{Event, Floor, Group, Observation, Obstacle, Plan, Reason, Server, Source, State, Transition, Upgrade};
+use crate::{
+    Event, Floor, Group, Guard, Observation, Obstacle, Plan, Reason, Server, Source, State, Transition, Upgrade,
+};
 use crate::{progress, rollout, summary};
 
 /// Decides the next state, and what to store and do. It follows transitions until a state serves
@@ -27,6 +30,14 @@ pub fn step(state: State, seen: &Observation) -> (State, Plan) {
         machine.handle_with_context(&need, &mut pass);
     }
 
+    match &need {
+        Need::Pause(_) => {}
+        Need::Drain(target, stage) => guard::tend(seen, target, stage, &mut pass.plan),
+        _ => {
+            let standby = pass.plan.start_standby.clone();
+            guard::keep_only(seen, &mut pass.plan, |pod| Some(&pod.name) == standby.as_ref());
+        }
+    }
     // `existingVersion` is stored with the first start and no earlier, so that a typo can be corrected.
     if pass.plan.record.floor == floor {
         pass.plan.record.floor = seen.record.floor.clone();
@@ -54,6 +65,11 @@ impl Pass<'_> {
                 rollout::stop(self.seen, None, &mut self.plan);
                 self.report(Reason::Scaling, self.with_holdup("Scaling to zero."))
             }
+            Need::Drain(target, Stage::Window(window)) => {
+                rollout::maintain(self.seen, &mut self.plan);
+                let (name, until) = (&target.release.name, &window.until);
+                self.report(Reason::WaitingForWindow, format!("The stop for Keycloak {name} waits until {until}."))
+            }
             Need::FinishUpgrade(_) => go(self, State::Recreating, "upgrade resumed"),
             Need::Nothing(_) | Need::StayAtZero => go(self, State::Ready, "converged"),
             _ => Super,
@@ -65,7 +81,7 @@ impl Pass<'_> {
             Need::Nothing(target) => {
                 let name = &target.release.name;
                 rollout::advance(self.seen, target, None, &mut self.plan);
-                if self.seen.upgrade() == Some(Upgrade::Recreating) {
+                if self.seen.upgrade() == Some(Upgrade::Recreating) && !self.seen.was_ready {
                     let message = format!("Keycloak {name} serves on every replica.");
                     self.plan.events.push(Event { reason: Reason::UpgradeCompleted, message, warning: false });
                 }
@@ -98,19 +114,24 @@ impl Pass<'_> {
 
     fn draining(&mut self, need: &Need) -> Outcome<State> {
         match need {
-            Need::Drain(target) => {
-                rollout::stop(self.seen, Some(Upgrade::Draining), &mut self.plan);
+            Need::Drain(target, Stage::Run(guard)) => self.prepare(guard::progress(self.seen, target, *guard)),
+            Need::Drain(_, Stage::Retry) => self.prepare((Reason::Preflight, "Trying again.".to_owned())),
+            Need::Drain(target, Stage::Stop) => {
+                rollout::drain(self.seen, &mut self.plan);
                 let what = format!("Stopping every pod before Keycloak {} starts.", target.release.name);
                 self.report(Reason::Stopping, self.with_holdup(&what))
             }
-            Need::Recreate(_) => self.go(Source::State(State::Draining), State::Recreating, "no old pod left"),
+            Need::Drain(_, Stage::Start) => {
+                self.go(Source::State(State::Draining), State::Recreating, "no old pod left")
+            }
             _ => Super,
         }
     }
 
     fn recreating(&mut self, need: &Need) -> Outcome<State> {
         match need {
-            Need::Recreate(target) => {
+            Need::Drain(target, Stage::Start) => {
+                self.plan.report.backup = guard::passed(self.seen, target, Guard::Backup).map(|(name, _)| name.into());
                 if self.plan.record.floor.objection(&target.release).is_some() {
                     self.plan.record.floor.drop_to(&target.release);
                 }
@@ -119,6 +140,23 @@ impl Pass<'_> {
             Need::FinishUpgrade(target) => self.start_after_drain(target),
             Need::Nothing(_) => self.go(Source::State(State::Recreating), State::Ready, "converged"),
             _ => Super,
+        }
+    }
+
+    fn failed(&mut self, need: &Need) -> Outcome<State> {
+        match need {
+            Need::Drain(_, Stage::Failed(failure)) if self.seen.stop_has_begun() => {
+                let (reason, message) = failure.explain();
+                self.hold(&Obstacle { reason, message })
+            }
+            Need::Drain(_, Stage::Failed(failure)) => self.prepare(failure.explain()),
+            Need::Overdue(target) => {
+                rollout::start_after_drain(self.seen, target, &mut self.plan);
+                let what = format!("Keycloak {} is not ready within spec.upgrade.startTimeout.", target.release.name);
+                let remedy = "It is left running, in case it still migrates: read its log.";
+                self.report(Reason::StartTimeout, self.with_holdup(&format!("{what} {remedy}")))
+            }
+            _ => self.holding(State::Failed, need),
         }
     }
 
@@ -144,7 +182,11 @@ impl Pass<'_> {
         let (to, because) = match (group, need) {
             (Group::Halted, _) => (State::Pending, "cause gone"),
             (Group::Active, Need::Pause(_)) => (State::Paused, "paused"),
-            (Group::Active, Need::Drain(_) | Need::Recreate(_)) => (State::Draining, "cannot roll"),
+            (Group::Active, Need::Drain(_, Stage::Failed(_)) | Need::Overdue(_)) => {
+                (State::Failed, "guard failed or start overdue")
+            }
+            (Group::Active, Need::Drain(_, Stage::Window(_))) => (State::Pending, "window closed"),
+            (Group::Active, Need::Drain(..)) => (State::Draining, "cannot roll"),
             (Group::Active, Need::Hold(obstacle)) => match holding_state(obstacle) {
                 State::Failed => (State::Failed, "downgrade, conflict or bad spec"),
                 State::VersionResolutionPending => (State::VersionResolutionPending, "version not in the map"),
@@ -156,9 +198,15 @@ impl Pass<'_> {
     }
 
     fn start_after_drain(&mut self, target: &Server) -> Outcome<State> {
-        rollout::advance(self.seen, target, Some(Upgrade::Recreating), &mut self.plan);
+        rollout::start_after_drain(self.seen, target, &mut self.plan);
         let (name, pods) = (&target.release.name, progress::of_pods(self.seen));
         self.report(Reason::Recreating, format!("Starting Keycloak {name}. {pods}"))
+    }
+
+    /// While a guard runs, what serves goes on serving and what is stopped stays so.
+    fn prepare(&mut self, (reason, message): (Reason, String)) -> Outcome<State> {
+        rollout::maintain(self.seen, &mut self.plan);
+        self.report(reason, message)
     }
 
     fn hold(&mut self, obstacle: &Obstacle) -> Outcome<State> {
@@ -222,7 +270,8 @@ impl blocking::State<Machine> for State {
             Self::RollingUpdate => pass.rolling_update(need),
             Self::Draining => pass.draining(need),
             Self::Recreating => pass.recreating(need),
-            Self::VersionResolutionPending | Self::Failed => pass.holding(*self, need),
+            Self::VersionResolutionPending => pass.holding(*self, need),
+            Self::Failed => pass.failed(need),
             Self::Paused => pass.paused(need),
         }
     }

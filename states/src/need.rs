@@ -1,6 +1,7 @@
 //! What the instance needs now, judged from the world alone. The order of the checks is the policy.
 
-use crate::{Floor, Observation, Obstacle, Reason, Record, Resolution, Server, Strategy, Upgrade};
+use crate::guard::{self, Stage};
+use crate::{Floor, Observation, Obstacle, Pod, Reason, Record, Resolution, Server, Strategy, Upgrade};
 
 #[derive(Debug)]
 pub(crate) enum Need {
@@ -10,11 +11,11 @@ pub(crate) enum Need {
     ScaleToZero,
     StayAtZero,
     /// The target cannot run beside what is there.
-    Drain(Server),
-    /// The drain is proved, and the target may open the database.
-    Recreate(Server),
+    Drain(Server, Stage),
     /// The target is starting after a drain.
     FinishUpgrade(Server),
+    /// It has been starting for too long.
+    Overdue(Server),
     Roll(Server),
     /// Nothing is outdated, but not all wanted pods serve yet.
     Settle(Server),
@@ -27,6 +28,7 @@ pub(crate) fn assess(seen: &Observation, record: &mut Record) -> Need {
         return Need::Pause(message.clone());
     }
     witness(seen, &mut record.floor);
+    record.failure = None;
     let resolution = resolution(seen);
     if let Ok(resolution) = &resolution {
         record.resolution = Some(resolution.clone());
@@ -51,12 +53,14 @@ pub(crate) fn assess(seen: &Observation, record: &mut Record) -> Need {
         return Need::Hold(Obstacle::new(Reason::VersionDowngradeBlocked, message));
     }
 
-    if downgrade.is_some() || must_drain(seen, &target, &resolution) {
-        if seen.drained() { Need::Recreate(target) } else { Need::Drain(target) }
+    if downgrade.is_some() || must_drain(seen, &target, &resolution) || migrates(seen, &target, &record.floor) {
+        let stage = guard::stage(seen, &target, record);
+        Need::Drain(target, stage)
     } else if seen.converged_on() == Some(&target) {
         Need::Nothing(target)
     } else if seen.upgrade() == Some(Upgrade::Recreating) {
-        Need::FinishUpgrade(target)
+        let is_overdue = |pod: &Pod| pod.server == target && !pod.ready && pod.age >= seen.spec.guards.timeout;
+        if seen.servers().any(is_overdue) { Need::Overdue(target) } else { Need::FinishUpgrade(target) }
     } else if is_rolling(seen, &target) {
         Need::Roll(target)
     } else {
@@ -66,7 +70,7 @@ pub(crate) fn assess(seen: &Observation, record: &mut Record) -> Need {
 
 /// What runs has reached the database, whoever started it and whatever was stored.
 fn witness(seen: &Observation, floor: &mut Floor) {
-    for pod in &seen.pods {
+    for pod in seen.servers() {
         floor.note_started(&pod.server.release);
     }
     if let Some(server) = seen.converged_on() {
@@ -83,10 +87,15 @@ pub(crate) fn resolution(seen: &Observation) -> Result<Resolution, String> {
 
 fn must_drain(seen: &Observation, target: &Server, resolution: &Resolution) -> bool {
     let set = seen.workload.as_ref();
-    let already_stopping =
-        set.is_some_and(|set| set.upgrade == Some(Upgrade::Draining) && set.replicas == 0 && set.template != *target);
-    let mut present = seen.pods.iter().map(|pod| &pod.server).chain(set.map(|set| &set.template));
+    let already_stopping = seen.stop_has_begun() && set.is_some_and(|set| set.template != *target);
+    let mut present = seen.servers().map(|pod| &pod.server).chain(set.map(|set| &set.template));
     already_stopping || present.any(|server| !can_run_together(server, target, seen.spec.strategy, resolution))
+}
+
+/// A new instance on a database from an earlier minor has nothing to stop, but its guards still apply.
+fn migrates(seen: &Observation, target: &Server, floor: &Floor) -> bool {
+    let versions = floor.lowest().zip(target.release.version);
+    seen.workload.is_none() && versions.is_some_and(|(old, new)| old.series() < new.series())
 }
 
 fn can_run_together(old: &Server, new: &Server, strategy: Strategy, resolution: &Resolution) -> bool {

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use crate::{Reason, Record, Release, Request, Version, VersionMap};
+use crate::{GuardPod, Guards, Reason, Record, Release, Request, Version, VersionMap};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Observation {
@@ -18,6 +18,11 @@ pub struct Observation {
     pub workload: Option<Workload>,
     /// In the order of their ordinals, terminating ones included.
     pub pods: Vec<Pod>,
+    /// The preflight's pod, from the moment it was told to start its server.
+    pub standby: Option<Pod>,
+    pub guards: Vec<GuardPod>,
+    /// Why the API server would not create the guard's pod that is due.
+    pub refusal: Option<String>,
     /// The stored status says Ready, of the present spec.
     pub was_ready: bool,
     /// The reason that the stored status gives.
@@ -33,6 +38,7 @@ pub struct Spec {
     pub strategy: Strategy,
     pub allow_downgrade: bool,
     pub existing_version: Option<Version>,
+    pub guards: Guards,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -45,7 +51,9 @@ pub enum Strategy {
 /// Digests of everything about a server but its release.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Config {
-    pub all: String,
+    pub template: String,
+    /// The values of the Secrets that it reads at its start.
+    pub secrets: String,
     /// The part that Keycloak can only change with every node stopped.
     pub cold: String,
 }
@@ -82,6 +90,8 @@ pub enum Upgrade {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Workload {
     pub template: Server,
+    /// The template's configuration, with the values that its Secrets hold now.
+    pub refreshed: Option<Config>,
     pub replicas: u32,
     pub upgrade: Option<Upgrade>,
     /// Its controller replaces no pod by itself (`OnDelete`).
@@ -116,8 +126,13 @@ impl Pod {
 }
 
 impl Observation {
+    /// Every pod that may hold the live database.
+    pub(crate) fn servers(&self) -> impl Iterator<Item = &Pod> {
+        self.pods.iter().chain(&self.standby)
+    }
+
     pub(crate) fn serving(&self) -> impl Iterator<Item = &Pod> {
-        self.pods.iter().filter(|pod| pod.serves())
+        self.servers().filter(|pod| pod.serves())
     }
 
     pub(crate) fn anything_serves(&self) -> bool {
@@ -128,6 +143,11 @@ impl Observation {
         self.workload.as_ref()?.upgrade
     }
 
+    /// The operator has scaled a running version to zero, and not yet passed the point of no return.
+    pub(crate) fn stop_has_begun(&self) -> bool {
+        self.workload.as_ref().is_some_and(|set| set.upgrade == Some(Upgrade::Draining) && set.replicas == 0)
+    }
+
     /// All wanted pods serve, and none is left over.
     pub(crate) fn all_serve(&self) -> bool {
         self.pods.len() == self.spec.replicas as usize && self.pods.iter().all(Pod::serves)
@@ -136,7 +156,7 @@ impl Observation {
     /// No pod exists and none can appear. The StatefulSet's own counts cannot tell: they are 0
     /// after a forced delete.
     pub(crate) fn drained(&self) -> bool {
-        self.pods.is_empty() && self.workload.as_ref().is_none_or(|set| set.replicas == 0 && set.observed)
+        self.servers().next().is_none() && self.workload.as_ref().is_none_or(|set| set.replicas == 0 && set.observed)
     }
 
     /// The server that runs on every wanted replica, with nothing else beside it.
@@ -144,6 +164,6 @@ impl Observation {
         let (set, wanted) = (self.workload.as_ref()?, self.spec.replicas);
         let settled = set.observed && set.revisions_agree && set.replicas == wanted && set.updated_replicas >= wanted;
         let uniform = self.pods.iter().all(|pod| pod.current && pod.server == set.template);
-        (wanted > 0 && settled && uniform && self.all_serve()).then_some(&set.template)
+        (wanted > 0 && settled && uniform && self.all_serve() && self.standby.is_none()).then_some(&set.template)
     }
 }

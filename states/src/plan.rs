@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Floor, Resolution, Server, Transition, Upgrade};
+use crate::{Failure, Floor, Guard, Resolution, Server, Transition, Upgrade};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Plan {
@@ -14,9 +14,13 @@ pub struct Plan {
     pub record: Record,
     /// Bring the Services, the admin Secret and the volume in line with the spec.
     pub provide: bool,
+    /// These four are carried out in this order.
+    pub delete_pods: Vec<String>,
     /// `None` leaves the StatefulSet alone.
     pub workload: Option<WorkloadPlan>,
-    pub delete_pods: Vec<String>,
+    pub create_guard: Option<(Guard, Server)>,
+    /// The preflight's pod, which is to start its server.
+    pub start_standby: Option<String>,
     /// Log in to the server, and repair the operator's access if need be.
     pub check_access: bool,
     /// When to look again if nothing happens.
@@ -32,6 +36,8 @@ pub struct Record {
     pub resolution: Option<Resolution>,
     #[serde(default)]
     pub floor: Floor,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -59,6 +65,10 @@ pub struct Report {
     pub target_version: Option<String>,
     /// What the next spec change would bring, where the map has moved on.
     pub next_version: Option<String>,
+    /// How long the target took to become ready on a copy of the database.
+    pub rehearsal: Option<Duration>,
+    /// The backup, set in the step that passes the point of no return.
+    pub backup: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,8 +88,17 @@ pub enum Reason {
     Converged,
     ScaledToZero,
     RollingUpdate,
+    Preflight,
+    Rehearsing,
+    NoRoom,
+    WaitingForWindow,
     Stopping,
+    BackingUp,
     Recreating,
+    PreflightFailed,
+    RehearsalFailed,
+    BackupFailed,
+    StartTimeout,
     Paused,
     VersionResolutionPending,
     VersionDowngradeBlocked,

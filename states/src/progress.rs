@@ -4,7 +4,8 @@ use crate::{Observation, Pod};
 
 /// How many pods serve, and what the rest are waiting for.
 pub(crate) fn of_pods(seen: &Observation) -> String {
-    let count = format!("{} of {} pods are ready.", seen.serving().count(), seen.spec.replicas);
+    let count =
+        format!("{} of {} pods are ready.", seen.pods.iter().filter(|pod| pod.serves()).count(), seen.spec.replicas);
     match holdup(seen) {
         Some(cause) => format!("{count} {cause}"),
         None => count,
@@ -13,7 +14,7 @@ pub(crate) fn of_pods(seen: &Observation) -> String {
 
 /// The pod that most needs attention, or why there is none.
 pub(crate) fn holdup(seen: &Observation) -> Option<String> {
-    let waiting = seen.pods.iter().filter(|pod| !pod.serves());
+    let waiting = seen.servers().filter(|pod| !pod.serves());
     let worst = waiting.min_by_key(|pod| pod.trouble.is_none());
     let uncreated = seen.workload.as_ref().and_then(|set| set.trouble.as_ref());
     worst.map(of_pod).or_else(|| Some(format!("A pod cannot be created: {}", uncreated?)))

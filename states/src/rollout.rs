@@ -3,7 +3,7 @@
 //! The operator replaces outdated pods itself. The StatefulSet controller goes by ordinal, so it
 //! would take the last healthy pod while a lower one is broken, and it would not stop for a pause.
 
-use crate::{Observation, Plan, Pod, Server, Upgrade, WorkloadPlan};
+use crate::{Guard, Observation, Plan, Pod, Server, Upgrade, WorkloadPlan, guard};
 
 /// Moves towards `target`, which must be able to run beside whatever is there.
 pub(crate) fn advance(seen: &Observation, target: &Server, upgrade: Option<Upgrade>, plan: &mut Plan) {
@@ -21,16 +21,47 @@ pub(crate) fn advance(seen: &Observation, target: &Server, upgrade: Option<Upgra
         }
     };
     plan.workload = Some(WorkloadPlan { template, replicas, upgrade, held });
+
+    // A standby that breaks gives way to the StatefulSet's first pod, which is restarted and says why.
+    let is_broken = |pod: &Pod| !pod.ready && (pod.server != *target || pod.trouble.is_some());
+    let standby = seen.standby.iter().filter(|pod| !pod.terminating && (seen.all_serve() || is_broken(pod)));
+    plan.delete_pods.extend(standby.map(|pod| pod.name.clone()));
+}
+
+/// The first server after a drain is the standby where there is one: it is already built.
+pub(crate) fn start_after_drain(seen: &Observation, target: &Server, plan: &mut Plan) {
+    advance(seen, target, Some(Upgrade::Recreating), plan);
+    let is_first = seen.servers().next().is_none() && seen.workload.as_ref().is_none_or(|set| set.replicas == 0);
+    let standby = guard::passed(seen, target, Guard::Preflight).filter(|_| is_first && seen.spec.guards.standby);
+    if let (Some((name, _)), Some(workload)) = (standby, &mut plan.workload) {
+        workload.replicas = 0;
+        plan.start_standby = Some(name.to_owned());
+    }
+}
+
+/// Scaling and changed Secrets reach the old version while its drain is being prepared.
+pub(crate) fn maintain(seen: &Observation, plan: &mut Plan) {
+    let Some(set) = seen.workload.as_ref().filter(|set| set.replicas > 0 || seen.standby.is_some()) else { return };
+    if plan.record.floor.objection(&set.template.release).is_none() {
+        let config = set.refreshed.as_ref().filter(|config| config.cold == set.template.config.cold);
+        let old = Server { config: config.unwrap_or(&set.template.config).clone(), ..set.template.clone() };
+        advance(seen, &old, set.upgrade.filter(|&upgrade| upgrade == Upgrade::Recreating), plan);
+    }
 }
 
 /// Stops every pod, and leaves the template as it is.
 pub(crate) fn stop(seen: &Observation, upgrade: Option<Upgrade>, plan: &mut Plan) {
-    if seen.workload.is_some() {
-        plan.workload = Some(WorkloadPlan { template: None, replicas: 0, upgrade, held: false });
-    } else {
-        let orphans = seen.pods.iter().filter(|pod| !pod.terminating);
-        plan.delete_pods = orphans.map(|pod| pod.name.clone()).collect();
-    }
+    plan.workload = seen.workload.as_ref().map(|_| WorkloadPlan { template: None, replicas: 0, upgrade, held: false });
+    let orphans = seen.pods.iter().filter(|_| seen.workload.is_none());
+    let unmanaged = orphans.chain(&seen.standby).filter(|pod| !pod.terminating);
+    plan.delete_pods.extend(unmanaged.map(|pod| pod.name.clone()));
+}
+
+/// Only a version that was running is marked, and so given back if the drain is cancelled. One that a
+/// person scaled to zero may find a restored database.
+pub(crate) fn drain(seen: &Observation, plan: &mut Plan) {
+    let was_running = seen.workload.as_ref().is_some_and(|set| set.replicas > 0 || set.upgrade.is_some());
+    stop(seen, was_running.then_some(Upgrade::Draining), plan);
 }
 
 /// Gives the old version its replicas back, unless the point of no return has been passed.
@@ -47,7 +78,8 @@ pub(crate) fn cancel_drain(seen: &Observation, plan: &mut Plan) {
 /// One server creates or migrates the schema and founds the cluster before the others start.
 fn staged_replicas(seen: &Observation) -> u32 {
     let present = seen.workload.as_ref().map_or(0, |set| set.replicas);
-    if seen.anything_serves() { seen.spec.replicas } else { present.max(1).min(seen.spec.replicas) }
+    let first = u32::from(seen.standby.is_none());
+    if seen.anything_serves() { seen.spec.replicas } else { present.max(first).min(seen.spec.replicas) }
 }
 
 /// One pod at a time, a broken one first, and none until every replacement so far is ready.

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use crate::{Event, Group, Observation, Plan, Reason, Report, State, Upgrade, need};
+use crate::{Event, Group, Observation, Plan, Reason, Report, State, need};
 
 const RECHECK_WHEN_READY: Duration = Duration::from_secs(120);
+const RECHECK_WHEN_DRAINING: Duration = Duration::from_secs(5);
 const RECHECK: Duration = Duration::from_secs(30);
 
 pub(crate) fn complete(mut plan: Plan, state: State, seen: &Observation) -> Plan {
@@ -15,7 +16,10 @@ pub(crate) fn complete(mut plan: Plan, state: State, seen: &Observation) -> Plan
     let reason = plan.report.reason;
     if seen.last_reason != Some(reason) {
         let warning = state == State::Failed
-            || matches!(reason, Reason::VersionResolutionPending | Reason::PodsNotReady | Reason::SecretMissing);
+            || matches!(
+                reason,
+                Reason::VersionResolutionPending | Reason::PodsNotReady | Reason::SecretMissing | Reason::NoRoom
+            );
         plan.events.push(Event { reason, message: plan.report.message.clone(), warning });
     }
 
@@ -35,12 +39,16 @@ pub(crate) fn complete(mut plan: Plan, state: State, seen: &Observation) -> Plan
             ..plan.report
         },
         provide: state.group() == Group::Active && seen.config.is_ok(),
-        recheck: if state == State::Ready { RECHECK_WHEN_READY } else { RECHECK },
+        recheck: match (state, &seen.spec.guards.closed_window) {
+            (State::Ready, _) => RECHECK_WHEN_READY,
+            (State::Draining, _) => RECHECK_WHEN_DRAINING,
+            (State::Pending, Some(window)) => RECHECK.min(window.wait),
+            _ => RECHECK,
+        },
         ..plan
     }
 }
 
 fn cancels_drain(plan: &Plan, seen: &Observation) -> bool {
-    let stopped = seen.workload.as_ref().is_some_and(|set| set.upgrade == Some(Upgrade::Draining) && set.replicas == 0);
-    stopped && plan.workload.as_ref().is_some_and(|set| set.replicas > 0 && set.template.is_none())
+    seen.stop_has_begun() && plan.workload.as_ref().is_some_and(|set| set.replicas > 0 && set.template.is_none())
 }

@@ -23,7 +23,8 @@ impl Sandbox {
         let events = Arc::new(Mutex::new(Vec::new()));
         let ours = "&labelSelector=app.kubernetes.io/instance=kc";
         for (kind, filter) in [("kci", ""), ("statefulsets", ours), ("pods", ours)] {
-            let request = HTTP.get(format!("{API}{}?watch=1&timeoutSeconds=1800{filter}", self.path(kind)));
+            let request =
+                HTTP.get(format!("{API}{}?watch=1&resourceVersion=0&timeoutSeconds=1800{filter}", self.path(kind)));
             let (stream, events) = (request.timeout(Duration::from_secs(1800)).send().unwrap(), events.clone());
             std::thread::spawn(move || {
                 for line in BufReader::new(stream).lines().map_while(Result::ok) {

@@ -1,0 +1,162 @@
+//! The StatefulSet controller and the kubelet, as they behave with `podManagementPolicy: Parallel`.
+
+use states::{Guard, Upgrade};
+
+use crate::world::{Build, Truth};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SetSpec {
+    pub build: Build,
+    pub replicas: u32,
+    pub held: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Set {
+    pub spec: SetSpec,
+    pub upgrade: Option<Upgrade>,
+    /// The controller acts on this until it has observed the latest generation.
+    pub known: Option<SetSpec>,
+    pub observed: bool,
+    pub updated_replicas: u32,
+    pub current_revision: Build,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    Ordinal(u32),
+    Standby,
+    Guard(Guard),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Phase {
+    Starting,
+    /// Still starting, after the timeout.
+    Overdue,
+    /// For a guard: passed.
+    Ready,
+    Failed,
+    Terminating,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Pod {
+    pub role: Role,
+    pub build: Build,
+    pub phase: Phase,
+    /// No server has existed since it was made.
+    pub alone: bool,
+}
+
+/// Those with a number name a pod by its position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Event {
+    Observe,
+    Manage,
+    Ready(usize),
+    Pass(usize),
+    Gone(usize),
+    Fail(usize),
+    Linger(usize),
+    Evict(usize),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Cluster {
+    pub set: Option<Set>,
+    pub pods: Vec<Pod>,
+}
+
+impl Pod {
+    pub fn guard(&self) -> Option<Guard> {
+        if let Role::Guard(guard) = self.role { Some(guard) } else { None }
+    }
+
+    pub fn name(&self) -> String {
+        match self.role {
+            Role::Ordinal(ordinal) => format!("kc-{ordinal}"),
+            Role::Standby => "kc-standby".to_owned(),
+            Role::Guard(guard) => format!("kc-{guard}"),
+        }
+    }
+}
+
+impl Cluster {
+    pub fn servers(&self) -> impl Iterator<Item = &Pod> {
+        self.pods.iter().filter(|pod| pod.guard().is_none())
+    }
+
+    pub fn add(&mut self, role: Role, build: Build) {
+        self.pods.push(Pod { role, build, phase: Phase::Starting, alone: role == Role::Guard(Guard::Backup) });
+        self.pods.sort_by_key(Pod::name);
+    }
+
+    /// What pods do by themselves, sooner or later. A pod that hangs is one whose event does not come.
+    pub fn progress(&self) -> Vec<Event> {
+        let next = |(at, pod): (usize, &Pod)| match (pod.phase, pod.role) {
+            (Phase::Terminating, _) => Some(Event::Gone(at)),
+            (Phase::Starting | Phase::Overdue, Role::Guard(_)) => Some(Event::Pass(at)),
+            (Phase::Starting | Phase::Overdue, _) | (Phase::Failed, Role::Ordinal(_)) => Some(Event::Ready(at)),
+            _ => None,
+        };
+        self.pods.iter().enumerate().filter_map(next).collect()
+    }
+
+    pub fn faults(&self) -> Vec<Event> {
+        let of_pod = |(at, pod): (usize, &Pod)| match pod.phase {
+            Phase::Starting => vec![Event::Fail(at), Event::Linger(at), Event::Evict(at)],
+            Phase::Ready if pod.guard().is_none() => vec![Event::Fail(at), Event::Evict(at)],
+            Phase::Terminating => vec![],
+            _ => vec![Event::Evict(at)],
+        };
+        self.pods.iter().enumerate().flat_map(of_pod).collect()
+    }
+
+    pub fn happen(&mut self, event: Event, truth: &mut Truth) {
+        match event {
+            Event::Observe => {
+                self.set.iter_mut().for_each(|set| (set.known, set.observed) = (Some(set.spec), true));
+                self.count();
+            }
+            Event::Manage => self.manage(),
+            Event::Ready(at) => self.pods[at].phase = Phase::Ready,
+            Event::Pass(at) => {
+                self.pods[at].phase = Phase::Ready;
+                truth.backup_is_exact |= self.pods[at].alone;
+            }
+            Event::Gone(at) => drop(self.pods.remove(at)),
+            Event::Fail(at) => self.pods[at].phase = Phase::Failed,
+            Event::Linger(at) => self.pods[at].phase = Phase::Overdue,
+            Event::Evict(at) => self.pods[at].phase = Phase::Terminating,
+        }
+    }
+
+    fn manage(&mut self) {
+        let Some(SetSpec { build, replicas, held }) = self.set.and_then(|set| set.known) else { return };
+        for ordinal in (0..replicas).map(Role::Ordinal) {
+            if self.pods.iter().all(|pod| pod.role != ordinal) {
+                self.add(ordinal, build);
+            }
+        }
+        // It goes from the top, and does not look at lower ordinals.
+        let mut may_replace = !held;
+        for pod in self.pods.iter_mut().rev() {
+            let Role::Ordinal(ordinal) = pod.role else { continue };
+            if ordinal >= replicas || (may_replace && pod.build != build) {
+                pod.phase = Phase::Terminating;
+            }
+            may_replace &= ordinal >= replicas || pod.phase == Phase::Ready;
+        }
+        self.count();
+    }
+
+    fn count(&mut self) {
+        let Some((known, set)) = self.set.as_mut().and_then(|set| Some((set.known?, set))) else { return };
+        let own = || self.pods.iter().filter(|pod| matches!(pod.role, Role::Ordinal(_)));
+        set.updated_replicas = own().filter(|pod| pod.build == known.build).count() as u32;
+        if !known.held && own().all(|pod| pod.build == known.build && pod.phase == Phase::Ready) {
+            set.current_revision = known.build;
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Every order of passes, crashes, pod events, faults and edits, up to a number of the last two.
+//! `make soak` raises those numbers through `MODEL_DEPTH`.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
+use stateright::{Checker, HasDiscoveries, Model, Property};
+use states::{Guard, Transition};
+
+use crate::cluster::Event;
+use crate::operator::Flaw;
+use crate::world::World;
+use crate::{diagram, rules};
+
+const ALL_GUARDS: &[Guard] = &[Guard::Preflight, Guard::BackupTrial, Guard::Rehearsal, Guard::Backup];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Action {
+    Step,
+    Crash,
+    Cluster(Event),
+    OpenWindow,
+    Disturb(Disturbance),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Disturbance {
+    Fault(Event),
+    EraseStatus,
+    Version(&'static str),
+    Replicas(u32),
+    ChangeSecret,
+    ToggleSecretMissing,
+    TogglePause,
+    CloseWindow,
+    AllowDowngrade,
+    Force,
+}
+
+struct Exploration {
+    start: World,
+    disturbances: u8,
+    transitions: Arc<Mutex<BTreeSet<Transition>>>,
+}
+
+impl Model for Exploration {
+    /// With the number of disturbances that are left.
+    type State = (World, u8);
+    type Action = Action;
+
+    fn init_states(&self) -> Vec<Self::State> {
+        vec![(self.start.clone(), self.disturbances)]
+    }
+
+    fn actions(&self, (world, left): &Self::State, actions: &mut Vec<Action>) {
+        use Disturbance::*;
+        actions.extend([Action::Step, Action::Crash, Action::OpenWindow]);
+        actions
+            .extend([Event::Observe, Event::Manage].into_iter().chain(world.cluster.progress()).map(Action::Cluster));
+        if *left > 0 {
+            let versions = ["26.6.3", "26.6.4", "26.7.0", "26.8.0", "unknown"].map(Version);
+            let others =
+                [EraseStatus, ChangeSecret, ToggleSecretMissing, TogglePause, CloseWindow, AllowDowngrade, Force];
+            let faults = world.cluster.faults().into_iter().map(Fault);
+            actions.extend(faults.chain(versions).chain([0, 1, 2].map(Replicas)).chain(others).map(Action::Disturb));
+        }
+    }
+
+    fn next_state(&self, (before, left): &Self::State, action: Action) -> Option<Self::State> {
+        let mut world = before.clone();
+        match action {
+            Action::Step => {
+                let path = world.advance_pass().map(|plan| plan.path).unwrap_or_default();
+                self.transitions.lock().unwrap().extend(path);
+            }
+            Action::Crash => world.pass = None,
+            Action::Cluster(event) => world.happen(event),
+            Action::OpenWindow => world.wish.window_closed = false,
+            Action::Disturb(disturbance) => disturb(&mut world, disturbance),
+        }
+        (world != *before).then(|| (world, left - u8::from(matches!(action, Action::Disturb(_)))))
+    }
+
+    fn properties(&self) -> Vec<Property<Self>> {
+        vec![
+            Property::always("safety", |_, (world, _): &Self::State| world.truth.broken_rule.is_none()),
+            // Not `eventually`, which misses loops. A pass under way can always crash, so it adds nothing.
+            Property::always(rules::REST, |_, (world, _): &Self::State| world.pass.is_some() || world.comes_to_rest()),
+        ]
+    }
+}
+
+fn disturb(world: &mut World, disturbance: Disturbance) {
+    world.edit(|wish| match disturbance {
+        Disturbance::Version(version) => wish.build.version = version,
+        Disturbance::Replicas(replicas) => wish.replicas = replicas,
+        Disturbance::ChangeSecret => wish.build.secrets += 1,
+        Disturbance::ToggleSecretMissing => wish.secret_missing ^= true,
+        Disturbance::TogglePause => wish.paused ^= true,
+        Disturbance::CloseWindow => wish.window_closed = true,
+        Disturbance::AllowDowngrade => wish.allow_downgrade = true,
+        Disturbance::Force => wish.force += 1,
+        Disturbance::Fault(_) | Disturbance::EraseStatus => {}
+    });
+    match disturbance {
+        Disturbance::Fault(event) => world.happen(event),
+        Disturbance::EraseStatus => drop(world.erase_status()),
+        _ => {}
+    }
+}
+
+/// 26.6.3 runs, and the spec has just changed to `target`.
+fn upgrading(replicas: u32, target: &'static str, guards: &'static [Guard]) -> World {
+    let mut world = World::running("26.6.3", replicas);
+    world.edit(|wish| (wish.build.version, wish.guards, wish.standby) = (target, guards, true));
+    world
+}
+
+/// The transitions that were taken, or the rule that was broken and how.
+fn explore(start: World, disturbances: u8) -> Result<BTreeSet<Transition>, (&'static str, Vec<Action>)> {
+    let transitions = Arc::default();
+    let model = Exploration { start, disturbances, transitions: Arc::clone(&transitions) };
+    let checker = model.checker().finish_when(HasDiscoveries::Any).spawn_bfs().join();
+    println!("{} states", checker.unique_state_count());
+    match checker.discoveries().into_iter().max_by_key(|(name, _)| *name) {
+        Some((name, path)) => Err((path.last_state().0.truth.broken_rule.unwrap_or(name), path.into_actions())),
+        None => Ok(transitions.lock().unwrap().clone()),
+    }
+}
+
+fn depth() -> u8 {
+    std::env::var("MODEL_DEPTH").map_or(1, |depth| depth.parse().unwrap())
+}
+
+#[test]
+fn the_rules_hold_through_a_plain_drain() {
+    explore(upgrading(2, "26.7.0", &[]), depth() + 1).unwrap();
+}
+
+#[test]
+fn the_rules_hold_through_a_roll() {
+    explore(upgrading(2, "26.6.4", &[]), depth() + 1).unwrap();
+}
+
+#[test]
+fn the_rules_hold_through_a_standby() {
+    explore(upgrading(1, "26.7.0", &[Guard::Preflight]), depth() + 1).unwrap();
+}
+
+#[test]
+fn the_rules_hold_through_every_guard() {
+    explore(upgrading(2, "26.7.0", ALL_GUARDS), depth()).unwrap();
+}
+
+#[test]
+fn the_diagram_shows_the_transitions_that_are_taken() {
+    let starts =
+        [upgrading(1, "26.7.0", &[Guard::Preflight]), upgrading(2, "26.6.4", &[]), World::running("26.6.4", 1)];
+    diagram::assert_current(&starts.into_iter().flat_map(|start| explore(start, 1).unwrap()).collect());
+}
+
+#[test]
+fn taking_any_safety_rule_away_yields_a_counterexample() {
+    for (flaw, guards, rule) in [
+        (Flaw::TerminatingPodsAreIgnored, &[][..], rules::ONE_MINOR),
+        (Flaw::TheControllerIsAssumedUpToDate, &[], rules::ONE_MINOR),
+        (Flaw::PodsComeFromACache, &[], rules::CONVERGENCE),
+        (Flaw::TheStandbyIsIgnored, &[Guard::Preflight], rules::CONVERGENCE),
+        (Flaw::TheFloorIsNotStored, &[], rules::FLOOR),
+        (Flaw::ThePauseIsIgnored, &[], rules::PAUSE),
+        (Flaw::TheWindowIsIgnored, &[], rules::GUARDED),
+        (Flaw::AnOldBackupCounts, &[Guard::Backup], rules::BACKUP),
+        (Flaw::AFailureIsNotStored, &[Guard::Backup], rules::REST),
+    ] {
+        let mut start = upgrading(1, "26.7.0", guards);
+        start.flaw = Some(flaw);
+        start.failing.1 = (flaw == Flaw::AFailureIsNotStored).then_some(Guard::Backup);
+        assert_eq!(explore(start, 2).map(drop).map_err(|(broken, _)| broken), Err(rule), "{flaw:?}");
+    }
+}

@@ -1,0 +1,11 @@
+//! The real `step`, in a simulated cluster: followed through known situations, and explored exhaustively.
+
+mod cluster;
+mod diagram;
+mod explore;
+mod guards;
+mod operator;
+mod rules;
+mod upgrades;
+mod versions;
+mod world;

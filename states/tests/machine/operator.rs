@@ -1,0 +1,282 @@
+//! A pass, cut into its single reads and writes, so that anything can happen between two of them.
+
+use std::time::Duration;
+
+use states::*;
+
+use crate::cluster::{self, Phase, Role, Set, SetSpec};
+use crate::world::{Build, Status, VERSIONS, Wish, World};
+
+pub const TIMEOUT: Duration = Duration::from_mins(30);
+
+/// A safety rule that is taken away, to show that the checks notice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Flaw {
+    TerminatingPodsAreIgnored,
+    TheStandbyIsIgnored,
+    TheControllerIsAssumedUpToDate,
+    PodsComeFromACache,
+    TheFloorIsNotStored,
+    ThePauseIsIgnored,
+    TheWindowIsIgnored,
+    AnOldBackupCounts,
+    AFailureIsNotStored,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Pass {
+    stage: Stage,
+    /// These stand for the `resourceVersion` that fences a write.
+    pub instance_moved: bool,
+    pub set_moved: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Stage {
+    /// All but the pods has been read, and grows stale.
+    Reading(Wish, Option<Set>, Vec<cluster::Pod>),
+    /// Last first.
+    Writing(Vec<Write>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Write {
+    Status(Box<Status>),
+    Record(Box<Record>),
+    Delete(cluster::Pod),
+    Set(SetSpec, Option<Upgrade>),
+    Create(Guard, Build),
+    Start(cluster::Pod),
+}
+
+impl World {
+    pub fn whole_pass(&mut self) -> Plan {
+        self.pass = None;
+        self.advance_pass();
+        let plan = self.advance_pass().expect("the second step decides");
+        while self.pass.is_some() {
+            self.advance_pass();
+        }
+        plan
+    }
+
+    /// A crash, or a response that is lost, is a pass that is dropped between two calls of this.
+    pub fn advance_pass(&mut self) -> Option<Plan> {
+        let Some(mut pass) = self.pass.take() else {
+            let cached = if self.has(Flaw::PodsComeFromACache) { self.cluster.pods.clone() } else { Vec::new() };
+            let stage = Stage::Reading(self.wish, self.cluster.set, cached);
+            self.pass = Some(Pass { stage, instance_moved: false, set_moved: false });
+            return None;
+        };
+        let (plan, writes) = match pass.stage.clone() {
+            Stage::Reading(wish, set, cached) => {
+                let (state, plan) = step(self.status.state, &self.observe(wish, set, &cached));
+                self.check_plan(wish, set, state, &plan);
+                let writes = self.writes(wish, set, state, &plan);
+                (Some(plan), writes)
+            }
+            Stage::Writing(mut writes) => {
+                self.write(writes.pop()?, &pass)?;
+                (None, writes)
+            }
+        };
+        if !writes.is_empty() {
+            pass.stage = Stage::Writing(writes);
+            self.pass = Some(pass);
+        }
+        plan
+    }
+
+    fn has(&self, flaw: Flaw) -> bool {
+        self.flaw == Some(flaw)
+    }
+
+    pub fn seen(&self) -> Observation {
+        self.observe(self.wish, self.cluster.set, &[])
+    }
+
+    fn observe(&self, wish: Wish, set: Option<Set>, cached: &[cluster::Pod]) -> Observation {
+        let latest = set.and_then(|set| set.known).map(|known| known.build);
+        let pods = if self.has(Flaw::PodsComeFromACache) { cached } else { &self.cluster.pods };
+        let pods = || {
+            let hidden = |pod: &cluster::Pod| match self.flaw {
+                Some(Flaw::TerminatingPodsAreIgnored) => pod.phase == Phase::Terminating,
+                Some(Flaw::TheStandbyIsIgnored) => pod.role == Role::Standby,
+                _ => false,
+            };
+            pods.iter().filter(move |pod| !hidden(pod))
+        };
+        let age = |pod: &cluster::Pod| if pod.phase == Phase::Overdue { TIMEOUT } else { Duration::ZERO };
+        let server_pod = |pod: &cluster::Pod| Pod {
+            name: pod.name(),
+            node: Some("node-a".to_owned()),
+            server: server(pod.build),
+            current: pod.role == Role::Standby || Some(pod.build) == latest,
+            ready: pod.phase == Phase::Ready,
+            terminating: pod.phase == Phase::Terminating,
+            age: age(pod),
+            trouble: (pod.phase == Phase::Failed).then(|| "crashes.".to_owned()),
+        };
+        let guard_pod = |pod: &cluster::Pod| {
+            Some(GuardPod {
+                name: pod.name(),
+                guard: pod.guard()?,
+                made_for: (server(pod.build), digest(pod.build)),
+                terminating: pod.phase == Phase::Terminating,
+                age: age(pod),
+                outcome: match pod.phase {
+                    Phase::Ready => Outcome::Passed { took: Duration::from_secs(7) },
+                    Phase::Failed => Outcome::Failed("crashes.".to_owned()),
+                    _ => Outcome::Running,
+                },
+            })
+        };
+        let missing = Obstacle::new(Reason::SecretMissing, "The Secret db does not exist.");
+        Observation {
+            pause: (wish.paused && !self.has(Flaw::ThePauseIsIgnored)).then(|| "Maintenance".to_owned()),
+            spec: self.spec(wish),
+            config: if wish.secret_missing { Err(missing) } else { Ok(server(wish.build).config) },
+            map: Some(map(wish.stable)),
+            record: self.record.clone(),
+            workload: set.map(|set| Workload {
+                template: server(set.spec.build),
+                refreshed: Some(server(Build { secrets: wish.build.secrets, ..set.spec.build }).config),
+                replicas: set.spec.replicas,
+                upgrade: set.upgrade,
+                held: set.spec.held,
+                observed: set.observed || self.has(Flaw::TheControllerIsAssumedUpToDate),
+                updated_replicas: set.updated_replicas,
+                revisions_agree: Some(set.current_revision) == latest,
+                trouble: None,
+            }),
+            pods: pods().filter(|pod| matches!(pod.role, Role::Ordinal(_))).map(server_pod).collect(),
+            standby: pods().find(|pod| pod.role == Role::Standby).map(server_pod),
+            guards: pods().filter_map(guard_pod).collect(),
+            refusal: None,
+            was_ready: self.status.ready,
+            last_reason: self.status.reason,
+        }
+    }
+
+    fn spec(&self, wish: Wish) -> Spec {
+        let version = wish.build.version;
+        let closed = wish.window_closed && !self.has(Flaw::TheWindowIsIgnored);
+        Spec {
+            digest: digest(wish.build),
+            request: if version.contains('/') {
+                Request::Image(release(version))
+            } else {
+                Request::Named(version.into())
+            },
+            replicas: wish.replicas,
+            strategy: wish.strategy,
+            allow_downgrade: wish.allow_downgrade,
+            existing_version: Version::parse(wish.existing_version),
+            guards: Guards {
+                wanted: wish.guards.to_vec(),
+                standby: wish.standby,
+                closed_window: closed.then(|| ClosedWindow { until: "Saturday".into(), wait: Duration::from_secs(9) }),
+                timeout: TIMEOUT,
+                force: wish.force.to_string(),
+            },
+        }
+    }
+
+    /// In the order in which the reconciler makes them, and only those that change something.
+    fn writes(&self, wish: Wish, set: Option<Set>, state: State, plan: &Plan) -> Vec<Write> {
+        let mut record = plan.record.clone();
+        match self.flaw {
+            Some(Flaw::TheFloorIsNotStored) => record.floor = Floor::default(),
+            Some(Flaw::AFailureIsNotStored) => record.failure = None,
+            _ => {}
+        }
+        let status = Status { state, reason: Some(plan.report.reason), ready: plan.report.ready, record };
+        let named = |name: &String| *self.cluster.pods.iter().find(|pod| pod.name() == *name).expect("it was seen");
+        let build = |server: &Server| {
+            let names = VERSIONS.into_iter().chain([wish.build.version]).chain(set.map(|set| set.spec.build.version));
+            let version = { names }.find(|name| release(name) == server.release).expect("it was asked for");
+            Build {
+                version,
+                cold: server.config.cold.parse().unwrap(),
+                secrets: server.config.secrets.parse().unwrap(),
+            }
+        };
+
+        let mut writes = Vec::new();
+        writes.extend((status != self.status).then(|| Write::Status(status.clone().into())));
+        writes.extend((status.record != self.record).then(|| Write::Record(status.record.into())));
+        let doomed = plan.delete_pods.iter().filter(|_| !self.has(Flaw::PodsComeFromACache)).map(named);
+        let spared = |pod: &cluster::Pod| self.has(Flaw::AnOldBackupCounts) && pod.guard() == Some(Guard::Backup);
+        writes.extend(doomed.filter(|pod| !spared(pod)).map(Write::Delete));
+        if let Some(WorkloadPlan { template, replicas, upgrade, held }) = &plan.workload {
+            let build = template.as_ref().map(build).or(set.map(|set| set.spec.build)).expect("there is a template");
+            let spec = SetSpec { build, replicas: *replicas, held: *held };
+            writes.extend(
+                set.is_none_or(|set| (set.spec, set.upgrade) != (spec, *upgrade)).then_some(Write::Set(spec, *upgrade)),
+            );
+        }
+        writes.extend(plan.create_guard.as_ref().map(|(guard, server)| Write::Create(*guard, build(server))));
+        writes.extend(plan.start_standby.as_ref().map(named).map(Write::Start));
+        writes.reverse();
+        writes
+    }
+
+    /// `None` if the API server refuses it, which ends the pass.
+    fn write(&mut self, write: Write, pass: &Pass) -> Option<()> {
+        match write {
+            Write::Status(status) => self.status = (!pass.instance_moved).then_some(*status)?,
+            Write::Record(record) => {
+                let converged = VERSIONS.into_iter().find(|version| Version::parse(version) == record.floor.converged);
+                self.truth.highest_converged = self.truth.highest_converged.max(converged.unwrap_or_default());
+                self.record = *record;
+            }
+            Write::Delete(doomed) => {
+                let same =
+                    self.cluster.pods.iter_mut().filter(|pod| (pod.role, pod.build) == (doomed.role, doomed.build));
+                same.for_each(|pod| pod.phase = Phase::Terminating);
+            }
+            Write::Set(_, _) if pass.set_moved => return None,
+            Write::Set(spec, upgrade) => {
+                self.check_template(spec.build);
+                let new = Set {
+                    spec,
+                    upgrade,
+                    known: None,
+                    observed: false,
+                    updated_replicas: 0,
+                    current_revision: spec.build,
+                };
+                let old = self.cluster.set.unwrap_or(new);
+                self.cluster.set = Some(Set { spec, upgrade, observed: old.observed && old.spec == spec, ..old });
+            }
+            Write::Create(guard, build) => self.cluster.add(Role::Guard(guard), build),
+            Write::Start(waiting) => {
+                self.cluster.pods.remove(self.cluster.pods.iter().position(|pod| *pod == waiting)?);
+                self.cluster.add(Role::Standby, waiting.build);
+            }
+        }
+        self.witness();
+        Some(())
+    }
+}
+
+fn digest(build: Build) -> String {
+    format!("{} {}", build.version, build.cold)
+}
+
+fn release(version: &str) -> Release {
+    Release::of_image(&if version.contains('/') { version.to_owned() } else { format!("kc:{version}") }, None, false)
+}
+
+fn server(build: Build) -> Server {
+    let (cold, secrets) = (build.cold.to_string(), build.secrets.to_string());
+    Server { release: release(build.version), config: Config { template: String::new(), cold, secrets } }
+}
+
+fn map(stable: &str) -> VersionMap {
+    let entry = |key: &str| MapEntry { image: format!("kc:{key}"), optimized: false, recreate: key == "26.6.9" };
+    VersionMap {
+        versions: VERSIONS.into_iter().map(|key| (key.to_owned(), entry(key))).collect(),
+        aliases: [("stable".to_owned(), stable.to_owned())].into(),
+    }
+}

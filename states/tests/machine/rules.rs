@@ -1,0 +1,101 @@
+//! What must always hold. Each rule is judged by what really exists, not by what the operator saw.
+
+use states::{Guard, Plan, Reason, State, Upgrade};
+
+use crate::cluster::{Phase, Role, Set};
+use crate::world::{Build, VERSIONS, Wish, World};
+
+pub const ONE_MINOR: &str = "no two minors use the database together";
+pub const FLOOR: &str = "nothing below the floor starts without the annotation";
+pub const PAUSE: &str = "a pause changes nothing";
+pub const HOLD: &str = "a blocked or unresolved target only cancels a drain";
+pub const CONVERGENCE: &str = "Ready and observedVersion mean convergence";
+pub const KSTATUS: &str = "only Ready and Paused can be ready, and every status says why";
+pub const GUARDED: &str = "what serves is stopped only inside the window, after its guards have passed";
+pub const BACKUP: &str = "a minor starts only after an exact backup";
+pub const ALONE: &str = "the standby starts alone";
+pub const REST: &str = "left alone, it comes to rest at Ready or names what a person must do";
+
+impl World {
+    fn require(&mut self, rule: &'static str, holds: bool) {
+        self.truth.broken_rule = self.truth.broken_rule.or((!holds).then_some(rule));
+    }
+
+    /// After anything has happened to a pod.
+    pub fn witness(&mut self) {
+        let Some(first) = self.cluster.servers().next().map(|pod| pod.build) else { return };
+        if VERSIONS.contains(&first.version) {
+            let together = |build: Build| build.minor() == first.minor() && build.cold == first.cold;
+            let uniform = self.cluster.servers().all(|pod| together(pod.build));
+            self.require(ONE_MINOR, uniform);
+            self.require(FLOOR, first.minor() >= self.truth.highest_minor_started || self.truth.downgrade_was_allowed);
+            self.truth.highest_minor_started = self.truth.highest_minor_started.max(first.minor());
+        }
+        self.truth.backup_is_exact = false;
+        self.cluster.pods.iter_mut().for_each(|pod| pod.alone = false);
+    }
+
+    /// Before the StatefulSet is written.
+    pub fn check_template(&mut self, new: Build) {
+        let Some(old) = self.cluster.set.map(|set| set.spec.build).filter(|old| old.version != new.version) else {
+            return;
+        };
+        let (truth, backs_up) = (self.truth, self.wish.guards.contains(&Guard::Backup));
+        let is_below = VERSIONS.contains(&new.version) && new.version < truth.highest_converged;
+        self.require(FLOOR, !is_below || truth.downgrade_was_allowed);
+        self.require(BACKUP, !backs_up || old.minor() == new.minor() || truth.backup_is_exact);
+    }
+
+    pub fn check_plan(&mut self, wish: Wish, set: Option<Set>, state: State, plan: &Plan) {
+        let (report, workload) = (&plan.report, plan.workload.as_ref());
+        let adds = plan.create_guard.is_some() || plan.start_standby.is_some();
+        if wish.paused {
+            let idle =
+                workload.is_none() && plan.delete_pods.is_empty() && !adds && !plan.provide && !plan.check_access;
+            self.require(PAUSE, idle && plan.record == self.record);
+        }
+        let draining = set.is_some_and(|set| set.upgrade == Some(Upgrade::Draining));
+        if matches!(report.reason, Reason::VersionDowngradeBlocked | Reason::VersionResolutionPending) {
+            let only_cancels = workload.is_none_or(|new| draining && new.template.is_none() && new.replicas > 0);
+            let spares_servers = self.cluster.servers().all(|pod| !plan.delete_pods.contains(&pod.name()));
+            self.require(HOLD, only_cancels && spares_servers && !adds);
+        }
+        if state == State::Ready || report.converged_version.is_some() {
+            let serves = |version: &str| report.converged_version.as_ref().is_some_and(|name| version.ends_with(name));
+            let as_wished = |build: Build| (build.cold, build.secrets) == (wish.build.cold, wish.build.secrets);
+            let good = |pod: &&crate::cluster::Pod| {
+                pod.role != Role::Standby
+                    && pod.phase == Phase::Ready
+                    && serves(pod.build.version)
+                    && as_wished(pod.build)
+            };
+            let counts = [self.cluster.servers().count(), self.cluster.servers().filter(good).count()];
+            self.require(CONVERGENCE, counts == [wish.replicas as usize; 2]);
+        }
+        let readiness_fits = state == State::Paused || report.ready == (state == State::Ready);
+        self.require(KSTATUS, readiness_fits && !report.message.is_empty());
+
+        let stops = report.reason == Reason::Stopping && !self.serving().is_empty();
+        if stops && !(draining && set.is_some_and(|set| set.spec.replicas == 0)) {
+            let passed =
+                |guard| self.cluster.pods.iter().any(|pod| (pod.guard(), pod.phase) == (Some(guard), Phase::Ready));
+            let cleared = wish.guards.iter().all(|&guard| guard == Guard::Backup || passed(guard));
+            self.require(GUARDED, cleared && !wish.window_closed);
+        }
+        self.require(ALONE, plan.start_standby.is_none() || self.cluster.servers().next().is_none());
+    }
+
+    /// Faults and edits stop, and the window opens. The world must reach a pass that changes nothing.
+    pub fn comes_to_rest(&self) -> bool {
+        let mut world = self.clone();
+        world.wish.window_closed = false;
+        let Some(plan) = world.try_settle() else { return false };
+        let guard_failed = world.record.failure.is_some();
+        let needs_person = match world.status.state {
+            State::Failed => guard_failed || plan.report.reason == Reason::VersionDowngradeBlocked,
+            State::Pending => world.wish.secret_missing,
+            state => matches!(state, State::Paused | State::VersionResolutionPending),
+        };
+        world.status.state == State::Ready || needs_person
+    }
+}
