@@ -17,7 +17,7 @@ lint: setup
 	cargo fmt --check
 	cargo clippy --locked --all-targets --test cluster -- -D warnings
 	shellcheck $(SCRIPTS)/* .ci/run
-	shellcheck --shell=bash $(wildcard src/instance/render/*.sh)
+	shellcheck --shell=bash $(wildcard src/instance/render/scripts/*.sh)
 
 generate: ## Rewrites the CRDs and the generated docs
 	UPDATE=1 cargo test

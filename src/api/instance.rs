@@ -17,6 +17,7 @@ use super::reference::{CredentialsRef, LocalRef, SecretKeyRef};
 use super::scalar::{self, Scalar};
 use super::status::Summary;
 use super::stored::Kind;
+use super::upgrade::{PastUpgrade, UpgradeSettings};
 use super::{is_default, reserved, rule};
 
 /// The server to run.
@@ -44,6 +45,11 @@ use super::{is_default, reserved, rule};
 #[x_kube(validation = rule(
     "has(self.database) || self.replicas <= 1",
     "the embedded database serves one replica: set replicas to 1, or add spec.database",
+))]
+#[x_kube(validation = rule(
+    "!has(self.upgrade) || !(has(self.upgrade.rehearsal) || has(self.upgrade.backup) && has(self.upgrade.backup.image)) \
+     || has(self.database) && (!has(self.database.vendor) || self.database.vendor == 'postgres')",
+    "upgrade.rehearsal and upgrade.backup.image need a PostgreSQL database: back up any other with upgrade.backup.container",
 ))]
 #[serde(rename_all = "camelCase")]
 pub struct InstanceSpec {
@@ -287,20 +293,6 @@ pub enum ServiceType {
     LoadBalancer,
 }
 
-#[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct UpgradeSettings {
-    /// `Auto`, the default, rolls where Keycloak allows it. `Recreate` stops every pod for any change.
-    pub strategy: Option<Strategy>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-pub enum Strategy {
-    Auto,
-    Recreate,
-}
-
 /// What the operator last saw.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -324,6 +316,9 @@ pub struct InstanceStatus {
     pub target_version: Option<String>,
     /// The version that the next spec change will bring, where the version map has moved on.
     pub next_version: Option<String>,
+    /// The last five changes of version, the newest first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub upgrades: Vec<PastUpgrade>,
     /// A copy of the ConfigMap `<name>-versions`, from which a lost one is restored.
     #[serde(default)]
     #[schemars(schema_with = "scalar::free_form")]

@@ -6,6 +6,7 @@ pub mod reserved;
 pub mod scalar;
 pub mod status;
 pub mod stored;
+pub mod upgrade;
 pub mod version_map;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;

@@ -1,9 +1,10 @@
 //! Values that people type with or without quotes.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 
 /// Text, which may be written as a bare `true` or `10`.
@@ -39,4 +40,33 @@ pub fn version_name(_: &mut SchemaGenerator) -> Schema {
 /// An object that the operator checks, since its schema would be too large or is Keycloak's.
 pub fn free_form(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+}
+
+/// A length of time, as people write it: `90s`, `1h30m`, `90d`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span(pub Duration);
+
+impl Serialize for Span {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (minutes, seconds) = (self.0.as_secs() / 60, self.0.as_secs() % 60);
+        serializer.serialize_str(&if minutes == 0 { format!("{seconds}s") } else { format!("{minutes}m{seconds}s") })
+    }
+}
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        humantime::parse_duration(&String::deserialize(deserializer)?).map(Self).map_err(de::Error::custom)
+    }
+}
+
+impl JsonSchema for Span {
+    fn schema_name() -> Cow<'static, str> {
+        "Span".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let spelling =
+            super::rule("self.matches('^([0-9]{1,7}[dhms]){1,4}$')", "write a time such as 90s, 30m, 1h30m or 90d");
+        json_schema!({"type": "string", "maxLength": 32, "x-kubernetes-validations": [spelling]})
+    }
 }

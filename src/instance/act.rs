@@ -1,13 +1,15 @@
 //! Carries out a plan. Each write is fenced by what the pass observed.
 
+use jiff::Timestamp;
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
-use kube::api::{DeleteParams, PostParams, Preconditions};
+use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
+use serde_json::json;
 use states::{Plan, WorkloadPlan};
 
 use super::observe::World;
-use super::render::Instance;
+use super::render::{Instance, STARTED};
 use super::{Error, access, children};
 use crate::runtime::Context;
 use crate::runtime::cluster::ignore_missing;
@@ -18,13 +20,27 @@ pub async fn carry_out(context: &Context, instance: &Instance<'_>, world: &World
         provide_volume(context, instance).await?;
         children::apply(context, instance, &world.children, false).await?;
     }
-    if let Some(workload) = &plan.workload {
-        write_workload(context, instance, world.set.as_ref(), workload, false).await?;
-    }
+    let pods = context.cluster.api::<Pod>(&instance.key);
     for pod in world.pods.iter().filter(|pod| plan.delete_pods.contains(&pod.name_any())) {
         // Its successor has the same name.
         let same_pod = DeleteParams::default().preconditions(Preconditions { uid: pod.uid(), resource_version: None });
-        ignore_missing(context.cluster.api::<Pod>(&instance.key).delete(&pod.name_any(), &same_pod).await)?;
+        ignore_missing(pods.delete(&pod.name_any(), &same_pod).await)?;
+    }
+    if let Some(workload) = &plan.workload {
+        write_workload(context, instance, world.set.as_ref(), workload, false).await?;
+    }
+    create_guard(context, instance, plan, false).await?;
+    if let Some(name) = &plan.start_standby {
+        let start = json!({"metadata": {"annotations": {STARTED: Timestamp::now().to_string()}}});
+        pods.patch(name, &PatchParams::default(), &Patch::Merge(start)).await?;
+    }
+    Ok(())
+}
+
+pub async fn create_guard(context: &Context, instance: &Instance<'_>, plan: &Plan, dry_run: bool) -> Result<(), Error> {
+    if let Some((guard, server)) = &plan.create_guard {
+        let pod = instance.guard_pod(*guard, server, Timestamp::now()).map_err(Error::Unreadable)?;
+        context.cluster.api(&instance.key).create(&PostParams { dry_run, ..PostParams::default() }, &pod).await?;
     }
     Ok(())
 }

@@ -3,12 +3,14 @@
 mod access;
 mod act;
 mod children;
+mod history;
 mod observe;
 mod record;
 pub mod render;
 mod status;
 mod triggers;
 mod trouble;
+mod window;
 
 use std::time::Duration;
 
@@ -69,8 +71,12 @@ async fn pass(context: &Context, key: &Key) -> Result<Option<Duration>, Error> {
     let read = stored.clone();
     let instance = Instance::of(&read).map_err(Error::Unreadable)?;
 
-    let world = observe::world(context, &read, &instance, pause).await?;
-    let (state, plan) = states::step(status::state(&read.status), &world.seen);
+    let mut world = observe::world(context, &read, &instance, pause).await?;
+    let (mut state, mut plan) = states::step(status::state(&read.status), &world.seen);
+    if let Some(refusal) = observe::refusal(context, &instance, &plan).await? {
+        world.seen.refusal = Some(refusal);
+        (state, plan) = states::step(status::state(&read.status), &world.seen);
+    }
     let access = if plan.check_access { Some(access::check(context, &instance).await?) } else { None };
 
     let next = status::next(&read, &instance, (state, &plan), world.seen.spec.allow_downgrade, access.as_ref());

@@ -1,23 +1,27 @@
 //! Gathers what one pass needs to know. Every read is live, and the pods are read last.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{ConfigMap, Event, Pod};
-use k8s_openapi::jiff::Timestamp;
 use kube::api::ListParams;
 use kube::{Api, ResourceExt};
-use states::{Config, Observation, Obstacle, Reason, Release, Request, Server, Version, Workload, WorkloadPlan};
+use states::{
+    Config, GuardPod, Guards, Observation, Obstacle, Plan, Reason, Release, Request, Server, Version, Workload,
+    WorkloadPlan,
+};
 
 use super::children::{self, Change};
-use super::render::{self, Instance, SecretValues};
-use super::{Error, access, act, record, status, trouble};
-use crate::api::ALLOW_DOWNGRADE;
-use crate::api::instance::{InstanceSpec, KeycloakInstance, Strategy};
+use super::render::{self, Instance, STARTED, SecretValues};
+use super::{Error, access, act, record, status, trouble, window};
+use crate::api::instance::KeycloakInstance;
 use crate::api::stored::Stored;
+use crate::api::upgrade::Strategy;
 use crate::api::version_map::{DEFAULT_MAP, KeycloakVersionMap};
+use crate::api::{ALLOW_DOWNGRADE, RECONCILE_FORCE};
 use crate::runtime::Context;
-use crate::runtime::digest::digest;
 use crate::runtime::queue::Task;
 
 /// The observation, and the objects behind it, whose versions fence the writes.
@@ -36,23 +40,27 @@ pub async fn world(
     pause: Option<String>,
 ) -> Result<World, Error> {
     let (cluster, key) = (&context.cluster, &instance.key);
-    let spec = spec(stored, instance.spec);
+    let mut spec = spec(stored, instance);
     let map = match spec.request {
         Request::Named(_) => Api::<KeycloakVersionMap>::all(cluster.0.clone()).get_opt(DEFAULT_MAP).await?,
         Request::Image(_) => None,
     };
     let record = cluster.api::<ConfigMap>(key).get_opt(&instance.record_name()).await?;
-    let secrets = secret_values(context, instance).await?;
     let children = children::changes(context, instance).await?;
     let found = cluster.api::<StatefulSet>(key).get_opt(&key.name).await?;
     let set = found.clone().filter(|set| instance.owns(&set.metadata));
+    let secrets = secret_values(context, instance, set.as_ref()).await?;
 
     let conflict = match (&found, &set) {
         (Some(_), None) => Some(children::conflict("StatefulSet", &key.name)),
         _ => children.as_ref().err().cloned().or(access::conflict(instance, &secrets)),
     };
     let children = children.unwrap_or_default();
-    let config = match conflict.map_or_else(|| instance.config(&secrets), Err) {
+    let window =
+        instance.spec.upgrade.window.as_ref().map_or(Ok(None), |window| window::closed(window, Timestamp::now()));
+    spec.guards.closed_window = window.clone().unwrap_or_default();
+    let obstacle = conflict.or(window.err().map(|why| Obstacle::new(Reason::InvalidSpec, why)));
+    let config = match obstacle.map_or_else(|| instance.config(&secrets), Err) {
         Ok(config) if pause.is_none() => try_out(context, instance, set.as_ref(), &children, config).await?,
         other => other,
     };
@@ -61,24 +69,43 @@ pub async fn world(
     pods.sort_by_key(|pod| (pod.name_any().len(), pod.name_any()));
     let warnings = warnings(context, instance, set.as_ref(), &pods).await?;
     let witness = trouble::Witness { warnings: &warnings, secrets: &secrets, now: Timestamp::now() };
+    let (extra, members): (Vec<_>, Vec<_>) = pods.iter().partition(|pod| render::guard_of(&pod.metadata).is_some());
+    let (standby, guards): (Vec<_>, Vec<_>) =
+        extra.into_iter().partition(|pod| pod.annotations().contains_key(STARTED));
     let seen = Observation {
         pause,
         spec,
         config,
         map: map.map(|map| map.spec.into()),
         record: record.as_ref().map(record::parse).transpose()?.or(stored.status.versions.clone()).unwrap_or_default(),
-        workload: set.as_ref().map(|set| workload(set, pods.len(), &witness)),
-        pods: pods.iter().map(|found| pod(found, set.as_ref(), &witness)).collect(),
+        workload: set.as_ref().map(|set| workload(instance, set, members.len(), &witness)),
+        pods: members.iter().map(|found| pod(found, set.as_ref(), &witness)).collect(),
+        standby: standby.first().map(|found| pod(found, None, &witness)),
+        guards: guards.iter().filter_map(|found| guard(found, &witness)).collect(),
+        refusal: None,
         was_ready: stored.is_ready(),
         last_reason: status::reason(&stored.status),
     };
     Ok(World { seen, record, set, pods, children })
 }
 
-fn spec(stored: &Stored<KeycloakInstance>, spec: &InstanceSpec) -> states::Spec {
+/// Why the API server would not create the guard's pod that `plan` asks for: a quota, or a policy.
+pub async fn refusal(context: &Context, instance: &Instance<'_>, plan: &Plan) -> Result<Option<String>, Error> {
+    match act::create_guard(context, instance, plan, true).await {
+        Err(Error::Api(kube::Error::Api(refusal))) if matches!(refusal.code, 400 | 403 | 422) => {
+            // It begins with the pod's name, which holds the time and would never let the status rest.
+            let cause = refusal.message.split_once("\" is ").map_or(refusal.message.as_str(), |(_, cause)| cause);
+            Ok(Some(cause.to_owned()))
+        }
+        other => other.map(|()| None),
+    }
+}
+
+fn spec(stored: &Stored<KeycloakInstance>, instance: &Instance) -> states::Spec {
+    let spec = instance.spec;
     let version = |text: Option<&String>| text.and_then(|text| Version::parse(text));
     states::Spec {
-        digest: digest(&InstanceSpec { replicas: 0, ..spec.clone() }),
+        digest: instance.spec_digest(),
         request: match &spec.image {
             Some(image) => {
                 Request::Image(Release::of_image(image, version(spec.image_version.as_ref()), spec.optimized))
@@ -95,12 +122,25 @@ fn spec(stored: &Stored<KeycloakInstance>, spec: &InstanceSpec) -> states::Spec 
             .get(ALLOW_DOWNGRADE)
             .is_some_and(|value| value.eq_ignore_ascii_case("true")),
         existing_version: version(spec.database.as_ref().and_then(|database| database.existing_version.as_ref())),
+        guards: Guards {
+            wanted: instance.wanted_guards(),
+            standby: instance.can_stand_by(),
+            closed_window: None,
+            timeout: spec.upgrade.timeout(),
+            force: stored.annotations().get(RECONCILE_FORCE).cloned().unwrap_or_default(),
+        },
     }
 }
 
-async fn secret_values(context: &Context, instance: &Instance<'_>) -> kube::Result<SecretValues> {
+async fn secret_values(
+    context: &Context,
+    instance: &Instance<'_>,
+    set: Option<&StatefulSet>,
+) -> kube::Result<SecretValues> {
     let mut values = SecretValues::new();
-    for name in instance.secret_uses().into_iter().map(|used| used.name).chain([instance.admin_secret_name()]) {
+    let in_use = set.iter().flat_map(|set| &set.spec).flat_map(|spec| render::secrets_of(&spec.template));
+    let names = instance.secret_uses().into_iter().chain(in_use).map(|used| used.name);
+    for name in names.chain([instance.admin_secret_name()]).collect::<BTreeSet<_>>() {
         let secret = context.secrets.get(&instance.key.sibling(&name), &Task::Instance(instance.key.clone())).await?;
         values.extend(secret.map(|secret| (name, secret)));
     }
@@ -140,7 +180,8 @@ async fn warnings(
     set: Option<&StatefulSet>,
     pods: &[Pod],
 ) -> kube::Result<Vec<Event>> {
-    let short = set.filter(|set| (pods.len() as i32) < replicas(set)).and_then(ResourceExt::uid);
+    let members = pods.iter().filter(|pod| render::guard_of(&pod.metadata).is_none()).count();
+    let short = set.filter(|set| (members as i32) < replicas(set)).and_then(ResourceExt::uid);
     let mut warnings = Vec::new();
     for uid in pods.iter().filter(|pod| trouble::has_not_begun(pod)).filter_map(ResourceExt::uid).take(1).chain(short) {
         let about = ListParams::default().fields(&format!("type=Warning,involvedObject.uid={uid}"));
@@ -149,11 +190,15 @@ async fn warnings(
     Ok(warnings)
 }
 
-fn workload(set: &StatefulSet, pods: usize, witness: &trouble::Witness) -> Workload {
+fn workload(instance: &Instance, set: &StatefulSet, pods: usize, witness: &trouble::Witness) -> Workload {
     let status = set.status.clone().unwrap_or_default();
     let strategy = set.spec.as_ref().and_then(|spec| spec.update_strategy.as_ref()?.type_.as_deref());
     Workload {
         template: template(set),
+        refreshed: set
+            .spec
+            .as_ref()
+            .and_then(|spec| instance.refreshed(&spec.template, &template(set).config, witness.secrets)),
         replicas: replicas(set) as u32,
         upgrade: render::upgrade_of(&set.metadata),
         held: strategy == Some("OnDelete"),
@@ -166,7 +211,6 @@ fn workload(set: &StatefulSet, pods: usize, witness: &trouble::Witness) -> Workl
 
 fn pod(pod: &Pod, set: Option<&StatefulSet>, witness: &trouble::Witness) -> states::Pod {
     let latest = set.and_then(|set| set.status.as_ref()?.update_revision.as_ref());
-    let age = pod.creation_timestamp().map(|created| witness.now.duration_since(created.0));
     states::Pod {
         name: pod.name_any(),
         node: pod.spec.as_ref().and_then(|spec| spec.node_name.clone()),
@@ -174,9 +218,28 @@ fn pod(pod: &Pod, set: Option<&StatefulSet>, witness: &trouble::Witness) -> stat
         current: latest.is_some() && pod.labels().get("controller-revision-hash") == latest,
         ready: trouble::condition(pod, "Ready").is_some_and(|ready| ready.status == "True"),
         terminating: pod.metadata.deletion_timestamp.is_some(),
-        age: age.and_then(|age| Duration::try_from(age).ok()).unwrap_or_default(),
+        age: age(pod, witness.now),
         trouble: witness.trouble(pod),
     }
+}
+
+fn guard(pod: &Pod, witness: &trouble::Witness) -> Option<GuardPod> {
+    let (guard, spec) = render::guard_of(&pod.metadata)?;
+    Some(GuardPod {
+        name: pod.name_any(),
+        guard,
+        made_for: (render::server_of(&pod.metadata, pod.spec.as_ref()), spec),
+        terminating: pod.metadata.deletion_timestamp.is_some(),
+        age: age(pod, witness.now),
+        outcome: witness.outcome(pod, guard),
+    })
+}
+
+/// A standby's begins when it is told to serve.
+fn age(pod: &Pod, now: Timestamp) -> Duration {
+    let started = pod.annotations().get(STARTED).and_then(|time| time.parse().ok());
+    let since = started.or(pod.creation_timestamp().map(|created| created.0));
+    since.and_then(|since| now.duration_since(since).try_into().ok()).unwrap_or_default()
 }
 
 fn template(set: &StatefulSet) -> Server {

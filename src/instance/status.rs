@@ -1,8 +1,10 @@
 //! From a step's outcome to the status, and back. Pure.
 
+use jiff::Timestamp;
 use states::{Plan, Reason, State};
 
 use super::access::Trouble;
+use super::history;
 use super::render::Instance;
 use crate::api::ALLOW_DOWNGRADE;
 use crate::api::instance::{InstanceStatus, KeycloakInstance};
@@ -70,6 +72,7 @@ pub fn next(
         observed_version: report.converged_version.clone().or(stored.status.observed_version.clone()),
         target_version: report.target_version.clone(),
         next_version: report.next_version.clone(),
+        upgrades: history::next(&stored.status, state, report, Timestamp::now()),
         versions: Some(plan.record.clone()),
     }
 }

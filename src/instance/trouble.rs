@@ -1,14 +1,16 @@
 //! Why a pod does not come up or does not go, in the words of whoever knows. Pure.
 
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, Event, Pod, PodCondition};
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
+use states::{Guard, Outcome};
 
 use super::render::{SERVER, SecretValues};
 use crate::api::status::shorten;
 use crate::runtime::secrets;
 
+const UNSCHEDULED: &str = "cannot be scheduled";
 const MAX_QUOTE_BYTES: usize = 600;
 /// An Event is repeated while its cause lasts, but the pauses between grow to 17 minutes.
 const WARNING_LIFETIME: SignedDuration = SignedDuration::from_mins(20);
@@ -30,12 +32,52 @@ impl Witness<'_> {
             return None;
         }
         if let Some(refusal) = condition(pod, "PodScheduled").filter(|scheduled| scheduled.status == "False") {
-            return Some(format!("cannot be scheduled: {}", refusal.message.as_deref().unwrap_or_default()));
+            return Some(format!("{UNSCHEDULED}: {}", refusal.message.as_deref().unwrap_or_default()));
         }
-        let in_container = containers(pod).find_map(|container| self.of_container(container));
+        // A sidecar that was stopped with its pod is not the cause.
+        let is_sidecar = |name: &str| {
+            pod.spec
+                .iter()
+                .flat_map(|spec| spec.init_containers.iter().flatten())
+                .any(|init| init.name == name && init.restart_policy.is_some())
+        };
+        let (sidecars, others): (Vec<_>, Vec<_>) = containers(pod).partition(|container| is_sidecar(&container.name));
+        let in_container = others.into_iter().chain(sidecars).find_map(|container| self.of_container(container));
         let not_begun =
             || Some(format!("cannot start: {}", self.last_warning(&pod.metadata).filter(|_| has_not_begun(pod))?));
         in_container.or_else(not_begun).or_else(|| lost_readiness(pod))
+    }
+
+    /// A guard's verdict. The preflight has passed once its pod runs, and the others once theirs has ended well.
+    pub fn outcome(&self, pod: &Pod, guard: Guard) -> Outcome {
+        let status = pod.status.clone().unwrap_or_default();
+        let main = pod.spec.as_ref().and_then(|spec| spec.containers.first()).map(|container| &container.name);
+        let state = containers(pod).find(|container| Some(&container.name) == main).and_then(|main| main.state.clone());
+        let state = state.unwrap_or_default();
+        let ran = state
+            .terminated
+            .as_ref()
+            .and_then(|end| Some(end.finished_at.as_ref()?.0.duration_since(end.started_at.as_ref()?.0)));
+        let passed = Outcome::Passed { took: ran.unwrap_or_default().unsigned_abs() };
+        match (guard, self.trouble(pod)) {
+            (Guard::Preflight, _) if state.running.is_some() => passed,
+            (Guard::Preflight, None) if ran.is_some() => Outcome::Failed("has ended.".into()),
+            (Guard::BackupTrial | Guard::Rehearsal | Guard::Backup, _)
+                if state.terminated.as_ref().is_some_and(|end| end.exit_code == 0) =>
+            {
+                passed
+            }
+            (_, trouble) if status.phase.as_deref() == Some("Failed") => Outcome::Failed(
+                status.message.map(|why| format!("has failed: {why}")).or(trouble).unwrap_or("has failed.".into()),
+            ),
+            (_, Some(trouble)) if ran.is_some() => Outcome::Failed(trouble),
+            // A claim that does not exist is no matter of room.
+            (_, Some(trouble)) if trouble.starts_with(UNSCHEDULED) && !trouble.contains("not found") => {
+                Outcome::NoRoom(trouble)
+            }
+            (_, Some(trouble)) => Outcome::Stuck(trouble),
+            (_, None) => Outcome::Running,
+        }
     }
 
     pub fn last_warning(&self, object: &ObjectMeta) -> Option<String> {

@@ -39,7 +39,15 @@ fn a_production_instance_goes_through_a_minor_a_patch_and_a_new_database_passwor
     let admin = sandbox.admin();
     admin.post("", json!({"realm": "before", "enabled": true}));
 
+    let session = admin.log_in().unwrap();
+
     minors_never_share_the_database_though_the_operator_is_killed(&sandbox, &history);
+    let refresh = [
+        ("grant_type", "refresh_token"),
+        ("client_id", "admin-cli"),
+        ("refresh_token", session["refresh_token"].text()),
+    ];
+    assert!(admin.grant("master", &refresh).is_some());
     assert_eq!(admin.get("/before")["realm"], "before");
     let health = HTTP.get(format!("http://{}:9000/metrics", sandbox.pods()[0]["status"]["podIP"].text()));
     let metrics = health.send().unwrap().text().unwrap();
@@ -96,6 +104,53 @@ fn a_patch_and_a_new_password_cost_no_request(sandbox: &Sandbox, admin: &Admin) 
 }
 
 #[test]
+fn guards_stop_a_bad_upgrade_and_the_runbook_leads_back_from_a_good_one() {
+    let (_cores, sandbox) = (Cores::take(), Sandbox::new("guarded"));
+    let database = sandbox.create_database(AWKWARD_PASSWORD);
+    sandbox.add_backup_claim();
+    let upgrade =
+        format!("{{rehearsal: {{image: '{POSTGRES}'}}, backup: {{image: '{POSTGRES}', claimName: backups}}}}");
+    sandbox.apply(keycloak(&format!("{{version: 26.6.4, database: {database}, upgrade: {upgrade}}}")));
+    sandbox.until_ready("26.6.4");
+    let (admin, pods) = (sandbox.admin(), sandbox.pod_ids());
+    let password = json!([{"type": "password", "value": "early-password"}]);
+    admin.post("/master/users", json!({"username": "early", "enabled": true, "credentials": password}));
+    let versions = || sql(&sandbox.database(), "select string_agg(version, ' ' order by version) from migration_model");
+
+    let failures = || {
+        sandbox.edit("{version: 26.7.0, features: {enabled: [no-such-feature]}}");
+        sandbox.until_instance(&["Failed/PreflightFailed", "no-such-feature"]);
+        // Liquibase refuses a database whose applied changes differ from its own.
+        sql(&sandbox.database(), "update databasechangelog set md5sum = translate(md5sum, 'ab', 'ba'), tag = 'x'");
+        sandbox.edit("{features: null}");
+        sandbox.until_instance(&["Failed/RehearsalFailed", "exits with code"]);
+    };
+    let answers = meanwhile(failures, || {
+        sleep(Duration::from_millis(200));
+        HTTP.get(format!("{}/realms/master", admin.url)).send().is_ok_and(|reply| reply.status().is_success())
+    });
+    assert!(answers.iter().all(|ok| *ok));
+    assert_eq!((versions().as_str(), &sandbox.pod_ids()[0]), ("26.6.4", &pods[0]));
+
+    sql(&sandbox.database(), "update databasechangelog set md5sum = translate(md5sum, 'ab', 'ba'), tag = null");
+    sandbox.force("kci", KC);
+    let past = sandbox.until_ready("26.7.0")["status"]["upgrades"][0].clone();
+    assert_eq!((past["result"].text(), past["strategy"].text()), ("Succeeded", "Drain"));
+    assert!(["rehearsal", "backup", "outage"].iter().all(|field| past[field].is_string()), "{past}");
+    assert_eq!(versions(), "26.6.4 26.7.0");
+
+    let restore = format!(
+        "OLD=26.6.4 IMAGE={POSTGRES} CLAIM=backups DB_HOST={NODE} DB_NAME={} DB_SECRET=pg-app",
+        sandbox.database()
+    );
+    sandbox.edit("{upgrade: {preflight: false}}");
+    sandbox.follow_runbook("Going back", &restore);
+    sandbox.until_ready("26.6.4");
+    assert_eq!(versions(), "26.6.4");
+    assert!(Admin::new(&admin.url, "early", "early-password").log_in().is_some());
+}
+
+#[test]
 fn an_embedded_instance_renews_its_certificate_and_outlives_its_resource() {
     let (_cores, sandbox) = (Cores::take(), Sandbox::new("embedded"));
     sandbox.add_volume("data");
@@ -144,6 +199,10 @@ fn an_embedded_instance_renews_its_certificate_and_outlives_its_resource() {
         sandbox.instance().condition("AdminAccess")["message"].text(),
         &["kc-admin", "spec.admin", "bootstrap-admin"],
     );
+    sandbox.follow_runbook("Lost admin credentials", "");
+    let rescuer =
+        Admin::new(&admin.url, &sandbox.secret("kc-admin", "username"), &sandbox.secret("kc-admin", "password"));
+    assert_eq!(rescuer.get("/kept")["realm"], "kept");
 }
 
 #[test]

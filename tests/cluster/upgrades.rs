@@ -2,13 +2,6 @@
 
 use crate::support::*;
 
-fn running(name: &str, tag: &str, spec: &str) -> Sandbox {
-    let sandbox = Sandbox::new(name);
-    sandbox.apply(stand_in(tag, spec));
-    sandbox.until_ready(tag);
-    sandbox
-}
-
 #[test]
 fn three_replicas_drain_before_the_next_minor_and_one_starts_first() {
     let sandbox = Sandbox::new("drain");

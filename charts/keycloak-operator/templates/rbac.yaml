@@ -4,7 +4,7 @@
 # Setting an owner reference takes the right to delete.
 - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, create, update, delete]}
 - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, patch, delete]}
-- {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update]}
 - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create]}

@@ -2,18 +2,28 @@
 
 use k8s_openapi::api::core::v1::{PodSpec, PodTemplateSpec};
 use kube::api::ObjectMeta;
-use states::{Config, Release, Server, Upgrade};
+use states::{Config, Guard, Release, Server, Upgrade};
 
 use super::SERVER;
 
 const RELEASE: &str = "k8s.bnerd.com/release";
 const CONFIG: &str = "k8s.bnerd.com/config";
+const SECRETS: &str = "k8s.bnerd.com/secrets";
 const COLD_CONFIG: &str = "k8s.bnerd.com/cold-config";
 const UPGRADE: &str = "k8s.bnerd.com/upgrade";
+const GUARD: &str = "k8s.bnerd.com/guard";
+const SPEC: &str = "k8s.bnerd.com/spec";
+/// The time at which the preflight's pod was told to serve. Setting it is what tells it.
+pub const STARTED: &str = "k8s.bnerd.com/started";
 
 pub(super) fn mark_server(template: &mut PodTemplateSpec, server: &Server) {
     let Server { release, config } = server.clone();
-    let marks = [(RELEASE, serde_json::json!(release).to_string()), (CONFIG, config.all), (COLD_CONFIG, config.cold)];
+    let marks = [
+        (RELEASE, serde_json::json!(release).to_string()),
+        (CONFIG, config.template),
+        (SECRETS, config.secrets),
+        (COLD_CONFIG, config.cold),
+    ];
     let annotations = template.metadata.get_or_insert_default().annotations.get_or_insert_default();
     annotations.extend(marks.map(|(name, value)| (name.to_owned(), value)));
 }
@@ -26,7 +36,7 @@ pub fn server_of(metadata: &ObjectMeta, pod: Option<&PodSpec>) -> Server {
     let release = serde_json::from_str::<Release>(&mark(RELEASE));
     Server {
         release: release.map_or_else(|_| Release::of_image(image, None, false), |release| release.running_as(image)),
-        config: Config { all: mark(CONFIG), cold: mark(COLD_CONFIG) },
+        config: Config { template: mark(CONFIG), secrets: mark(SECRETS), cold: mark(COLD_CONFIG) },
     }
 }
 
@@ -39,6 +49,15 @@ pub(super) fn mark_upgrade(set: &mut ObjectMeta, upgrade: Option<Upgrade>) {
 
 pub fn upgrade_of(set: &ObjectMeta) -> Option<Upgrade> {
     annotation(set, UPGRADE)?.parse().ok()
+}
+
+pub(super) fn mark_guard(pod: &mut ObjectMeta, guard: Guard, spec: &str) {
+    pod.annotations.get_or_insert_default().extend([(GUARD.into(), guard.to_string()), (SPEC.into(), spec.into())]);
+}
+
+/// The guard, and the digest of the spec that it was made for.
+pub fn guard_of(pod: &ObjectMeta) -> Option<(Guard, String)> {
+    Some((annotation(pod, GUARD)?.parse().ok()?, annotation(pod, SPEC)?.to_owned()))
 }
 
 fn annotation<'a>(metadata: &'a ObjectMeta, name: &str) -> Option<&'a str> {

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod children;
+mod guards;
 mod marks;
 mod options;
 mod pod;
@@ -17,16 +18,19 @@ use kube::Resource;
 use kube::api::ObjectMeta;
 
 pub use self::children::CHILD_KINDS;
-pub use self::marks::{server_of, upgrade_of};
+pub use self::marks::{STARTED, guard_of, server_of, upgrade_of};
 pub use self::pod::SERVER;
-pub use self::secrets::SecretValues;
+pub use self::secrets::{SecretValues, secrets_of};
 use crate::api::instance::{InstanceSpec, KeycloakInstance};
 use crate::api::stored::Stored;
 use crate::runtime::Key;
 use crate::runtime::cluster::{MANAGED_BY, OPERATOR};
+use crate::runtime::digest::digest;
 
-/// Marks everything that belongs to an instance, and is all that its selectors use.
+/// Marks everything that belongs to an instance.
 pub const INSTANCE_LABEL: &str = "k8s.bnerd.com/instance";
+/// Keeps the pods that never serve out of the selectors.
+const ROLE_LABEL: &str = "k8s.bnerd.com/role";
 
 pub struct Instance<'a> {
     pub key: Key,
@@ -43,6 +47,11 @@ impl<'a> Instance<'a> {
 
     pub fn owns(&self, object: &ObjectMeta) -> bool {
         object.labels.as_ref().and_then(|labels| labels.get(INSTANCE_LABEL)) == Some(&self.key.name)
+    }
+
+    /// Changes when the spec changes in more than `replicas`.
+    pub fn spec_digest(&self) -> String {
+        digest(&InstanceSpec { replicas: 0, ..self.spec.clone() })
     }
 
     /// As a list or watch takes it.
@@ -74,7 +83,7 @@ impl<'a> Instance<'a> {
     }
 
     fn selector(&self) -> BTreeMap<String, String> {
-        [(INSTANCE_LABEL.to_owned(), self.key.name.clone())].into()
+        [(INSTANCE_LABEL.to_owned(), self.key.name.clone()), (ROLE_LABEL.to_owned(), "server".to_owned())].into()
     }
 
     fn labels(&self) -> BTreeMap<String, String> {
@@ -90,4 +99,13 @@ impl<'a> Instance<'a> {
 /// Builds a typed object from a literal that is known to fit it.
 fn typed<T: serde::de::DeserializeOwned>(literal: serde_json::Value) -> T {
     serde_json::from_value(literal).expect("the literal fits the type")
+}
+
+/// Reads a part of the spec that the schema leaves open. The error names the field, which is at `path`.
+fn strictly<T: serde::de::DeserializeOwned>(given: &serde_json::Value, path: &str) -> Result<T, String> {
+    let mut unknown = Vec::new();
+    let mut note = |field: serde_ignored::Path| unknown.push(field.to_string().replace("?.", ""));
+    let read = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(given, &mut note));
+    let read = read.map_err(|error| format!("{path}.{error}."))?;
+    unknown.first().map_or(Ok(read), |field| Err(format!("{path}.{field} is not a field that Kubernetes knows.")))
 }

@@ -101,7 +101,7 @@ impl Instance<'_> {
         features.enabled.iter().cloned().chain(rotation).collect()
     }
 
-    fn is_clustered(&self) -> bool {
+    pub(super) fn is_clustered(&self) -> bool {
         let option = self.spec.options.iter().find(|option| option.name == "cache");
         let variable = self.spec.env.iter().find(|variable| stem(&variable.name) == Some("CACHE"));
         let mode =

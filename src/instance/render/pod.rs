@@ -8,11 +8,13 @@ use states::{Release, Version};
 
 use super::addresses::{CLUSTER_PORTS, MANAGEMENT_PORT};
 use super::options::{self, TLS_DIRECTORY};
-use super::{Instance, typed};
+use super::{Instance, strictly, typed};
 use crate::api::reserved;
 
 /// The name of the server's container.
 pub const SERVER: &str = "keycloak";
+/// The name of the container that builds, and of the volume that it builds into.
+pub const BUILD: &str = "build";
 pub const TLS_VOLUME: &str = "tls";
 
 const BUILD_DIRECTORY: &str = "/opt/keycloak/lib/quarkus";
@@ -22,7 +24,11 @@ impl Instance<'_> {
     /// The error is a message for people.
     pub(super) fn pod_template(&self, release: &Release) -> Result<PodTemplateSpec, String> {
         let mut template = self.own_template(release);
-        let mut overlay = self.overlay()?;
+        let mut overlay = self
+            .spec
+            .pod_template
+            .as_ref()
+            .map_or(Ok(PodTemplateSpec::default()), |given| strictly(given, "spec.podTemplate"))?;
         self.refuse_fights(&overlay, release)?;
         let pod = overlay.spec.get_or_insert_default();
         for container in pod.containers.iter_mut().filter(|container| container.name == SERVER) {
@@ -83,7 +89,7 @@ impl Instance<'_> {
         json!({
             "name": SERVER,
             "image": release.image,
-            "command": needs_shim.then_some(["bash", "-c", include_str!("literal.sh"), "kc.sh"]),
+            "command": needs_shim.then_some(["bash", "-c", include_str!("scripts/literal.sh"), "kc.sh"]),
             "args": ["start", "--optimized"],
             "env": ([self.variables(release.optimized), self.spec.env.clone()].concat()),
             "ports": ports.map(|(name, port)| json!({"name": name, "containerPort": port})).collect::<Vec<_>>(),
@@ -126,7 +132,7 @@ impl Instance<'_> {
         };
         let secret = |name: &str| ("secret", json!({"secretName": name}));
         let mut volumes = vec![volume("data", "/opt/keycloak/data", data), volume("tmp", "/tmp", scratch())];
-        volumes.extend((!release.optimized).then(|| volume("build", BUILD_DIRECTORY, scratch())));
+        volumes.extend((!release.optimized).then(|| volume(BUILD, BUILD_DIRECTORY, scratch())));
         volumes.extend(self.spec.tls.iter().map(|tls| volume(TLS_VOLUME, TLS_DIRECTORY, secret(&tls.secret_ref.name))));
         for (index, store) in self.spec.truststores.iter().enumerate() {
             let source =
@@ -138,17 +144,6 @@ impl Instance<'_> {
             ));
         }
         volumes
-    }
-
-    fn overlay(&self) -> Result<PodTemplateSpec, String> {
-        let Some(given) = &self.spec.pod_template else { return Ok(PodTemplateSpec::default()) };
-        let mut unknown = Vec::new();
-        let mut note = |path: serde_ignored::Path| unknown.push(path.to_string().replace("?.", ""));
-        let overlay = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(given, &mut note));
-        let overlay = overlay.map_err(|error| format!("spec.podTemplate.{error}."))?;
-        unknown
-            .first()
-            .map_or(Ok(overlay), |path| Err(format!("spec.podTemplate.{path} is not a field of a pod template.")))
     }
 
     /// The options are checked at apply time; this covers the other ways to set one, or the image.
@@ -180,7 +175,7 @@ impl Instance<'_> {
 fn add_build(pod: &mut PodSpec) {
     let Some(server) = pod.containers.iter().find(|container| container.name == SERVER) else { return };
     let build = Container {
-        name: "build".to_owned(),
+        name: BUILD.to_owned(),
         args: Some(vec!["build".to_owned()]),
         ports: None,
         startup_probe: None,
@@ -195,15 +190,21 @@ fn add_build(pod: &mut PodSpec) {
         args: None,
         env: None,
         env_from: None,
-        volume_mounts: Some(vec![typed(json!({"name": "build", "mountPath": "/mnt/build"}))]),
+        volume_mounts: Some(vec![typed(json!({"name": BUILD, "mountPath": "/mnt/build"}))]),
         ..build.clone()
     };
-    pod.init_containers.get_or_insert_default().extend([copy, with_quick_jvm(build)]);
+    pod.init_containers.get_or_insert_default().extend([copy, with_jvm_flags(build, "")]);
 }
 
-/// The optimizing compiler costs a short-lived JVM more time than it saves.
-fn with_quick_jvm(mut container: Container) -> Container {
-    let quick = json!({"name": "JDK_JAVA_OPTIONS", "value": "-XX:TieredStopAtLevel=1"});
-    container.env.get_or_insert_default().insert(0, typed(quick));
+/// For a short-lived JVM, which the optimizing compiler costs more time than it saves.
+pub(super) fn with_jvm_flags(mut container: Container, more: &str) -> Container {
+    let flags = json!({"name": "JDK_JAVA_OPTIONS", "value": format!("-XX:TieredStopAtLevel=1 {more}").trim()});
+    container.env.get_or_insert_default().insert(0, typed(flags));
     container
+}
+
+/// What the server's container runs, with its arguments.
+pub(super) fn command_of(server: &Container) -> Vec<String> {
+    let command = server.command.clone().unwrap_or_else(|| vec!["/opt/keycloak/bin/kc.sh".into()]);
+    [command, server.args.clone().unwrap_or_default()].concat()
 }

@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::{EnvVar, PodTemplateSpec, Secret};
 use states::{Config, Obstacle, Reason, Release};
 
 use super::pod::{SERVER, TLS_VOLUME};
-use super::{Instance, options};
+use super::{Instance, guards, options};
 use crate::api::reference::SecretKeyRef;
 use crate::runtime::digest::digest;
 use crate::runtime::secrets;
@@ -43,53 +43,34 @@ pub struct SecretUse {
 
 impl Instance<'_> {
     pub fn secret_uses(&self) -> Vec<SecretUse> {
-        let template = self.pod_template(&Release::default()).unwrap_or_default();
-        let pod = template.spec.unwrap_or_default();
-        let mut uses = Vec::new();
-        let mut add = |name: &str, key: Option<&str>, optional: Option<bool>, restarts| {
-            uses.push(SecretUse {
-                name: name.into(),
-                key: key.map(Into::into),
-                required: optional != Some(true),
-                restarts,
-            });
-        };
-        for container in pod.containers.iter().chain(pod.init_containers.iter().flatten()) {
-            for variable in container.env.iter().flatten().filter(|variable| !variable.name.contains("BOOTSTRAP_ADMIN"))
-            {
-                if let Some(at) = variable.value_from.as_ref().and_then(|from| from.secret_key_ref.as_ref()) {
-                    add(&at.name, Some(&at.key), at.optional, true);
-                }
-            }
-            for whole in container.env_from.iter().flatten().filter_map(|from| from.secret_ref.as_ref()) {
-                add(&whole.name, None, whole.optional, true);
-            }
-        }
-        for volume in pod.volumes.iter().flatten() {
-            match volume.secret.as_ref().and_then(|secret| Some((secret.secret_name.as_ref()?, secret.optional))) {
-                Some((name, _)) if volume.name == TLS_VOLUME => {
-                    ["tls.crt", "tls.key"].into_iter().for_each(|key| add(name, Some(key), None, false));
-                }
-                Some((name, optional)) => add(name, None, optional, true),
-                None => {}
-            }
-            let projected = volume.projected.iter().flat_map(|projected| projected.sources.iter().flatten());
-            for secret in projected.filter_map(|source| source.secret.as_ref()) {
-                add(&secret.name, None, secret.optional, true);
-            }
-        }
-        for at in self.spec.admin.iter().flat_map(|_| [self.admin().username(), self.admin().password()]) {
-            add(&at.name, Some(&at.key), None, false);
-        }
-        uses
+        let admin = self.spec.admin.iter().flat_map(|_| [self.admin().username(), self.admin().password()]);
+        let admin = admin.map(|at| SecretUse { name: at.name, key: Some(at.key), required: true, restarts: false });
+        secrets_of(&self.pod_template(&Release::default()).unwrap_or_default()).into_iter().chain(admin).collect()
     }
 
     pub fn config(&self, values: &SecretValues) -> Result<Config, Obstacle> {
-        let template = self.pod_template(&Release::default()).map_err(|why| Obstacle::new(Reason::InvalidSpec, why))?;
+        let invalid = |why| Obstacle::new(Reason::InvalidSpec, why);
+        let template = self.pod_template(&Release::default()).map_err(invalid)?;
+        self.spec.upgrade.backup.as_ref().map(guards::own_container).transpose().map_err(invalid)?;
+        let digested = self.digests(&template, self.secret_uses(), values);
+        digested.map_err(|why| Obstacle::new(Reason::SecretMissing, why))
+    }
+
+    /// The configuration of a template that is in use, with the values that its Secrets hold now.
+    pub fn refreshed(&self, live: &PodTemplateSpec, marked: &Config, values: &SecretValues) -> Option<Config> {
+        Some(Config { template: marked.template.clone(), ..self.digests(live, secrets_of(live), values).ok()? })
+    }
+
+    fn digests(
+        &self,
+        template: &PodTemplateSpec,
+        uses: Vec<SecretUse>,
+        values: &SecretValues,
+    ) -> Result<Config, String> {
         let mut used = BTreeMap::new();
-        for secret_use in self.secret_uses() {
+        for secret_use in uses {
             match secret_use.read(values) {
-                Err(why) if secret_use.required => return Err(Obstacle::new(Reason::SecretMissing, why)),
+                Err(why) if secret_use.required => return Err(why),
                 Ok(data) if secret_use.restarts => {
                     used.entry(secret_use.name).or_insert_with(BTreeMap::new).extend(data)
                 }
@@ -97,8 +78,49 @@ impl Instance<'_> {
             }
         }
         let salt = self.key.to_string();
-        Ok(Config { all: digest(&(&salt, &template, used)), cold: digest(&(&salt, cold_settings(&template, values))) })
+        Ok(Config {
+            template: digest(template),
+            secrets: digest(&(&salt, used)),
+            cold: digest(&(&salt, cold_settings(template, values))),
+        })
     }
+}
+
+pub fn secrets_of(template: &PodTemplateSpec) -> Vec<SecretUse> {
+    let Some(pod) = &template.spec else { return Vec::new() };
+    let mut uses = Vec::new();
+    let mut add = |name: &str, key: Option<&str>, optional: Option<bool>, restarts| {
+        uses.push(SecretUse {
+            name: name.into(),
+            key: key.map(Into::into),
+            required: optional != Some(true),
+            restarts,
+        });
+    };
+    for container in pod.containers.iter().chain(pod.init_containers.iter().flatten()) {
+        for variable in container.env.iter().flatten().filter(|variable| !variable.name.contains("BOOTSTRAP_ADMIN")) {
+            if let Some(at) = variable.value_from.as_ref().and_then(|from| from.secret_key_ref.as_ref()) {
+                add(&at.name, Some(&at.key), at.optional, true);
+            }
+        }
+        for whole in container.env_from.iter().flatten().filter_map(|from| from.secret_ref.as_ref()) {
+            add(&whole.name, None, whole.optional, true);
+        }
+    }
+    for volume in pod.volumes.iter().flatten() {
+        match volume.secret.as_ref().and_then(|secret| Some((secret.secret_name.as_ref()?, secret.optional))) {
+            Some((name, _)) if volume.name == TLS_VOLUME => {
+                ["tls.crt", "tls.key"].into_iter().for_each(|key| add(name, Some(key), None, false));
+            }
+            Some((name, optional)) => add(name, None, optional, true),
+            None => {}
+        }
+        let projected = volume.projected.iter().flat_map(|projected| projected.sources.iter().flatten());
+        for secret in projected.filter_map(|source| source.secret.as_ref()) {
+            add(&secret.name, None, secret.optional, true);
+        }
+    }
+    uses
 }
 
 impl SecretUse {

@@ -32,7 +32,12 @@ impl Instance<'_> {
             spec.update_strategy = Some(typed(json!({"type": strategy, "rollingUpdate": rolling})));
         }
         if let Some(server) = &plan.template {
-            spec.template = self.pod_template(&server.release)?;
+            // Only a Secret has changed, and the spec may have moved on to what needs a drain.
+            let old =
+                marks::server_of(&spec.template.metadata.clone().unwrap_or_default(), spec.template.spec.as_ref());
+            if (&old.release, &old.config.template) != (&server.release, &server.config.template) {
+                spec.template = self.pod_template(&server.release)?;
+            }
             marks::mark_server(&mut spec.template, server);
             set.metadata.labels = own.labels;
         }

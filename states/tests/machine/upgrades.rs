@@ -125,7 +125,8 @@ fn a_blocked_or_unresolved_target_cancels_a_drain() {
 fn a_pod_that_does_not_terminate_holds_the_drain_and_is_named() {
     let mut world = World::running("26.6.4", 1);
     world.set_version("26.7.0").whole_pass();
-    [Event::Observe, Event::Manage].map(|event| world.happen(event));
+    world.happen(Event::Observe);
+    world.happen(Event::Manage);
     assert_says(&world.whole_pass(), Stopping, &["Pod kc-0 on node node-a is terminating."]);
 }
 

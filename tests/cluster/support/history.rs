@@ -15,7 +15,9 @@ pub struct History(Arc<Mutex<Vec<Value>>>);
 pub struct Moment {
     pub instance: Value,
     pub set: Value,
+    /// Those that may hold the live database: the standby from when it is told to start.
     pub pods: BTreeMap<String, Value>,
+    pub guards: BTreeMap<String, Value>,
 }
 
 impl Sandbox {
@@ -46,7 +48,8 @@ impl History {
         let moments = events.into_iter().map(|event| {
             let (object, name) = (event["object"].clone(), event["object"]["metadata"]["name"].text().to_owned());
             match (object["kind"].text(), event["type"] == "DELETED") {
-                ("Pod", true) => drop(now.pods.remove(&name)),
+                ("Pod", true) => drop((now.pods.remove(&name), now.guards.remove(&name))),
+                ("Pod", false) if guard_of(&object).is_some() => drop(now.guards.insert(name, object)),
                 ("Pod", false) => drop(now.pods.insert(name, object)),
                 ("StatefulSet", _) => now.set = object,
                 _ => now.instance = object,
@@ -88,6 +91,12 @@ impl Moment {
     pub fn serving(&self) -> usize {
         self.pods.values().filter(|pod| pod.is("Ready") && pod["metadata"]["deletionTimestamp"].is_null()).count()
     }
+}
+
+/// `None` for a server.
+pub fn guard_of(pod: &Value) -> Option<&str> {
+    let marks = &pod["metadata"]["annotations"];
+    marks["k8s.bnerd.com/guard"].as_str().filter(|_| marks["k8s.bnerd.com/started"].is_null())
 }
 
 pub fn minor_of(pod_spec: &Value) -> String {

@@ -42,6 +42,14 @@ pub fn stand_in(tag: &str, spec: &str) -> Value {
     resource("KeycloakInstance", KC, merged(usual, spec))
 }
 
+/// A namespace in which an instance of the stand-in is ready.
+pub fn running(name: &str, tag: &str, spec: &str) -> Sandbox {
+    let sandbox = Sandbox::new(name);
+    sandbox.apply(stand_in(tag, spec));
+    sandbox.until_ready(tag);
+    sandbox
+}
+
 /// An instance of the real thing, with a JVM that starts quickly.
 pub fn keycloak(spec: &str) -> Value {
     let quick = json!({"env": [{"name": "JAVA_OPTS_APPEND", "value": "-XX:TieredStopAtLevel=1"}]});
@@ -86,6 +94,27 @@ impl Sandbox {
     pub fn admin(&self) -> Admin {
         until("the operator has logged in", || self.instance().is("AdminAccess"));
         Admin::new(self.instance()["status"]["url"].text(), "admin", &self.secret("kc-admin", "password"))
+    }
+
+    /// Adds the claim `backups`, and says where its files are on the node.
+    pub fn add_backup_claim(&self) -> String {
+        self.add_volume("backups");
+        let spec = json!({"accessModes": ["ReadWriteOnce"], "storageClassName": self.namespace, "resources": {"requests": {"storage": "1Gi"}}});
+        self.apply(
+            json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "backups"}, "spec": spec}),
+        );
+        let volume = api_get(&format!("/api/v1/persistentvolumes/{}-backups", self.namespace));
+        volume["spec"]["hostPath"]["path"].text().to_owned()
+    }
+
+    /// Runs the commands under a heading of the runbook, with `variables` in place of its first block.
+    pub fn follow_runbook(&self, heading: &str, variables: &str) {
+        let page = std::fs::read_to_string("docs/runbook.md").unwrap();
+        let section = page.split("\n## ").find(|section| section.starts_with(heading)).unwrap();
+        let blocks: Vec<_> = section.split("```sh\n").skip(2).map(|block| block.split("```").next().unwrap()).collect();
+        assert!(!blocks.is_empty());
+        let script = format!("NS={} NAME={KC} {variables}\n{}", self.namespace, blocks.concat());
+        run("bash", &["-euxo", "pipefail", "-c", &script]);
     }
 
     pub fn erase_status(&self) {

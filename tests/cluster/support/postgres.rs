@@ -2,6 +2,8 @@
 
 use super::*;
 
+pub const POSTGRES: &str = "localhost/postgres:test";
+
 #[track_caller]
 pub fn sql(database: &str, statement: &str) -> String {
     try_run("psql", &["-qAt", "-v", "ON_ERROR_STOP=1", "-d", database], statement).unwrap().trim().to_owned()

@@ -1637,6 +1637,62 @@ spec:
               upgrade:
                 description: How changes reach the pods.
                 properties:
+                  backup:
+                    description: Back the database up after the stop, before the new version starts.
+                    nullable: true
+                    properties:
+                      claimName:
+                        description: A PersistentVolumeClaim, mounted at `/backup`.
+                        nullable: true
+                        type: string
+                      container:
+                        description: >-
+                          A container of your own, which must exit with 0. `BACKUP_NAME` holds the name
+                          that the status will show.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      image:
+                        description: >-
+                          A PostgreSQL image no older than the database's server. Its `pg_dump` writes
+                          `<backup's name>.dump`.
+                        maxLength: 512
+                        minLength: 1
+                        nullable: true
+                        pattern: ^\S+$
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set either image, for pg_dump, or container
+                      rule: has(self.image) != has(self.container)
+                    - message: "set claimName: pg_dump needs a volume to write to"
+                      rule: has(self.container) || has(self.claimName)
+                  preflight:
+                    description: "Pull and build the new image in an extra pod before anything stops. That pod then serves first. Default: true."
+                    nullable: true
+                    type: boolean
+                  rehearsal:
+                    description: >-
+                      Let the new version migrate a copy of the database before anything stops.
+                      PostgreSQL only.
+                    nullable: true
+                    properties:
+                      image:
+                        description: A PostgreSQL image no older than the database's server, such as `postgres:17`.
+                        maxLength: 512
+                        minLength: 1
+                        pattern: ^\S+$
+                        type: string
+                    required:
+                    - image
+                    type: object
+                  startTimeout:
+                    description: "How long each guard, and the new version's start, may take before the instance is Failed. Default: 30m."
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a time such as 90s, 30m, 1h30m or 90d
+                      rule: self.matches('^([0-9]{1,7}[dhms]){1,4}$')
                   strategy:
                     description: "`Auto`, the default, rolls where Keycloak allows it. `Recreate` stops every pod for any change."
                     enum:
@@ -1645,6 +1701,32 @@ spec:
                     - null
                     nullable: true
                     type: string
+                  window:
+                    description: When the stop may begin. A roll does not wait for it.
+                    nullable: true
+                    properties:
+                      duration:
+                        description: How long it stays open, such as `2h`.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write a time such as 90s, 30m, 1h30m or 90d
+                          rule: self.matches('^([0-9]{1,7}[dhms]){1,4}$')
+                      schedule:
+                        description: When it opens, in cron's five fields, such as `0 2 * * SAT`.
+                        maxLength: 128
+                        type: string
+                        x-kubernetes-validations:
+                        - message: "write cron's five fields, such as \"0 2 * * SAT\": minute, hour, day, month, weekday"
+                          rule: self.matches('^\\s*(@[a-z]+|\\S+(\\s+\\S+){4})\\s*$')
+                      timeZone:
+                        description: "The schedule's time zone, such as `Europe/Berlin`. Default: UTC."
+                        nullable: true
+                        type: string
+                    required:
+                    - duration
+                    - schedule
+                    type: object
                 type: object
               version:
                 description: "A version or an alias in the KeycloakVersionMap `default`. Quote one that has a single dot: `\"26.6\"`."
@@ -1661,6 +1743,8 @@ spec:
               rule: has(self.version) || has(self.image)
             - message: "the embedded database serves one replica: set replicas to 1, or add spec.database"
               rule: has(self.database) || self.replicas <= 1
+            - message: "upgrade.rehearsal and upgrade.backup.image need a PostgreSQL database: back up any other with upgrade.backup.container"
+              rule: "!has(self.upgrade) || !(has(self.upgrade.rehearsal) || has(self.upgrade.backup) && has(self.upgrade.backup.image)) || has(self.database) && (!has(self.database.vendor) || self.database.vendor == 'postgres')"
           status:
             default:
               observedGeneration: -1
@@ -1760,6 +1844,65 @@ spec:
                 description: The version that the spec resolved to.
                 nullable: true
                 type: string
+              upgrades:
+                description: The last five changes of version, the newest first.
+                items:
+                  description: One change of version.
+                  properties:
+                    backup:
+                      description: The name of the backup.
+                      nullable: true
+                      type: string
+                    endedAt:
+                      description: When the result was final.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    from:
+                      description: The version before.
+                      type: string
+                    outage:
+                      description: From `stoppedAt` until a pod was ready again.
+                      maxLength: 32
+                      nullable: true
+                      type: string
+                      x-kubernetes-validations:
+                      - message: write a time such as 90s, 30m, 1h30m or 90d
+                        rule: self.matches('^([0-9]{1,7}[dhms]){1,4}$')
+                    rehearsal:
+                      description: How long the new version took to migrate the copy and become ready on it.
+                      maxLength: 32
+                      nullable: true
+                      type: string
+                      x-kubernetes-validations:
+                      - message: write a time such as 90s, 30m, 1h30m or 90d
+                        rule: self.matches('^([0-9]{1,7}[dhms]){1,4}$')
+                    result:
+                      description: "`InProgress`, `Succeeded`, `Failed` or `Cancelled`."
+                      type: string
+                    startedAt:
+                      description: When the operator began.
+                      format: date-time
+                      type: string
+                    stoppedAt:
+                      description: When the last old pod stopped being ready.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    strategy:
+                      description: "`Roll`, or `Drain` where every pod has to stop."
+                      type: string
+                    to:
+                      description: The version that the spec asked for.
+                      type: string
+                  required:
+                  - from
+                  - result
+                  - startedAt
+                  - strategy
+                  - to
+                  type: object
+                type: array
               url:
                 description: The server's address inside the cluster.
                 nullable: true

@@ -1,0 +1,113 @@
+//! How an instance is upgraded, and how that went.
+
+use std::time::Duration;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::KubeSchema;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_with::skip_serializing_none;
+
+use super::rule;
+use super::scalar::{self, Span};
+
+const USUAL_START_TIMEOUT: Duration = Duration::from_mins(30);
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct UpgradeSettings {
+    /// `Auto`, the default, rolls where Keycloak allows it. `Recreate` stops every pod for any change.
+    pub strategy: Option<Strategy>,
+    /// Pull and build the new image in an extra pod before anything stops. That pod then serves first. Default: true.
+    pub preflight: Option<bool>,
+    /// Let the new version migrate a copy of the database before anything stops. PostgreSQL only.
+    pub rehearsal: Option<Rehearsal>,
+    /// Back the database up after the stop, before the new version starts.
+    pub backup: Option<Backup>,
+    /// When the stop may begin. A roll does not wait for it.
+    pub window: Option<Window>,
+    /// How long each guard, and the new version's start, may take before the instance is Failed. Default: 30m.
+    pub start_timeout: Option<Span>,
+}
+
+impl UpgradeSettings {
+    pub fn timeout(&self) -> Duration {
+        self.start_timeout.map_or(USUAL_START_TIMEOUT, |span| span.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub enum Strategy {
+    Auto,
+    Recreate,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct Rehearsal {
+    /// A PostgreSQL image no older than the database's server, such as `postgres:17`.
+    #[schemars(length(min = 1, max = 512), pattern(r"^\S+$"))]
+    pub image: String,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, KubeSchema)]
+#[x_kube(validation = rule("has(self.image) != has(self.container)", "set either image, for pg_dump, or container"))]
+#[x_kube(validation = rule("has(self.container) || has(self.claimName)", "set claimName: pg_dump needs a volume to write to"))]
+#[serde(rename_all = "camelCase")]
+pub struct Backup {
+    /// A PostgreSQL image no older than the database's server. Its `pg_dump` writes `<backup's name>.dump`.
+    #[schemars(length(min = 1, max = 512), pattern(r"^\S+$"))]
+    pub image: Option<String>,
+    /// A PersistentVolumeClaim, mounted at `/backup`.
+    pub claim_name: Option<String>,
+    /// A container of your own, which must exit with 0. `BACKUP_NAME` holds the name that the status will show.
+    #[serde(default)]
+    #[schemars(schema_with = "scalar::free_form")]
+    pub container: Option<Value>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, KubeSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Window {
+    /// When it opens, in cron's five fields, such as `0 2 * * SAT`.
+    #[schemars(length(max = 128))]
+    #[x_kube(validation = rule(
+        r"self.matches('^\\s*(@[a-z]+|\\S+(\\s+\\S+){4})\\s*$')",
+        "write cron's five fields, such as \"0 2 * * SAT\": minute, hour, day, month, weekday",
+    ))]
+    pub schedule: String,
+    /// How long it stays open, such as `2h`.
+    pub duration: Span,
+    /// The schedule's time zone, such as `Europe/Berlin`. Default: UTC.
+    pub time_zone: Option<String>,
+}
+
+/// One change of version.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PastUpgrade {
+    /// The version before.
+    pub from: String,
+    /// The version that the spec asked for.
+    pub to: String,
+    /// `Roll`, or `Drain` where every pod has to stop.
+    pub strategy: String,
+    /// `InProgress`, `Succeeded`, `Failed` or `Cancelled`.
+    pub result: String,
+    /// When the operator began.
+    pub started_at: Time,
+    /// When the last old pod stopped being ready.
+    pub stopped_at: Option<Time>,
+    /// When the result was final.
+    pub ended_at: Option<Time>,
+    /// From `stoppedAt` until a pod was ready again.
+    pub outage: Option<Span>,
+    /// How long the new version took to migrate the copy and become ready on it.
+    pub rehearsal: Option<Span>,
+    /// The name of the backup.
+    pub backup: Option<String>,
+}

@@ -1,0 +1,8 @@
+# Only a whole dump gets the name, and `mv -n` never takes it from another.
+file=/backup/$BACKUP_NAME.dump
+trap 'rm -f "$file.partial"' EXIT
+umask 027
+dump --file="$file.partial" "$@"
+[ $# = 0 ] || exit 0 # a trial
+mv -n "$file.partial" "$file"
+[ ! -e "$file.partial" ]
