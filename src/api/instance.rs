@@ -318,6 +318,7 @@ pub struct InstanceStatus {
     pub next_version: Option<String>,
     /// The last five changes of version, the newest first.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(length(max = 16))]
     pub upgrades: Vec<PastUpgrade>,
     /// A copy of the ConfigMap `<name>-versions`, from which a lost one is restored.
     #[serde(default)]

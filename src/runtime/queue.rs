@@ -86,7 +86,9 @@ mod tests {
         });
         let ask = async {
             sleep(Duration::from_secs(1)).await;
-            ["slow", "slow", "other"].map(|name| queue.push(task(name)));
+            for name in ["slow", "slow", "other"] {
+                queue.push(task(name));
+            }
         };
         let _ = timeout(Duration::from_secs(60), async { tokio::join!(work, ask) }).await;
         assert_eq!(*starts.borrow(), [(task("slow"), 0), (task("other"), 1), (task("slow"), 10)]);

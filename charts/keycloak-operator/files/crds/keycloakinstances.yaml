@@ -1902,6 +1902,7 @@ spec:
                   - strategy
                   - to
                   type: object
+                maxItems: 16
                 type: array
               url:
                 description: The server's address inside the cluster.
