@@ -3,8 +3,11 @@
 pub mod api;
 mod instance;
 mod keycloak;
+mod model;
 mod operator;
+mod realm;
 mod runtime;
+mod sync;
 
 pub use operator::run;
 pub use runtime::settings::Settings;

@@ -9,6 +9,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::instance;
+use crate::realm::Realms;
 use crate::runtime::cluster::Cluster;
 use crate::runtime::lease::Election;
 use crate::runtime::queue::{Queue, Task};
@@ -52,10 +53,13 @@ async fn work(settings: Settings, cluster: Cluster) {
     let (queue, worker) = Queue::new();
     let secrets = Secrets::new(cluster.clone(), queue.clone());
     let context = &Context { settings, cluster, secrets, servers: Default::default(), queue };
+    let realms = Realms::new(context);
     let passes = worker.run(async |task| match task {
         Task::Instance(key) => instance::reconcile(context, &key).await,
+        Task::Realm(key) => Box::pin(realms.reconcile(&key)).await,
+        Task::Patrol(key) => realms.patrol(&key).await,
     });
-    tokio::join!(passes, secrets::follow(context), instance::follow(context));
+    tokio::join!(passes, secrets::follow(context), instance::follow(context), realms.follow());
 }
 
 fn start_logging(settings: &Settings) {

@@ -333,6 +333,10 @@ impl Kind for KeycloakInstance {
     fn summary(status: &InstanceStatus) -> &Summary {
         &status.summary
     }
+
+    fn summary_mut(status: &mut InstanceStatus) -> &mut Summary {
+        &mut status.summary
+    }
 }
 
 fn one() -> u32 {

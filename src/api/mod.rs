@@ -1,6 +1,10 @@
 //! The custom resources. Their doc comments are what `kubectl explain` shows.
 
+pub mod authorization;
+pub mod client;
 pub mod instance;
+pub mod managed;
+pub mod realm;
 pub mod reference;
 pub mod reserved;
 pub mod scalar;
@@ -18,7 +22,12 @@ pub const RECONCILE_FORCE: &str = "k8s.bnerd.com/reconcile-force";
 pub const ALLOW_DOWNGRADE: &str = "k8s.bnerd.com/allow-downgrade";
 
 pub fn definitions() -> Vec<CustomResourceDefinition> {
-    let mut definitions = vec![version_map::KeycloakVersionMap::crd(), instance::KeycloakInstance::crd()];
+    let mut definitions = vec![
+        version_map::KeycloakVersionMap::crd(),
+        instance::KeycloakInstance::crd(),
+        realm::KeycloakRealm::crd(),
+        client::KeycloakClient::crd(),
+    ];
     definitions.iter_mut().for_each(status::default_to_unobserved);
     definitions
 }

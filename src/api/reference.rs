@@ -13,7 +13,7 @@ pub struct LocalRef {
 }
 
 /// One value of a Secret in the same namespace.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
 pub struct SecretKeyRef {
     /// The Secret's name.
     #[schemars(length(max = 253), pattern(r"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"))]

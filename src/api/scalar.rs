@@ -32,6 +32,40 @@ impl JsonSchema for Scalar {
     }
 }
 
+/// One value or a list of them, where Keycloak keeps a list.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Scalars(pub Vec<Scalar>);
+
+impl<'de> Deserialize<'de> for Scalars {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        serde_with::As::<serde_with::OneOrMany<serde_with::Same>>::deserialize(deserializer).map(Self)
+    }
+}
+
+impl JsonSchema for Scalars {
+    fn schema_name() -> Cow<'static, str> {
+        "Scalars".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"x-kubernetes-preserve-unknown-fields": true, "maxProperties": 0})
+    }
+}
+
+/// An object in Keycloak's own format, which Keycloak checks.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct Document(pub serde_json::Map<String, Value>);
+
+impl JsonSchema for Document {
+    fn schema_name() -> Cow<'static, str> {
+        "Document".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        free_form(generator)
+    }
+}
+
 /// Also takes a bare `26`. A bare `26.10` is refused: YAML has already made it 26.1.
 pub fn version_name(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"x-kubernetes-int-or-string": true, "minLength": 1, "maxLength": 64})

@@ -18,6 +18,7 @@ pub trait Kind: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clo
     type Status: DeserializeOwned + Serialize + Default + Clone + Debug + PartialEq + Send;
 
     fn summary(status: &Self::Status) -> &Summary;
+    fn summary_mut(status: &mut Self::Status) -> &mut Summary;
 }
 
 /// Reading one never fails on its spec or status, so one malformed object cannot stop a list.

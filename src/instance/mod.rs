@@ -19,6 +19,7 @@ use tokio::time::timeout;
 
 pub use self::access::connect;
 use self::render::Instance;
+pub use self::status::is_down_on_purpose;
 pub use self::triggers::follow;
 use crate::api::instance::KeycloakInstance;
 use crate::api::status::Standing;

@@ -21,6 +21,15 @@ pub fn state(status: &InstanceStatus) -> State {
     status.summary.condition(STATE).and_then(|state| state.reason.parse().ok()).unwrap_or_default()
 }
 
+/// Whether a server that does not answer is to be expected: it has never run, or its pods are being replaced.
+pub fn is_down_on_purpose(stored: &Stored<KeycloakInstance>) -> bool {
+    let status = &stored.status;
+    status.observed_version.is_none()
+        || status.summary.is(UPGRADE_IN_PROGRESS)
+        || status.summary.observed_generation != stored.metadata.generation
+        || state(status) == State::RollingUpdate
+}
+
 /// Read from a condition that a failed pass leaves alone, so that Events are not repeated after one.
 pub fn reason(status: &InstanceStatus) -> Option<Reason> {
     status.summary.condition(UPGRADE_IN_PROGRESS)?.reason.parse().ok()

@@ -87,6 +87,10 @@ impl Server {
         })
     }
 
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
     pub async fn get<T: DeserializeOwned>(&self, path: &Path) -> Result<T, Error> {
         self.call(Method::GET, path, None).await?.json()
     }

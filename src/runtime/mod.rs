@@ -1,5 +1,6 @@
 //! What every controller stands on: settings, the queue, watches, Secrets, leadership and probes.
 
+pub mod cache;
 pub mod cluster;
 pub mod digest;
 pub mod gate;

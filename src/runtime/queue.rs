@@ -15,6 +15,10 @@ use super::Key;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Task {
     Instance(Key),
+    /// A realm together with its clients.
+    Realm(Key),
+    /// A look at whether a realm needs a pass.
+    Patrol(Key),
 }
 
 #[derive(Clone)]

@@ -64,6 +64,14 @@ impl Secrets {
         }
     }
 
+    /// After a write, so that seeing it in the watch queues nobody.
+    pub fn remember(&self, mut secret: Secret) {
+        secret.metadata.managed_fields = None;
+        if let Some(entry) = self.known.lock().get_mut(&Key::of(&secret)) {
+            entry.secret = Arc::new(Some(Arc::new(secret)).into());
+        }
+    }
+
     fn notice(&self, seen: Seen<PartialObjectMeta<Secret>>) {
         let mut known = self.known.lock();
         let outdated: Vec<Entry> = match seen {
@@ -92,6 +100,11 @@ pub fn value<'a>(secret: Option<&'a Secret>, at: &SecretKeyRef) -> Result<&'a [u
         let keys = data.keys().copied().collect::<Vec<_>>().join(", ");
         format!("The Secret {name} has no key {key}. Add it, or name one of its keys: {keys}.")
     })
+}
+
+/// Without the line break that `echo` or an editor leaves at the end.
+pub fn line(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_end_matches(['\r', '\n']).to_owned()
 }
 
 pub fn data(secret: &Secret) -> BTreeMap<&str, &[u8]> {

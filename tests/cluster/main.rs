@@ -1,10 +1,15 @@
 //! Tests on a real cluster, with the operator running as a pod from the chart. `make test` runs them.
 
 mod chart;
+mod clients;
+mod deleting;
 mod guards;
 mod input;
 mod operator;
+mod pausing;
 mod real_server;
+mod realms;
+mod rotation;
 mod server;
 mod support;
 mod upgrades;

@@ -126,3 +126,12 @@ fn editing_the_map_moves_no_instance_until_its_spec_changes() {
     sandbox.edit("{labels: {team: a}}");
     sandbox.until_ready("27.0.1");
 }
+
+#[test]
+fn a_mistyped_existing_version_can_be_corrected() {
+    let sandbox = Sandbox::new("existing");
+    sandbox.apply(stand_in("27.0.0", "database: {existingVersion: 27.1.0}"));
+    sandbox.until_instance(&["Failed/VersionDowngradeBlocked", "27.1.0"]);
+    sandbox.edit("{database: {existingVersion: 27.0.0}}");
+    sandbox.until_ready("27.0.0");
+}

@@ -1,12 +1,14 @@
 {{- define "rules.served" -}}
 - {apiGroups: [k8s.bnerd.com], resources: [keycloakinstances], verbs: [get, list, watch]}
-- {apiGroups: [k8s.bnerd.com], resources: [keycloakinstances/status], verbs: [update]}
+- {apiGroups: [k8s.bnerd.com], resources: [keycloakinstances/status, keycloakrealms/status, keycloakclients/status], verbs: [update]}
+# The only patch is to the finalizers.
+- {apiGroups: [k8s.bnerd.com], resources: [keycloakrealms, keycloakclients], verbs: [get, list, watch, patch]}
 # Setting an owner reference takes the right to delete.
 - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, create, update, delete]}
 - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update]}
-- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update]}
+- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create]}
 - {apiGroups: [""], resources: [events], verbs: [list]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}

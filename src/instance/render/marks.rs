@@ -32,12 +32,14 @@ pub(super) fn mark_server(template: &mut PodTemplateSpec, server: &Server) {
 pub fn server_of(metadata: &ObjectMeta, pod: Option<&PodSpec>) -> Server {
     let mark = |name| annotation(metadata, name).unwrap_or_default().to_owned();
     let container = pod.iter().flat_map(|pod| &pod.containers).find(|container| container.name == SERVER);
-    let image = container.and_then(|container| container.image.as_deref()).unwrap_or_default();
-    let release = serde_json::from_str::<Release>(&mark(RELEASE));
-    Server {
-        release: release.map_or_else(|_| Release::of_image(image, None, false), |release| release.running_as(image)),
-        config: Config { template: mark(CONFIG), secrets: mark(SECRETS), cold: mark(COLD_CONFIG) },
-    }
+    let image = container.and_then(|container| container.image.as_deref());
+    let release = match (serde_json::from_str::<Release>(&mark(RELEASE)), image) {
+        (Ok(release), Some(image)) => release.running_as(image),
+        // A backup's pod has no server.
+        (Ok(release), None) => release,
+        (Err(_), image) => Release::of_image(image.unwrap_or_default(), None, false),
+    };
+    Server { release, config: Config { template: mark(CONFIG), secrets: mark(SECRETS), cold: mark(COLD_CONFIG) } }
 }
 
 pub(super) fn mark_upgrade(set: &mut ObjectMeta, upgrade: Option<Upgrade>) {

@@ -9,11 +9,22 @@ pub struct Admin {
     pub url: String,
     pub username: String,
     pub password: String,
+    prefix: String,
 }
 
 impl Admin {
     pub fn new(url: &str, username: &str, password: &str) -> Self {
-        Self { url: url.to_owned(), username: username.to_owned(), password: password.to_owned() }
+        Self {
+            url: url.to_owned(),
+            username: username.to_owned(),
+            password: password.to_owned(),
+            prefix: String::new(),
+        }
+    }
+
+    /// With paths that start below this realm.
+    pub fn within(&self, realm: &str) -> Self {
+        Self { prefix: format!("/{realm}"), ..self.clone() }
     }
 
     /// The token response, if the grant succeeds.
@@ -32,7 +43,7 @@ impl Admin {
     pub fn call(&self, method: Method, path: &str, body: Value) -> Value {
         static TOKENS: parking_lot::Mutex<Vec<(String, Value)>> = parking_lot::Mutex::new(Vec::new());
         let send = |token: &Value| {
-            let request = HTTP.request(method.clone(), format!("{}/admin/realms{path}", self.url));
+            let request = HTTP.request(method.clone(), format!("{}/admin/realms{}{path}", self.url, self.prefix));
             let request = if body.is_null() { request } else { request.json(&body) };
             request.bearer_auth(token["access_token"].text()).send().unwrap()
         };
@@ -58,6 +69,12 @@ impl Admin {
     #[track_caller]
     pub fn post(&self, path: &str, body: Value) -> Value {
         self.call(Method::POST, path, body)
+    }
+
+    /// Changes an object as the console does, by a merge patch in YAML.
+    #[track_caller]
+    pub fn edit(&self, path: &str, patch: &str) {
+        self.call(Method::PUT, path, merged(self.get(path), patch));
     }
 
     #[track_caller]

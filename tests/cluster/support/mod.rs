@@ -4,7 +4,10 @@ mod admin;
 mod commands;
 mod history;
 mod instances;
+mod mail;
 mod postgres;
+mod proxy;
+mod realms;
 mod sandbox;
 
 use std::thread::sleep;
@@ -14,7 +17,10 @@ pub use admin::*;
 pub use commands::*;
 pub use history::*;
 pub use instances::*;
+pub use mail::*;
 pub use postgres::*;
+pub use proxy::*;
+pub use realms::*;
 pub use sandbox::*;
 pub use serde_json::{Value, json};
 

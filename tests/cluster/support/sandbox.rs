@@ -45,25 +45,24 @@ impl Sandbox {
 
     pub fn without_operator(name: &str) -> Self {
         let shared = CLUSTER.read_recursive();
-        Self { _shared: Some(shared), namespace: Self::create(name) }
+        Self { _shared: Some(shared), namespace: Self::create(format!("{name}-{}", *RUN)) }
     }
 
     /// For a test that changes what all namespaces see. It waits until no other test runs.
     pub fn exclusive(name: &str) -> (RwLockWriteGuard<'static, ()>, Self) {
-        (CLUSTER.write(), Self::lasting(name))
+        (CLUSTER.write(), Self::lasting(&format!("{name}-{}", *RUN)))
     }
 
-    /// For what several tests share: it does not keep an exclusive test waiting.
+    /// For what several tests share, over several runs too. It does not keep an exclusive test waiting.
     pub fn lasting(name: &str) -> Self {
-        Self { _shared: None, namespace: Self::create(name) }
+        Self { _shared: None, namespace: Self::create(name.to_owned()) }
     }
 
-    fn create(name: &str) -> String {
+    fn create(name: String) -> String {
         install_crds();
-        let name = format!("{name}-{}", *RUN);
         let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
         let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}});
-        try_run("kubectl", &words("create -f -"), &namespace.to_string()).unwrap();
+        try_run("kubectl", &words("apply -f -"), &namespace.to_string()).unwrap();
         name
     }
 
@@ -176,9 +175,12 @@ impl Sandbox {
     }
 
     fn print_diagnosis(&self) {
-        let columns =
-            "custom-columns=KIND:.kind,NAME:.metadata.name,PHASE:.status.phase,WHY:.status.conditions[*].message";
-        for line in ["get pods", &format!("get keycloak -o {columns}"), "logs -l k8s.bnerd.com/instance --tail=15"] {
+        let columns = "custom-columns=KIND:.kind,NAME:.metadata.name,PHASE:.status.phase,WHY:.status.conditions[?(@.type==\"Ready\")].message";
+        for line in [
+            "get pods",
+            &format!("get keycloak -o {columns}"),
+            "logs -l app.kubernetes.io/name!=keycloak-operator --tail=15",
+        ] {
             println!("--- kubectl {line}\n{}", self.try_kubectl(&words(line), "").unwrap_or_else(|error| error));
         }
         let log = self.operator_log();

@@ -1,0 +1,1111 @@
+# Generated from src/api.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: keycloakrealms.k8s.bnerd.com
+spec:
+  group: k8s.bnerd.com
+  names:
+    categories:
+    - keycloak
+    kind: KeycloakRealm
+    plural: keycloakrealms
+    shortNames:
+    - kcr
+    singular: keycloakrealm
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.issuerUrl
+      name: Issuer
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A realm, on a KeycloakInstance or on an external Keycloak.
+        properties:
+          spec:
+            description: A realm. What is left out is not managed.
+            properties:
+              adopt:
+                description: Takes over a realm that exists in Keycloak and that no other resource owns.
+                nullable: true
+                type: boolean
+              authenticationFlows:
+                description: Top-level flows. Bind one in `settings`, as `browserFlow`, or in a client.
+                items:
+                  properties:
+                    alias:
+                      description: Unique among the realm's flows and sub-flows.
+                      maxLength: 240
+                      minLength: 1
+                      type: string
+                    description:
+                      description: Shown in the console.
+                      maxLength: 255
+                      nullable: true
+                      type: string
+                    executions:
+                      description: The steps, in order.
+                      items:
+                        description: One authenticator, or with `subFlow` and `executions` a sub-flow.
+                        properties:
+                          authenticator:
+                            description: >-
+                              Such as `auth-cookie`. On a sub-flow, the form that it shows, such as
+                              `registration-page-form`.
+                            nullable: true
+                            type: string
+                          config:
+                            additionalProperties:
+                              maxItems: 0
+                              maxProperties: 0
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: The authenticator's settings.
+                            nullable: true
+                            type: object
+                          configAlias:
+                            description: "The name of `config`. Default: one made from the flow's alias."
+                            nullable: true
+                            type: string
+                          description:
+                            description: The description of the sub-flow.
+                            nullable: true
+                            type: string
+                          executions:
+                            description: The steps of the sub-flow, with these same fields.
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            nullable: true
+                            type: array
+                          requirement:
+                            description: How the step counts.
+                            enum:
+                            - REQUIRED
+                            - ALTERNATIVE
+                            - CONDITIONAL
+                            - DISABLED
+                            type: string
+                          subFlow:
+                            description: The alias of the sub-flow.
+                            nullable: true
+                            type: string
+                        required:
+                        - requirement
+                        type: object
+                      minItems: 1
+                      type: array
+                    providerId:
+                      description: "`basic-flow` (default), or `client-flow` to authenticate clients."
+                      nullable: true
+                      type: string
+                  required:
+                  - alias
+                  - executions
+                  type: object
+                nullable: true
+                type: array
+              clientGrants:
+                description: The other namespaces that may add clients.
+                items:
+                  properties:
+                    allowAdopt:
+                      description: Allows `adopt`.
+                      nullable: true
+                      type: boolean
+                    allowFullScope:
+                      description: >-
+                        Allows `fullScopeAllowed`, with which a token carries every role of its user,
+                        an admin's too.
+                      nullable: true
+                      type: boolean
+                    allowMappers:
+                      description: >-
+                        Types of mapper that it may use although they hard-code a claim, a role or an
+                        audience.
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
+                    allowRoles:
+                      description: >-
+                        The roles that its clients may hold or map, besides those of the namespace's
+                        own clients.
+                      nullable: true
+                      properties:
+                        client:
+                          additionalProperties:
+                            items:
+                              type: string
+                            type: array
+                          description: Roles of clients, under each client's clientId.
+                          nullable: true
+                          type: object
+                        realm:
+                          description: Roles of the realm.
+                          items:
+                            type: string
+                          nullable: true
+                          type: array
+                      type: object
+                    clientIdPrefix:
+                      description: Its clientIds must start with this.
+                      nullable: true
+                      type: string
+                    namespace:
+                      description: The namespace whose KeycloakClients may use this realm.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - namespace
+                  type: object
+                nullable: true
+                type: array
+              clientPolicies:
+                description: Which clients get which `clientProfiles`.
+                items:
+                  properties:
+                    conditions:
+                      description: Each has `condition` and `configuration`, as in the console's JSON editor.
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
+                      type: array
+                    description:
+                      description: Shown in the console.
+                      nullable: true
+                      type: string
+                    enabled:
+                      description: "Default: true."
+                      nullable: true
+                      type: boolean
+                    name:
+                      description: Unique in the realm.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    profiles:
+                      description: The profiles that apply, by name.
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
+                  required:
+                  - name
+                  type: object
+                nullable: true
+                type: array
+              clientProfiles:
+                description: What `clientPolicies` can enforce.
+                items:
+                  properties:
+                    description:
+                      description: Shown in the console.
+                      nullable: true
+                      type: string
+                    executors:
+                      description: Each has `executor` and `configuration`, as in the console's JSON editor.
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
+                      type: array
+                    name:
+                      description: What policies refer to.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  type: object
+                nullable: true
+                type: array
+              clientScopes:
+                description: Sets of mappers and roles that clients share.
+                items:
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        maxItems: 0
+                        maxProperties: 0
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Such as `include.in.token.scope` or `consent.screen.text`.
+                      nullable: true
+                      type: object
+                    description:
+                      description: Shown in the console.
+                      maxLength: 255
+                      nullable: true
+                      type: string
+                    name:
+                      description: What clients ask for. Naming one of Keycloak's own scopes adds to it.
+                      maxLength: 255
+                      minLength: 1
+                      pattern: ^\S+$
+                      type: string
+                    protocol:
+                      description: "Default: `openid-connect`."
+                      enum:
+                      - openid-connect
+                      - saml
+                      - null
+                      nullable: true
+                      type: string
+                    protocolMappers:
+                      description: What it puts into tokens or assertions.
+                      items:
+                        properties:
+                          config:
+                            additionalProperties:
+                              maxItems: 0
+                              maxProperties: 0
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: The mapper's settings, such as `claim.name`.
+                            nullable: true
+                            type: object
+                          name:
+                            description: Unique among its neighbours.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          protocol:
+                            description: "Default: that of the client or scope."
+                            enum:
+                            - openid-connect
+                            - saml
+                            - null
+                            nullable: true
+                            type: string
+                          protocolMapper:
+                            description: The type of mapper, such as `oidc-group-membership-mapper`.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        - protocolMapper
+                        type: object
+                      nullable: true
+                      type: array
+                    scopeMappings:
+                      description: The roles that it lets into tokens.
+                      nullable: true
+                      properties:
+                        client:
+                          additionalProperties:
+                            items:
+                              type: string
+                            type: array
+                          description: Roles of clients, under each client's clientId.
+                          nullable: true
+                          type: object
+                        realm:
+                          description: Roles of the realm.
+                          items:
+                            type: string
+                          nullable: true
+                          type: array
+                      type: object
+                  required:
+                  - name
+                  type: object
+                nullable: true
+                type: array
+              defaultDefaultClientScopes:
+                description: Default scopes of new clients, besides Keycloak's own.
+                items:
+                  type: string
+                nullable: true
+                type: array
+              defaultGroups:
+                description: "Groups that new users join, by path: `/staff/support`. Write a slash in a name as `~/`."
+                items:
+                  type: string
+                nullable: true
+                type: array
+              defaultOptionalClientScopes:
+                description: Optional scopes of new clients, besides Keycloak's own.
+                items:
+                  type: string
+                nullable: true
+                type: array
+              defaultRoles:
+                description: Roles that every user gets, besides Keycloak's own.
+                nullable: true
+                properties:
+                  client:
+                    additionalProperties:
+                      items:
+                        type: string
+                      type: array
+                    description: Roles of clients, under each client's clientId.
+                    nullable: true
+                    type: object
+                  realm:
+                    description: Roles of the realm.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                type: object
+              deletionPolicy:
+                description: "What deleting this resource does to the realm. Default: `DeleteIfEmpty`, or `Retain` if it was adopted."
+                enum:
+                - Delete
+                - Retain
+                - DeleteIfEmpty
+                - null
+                nullable: true
+                type: string
+              driftPolicy:
+                description: "What happens to changes made in Keycloak. Default: `Repair`."
+                enum:
+                - Repair
+                - Report
+                - null
+                nullable: true
+                type: string
+              external:
+                description: A Keycloak that this operator does not run.
+                nullable: true
+                properties:
+                  caSecretRef:
+                    description: The certificates to trust instead of the system's.
+                    nullable: true
+                    properties:
+                      key:
+                        description: "The key that holds the PEM. Default: `ca.crt`."
+                        nullable: true
+                        type: string
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  credentialsSecretRef:
+                    description: "An admin of the master realm: keys `username` and `password`, or `client-id` and `client-secret`."
+                    properties:
+                      name:
+                        description: The object's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  url:
+                    description: The server's base URL, with its path prefix if it has one.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: >-
+                        write a URL such as https://sso.example.com/auth, with no user, query or
+                        fragment
+                      rule: self.matches('^https?://[^/?#@ ]+(/[^?# ]*)?$')
+                required:
+                - credentialsSecretRef
+                - url
+                type: object
+              groups:
+                description: Top-level groups.
+                items:
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        maxProperties: 0
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Each is one value or a list.
+                      nullable: true
+                      type: object
+                    description:
+                      description: Shown in the console.
+                      maxLength: 255
+                      nullable: true
+                      type: string
+                    name:
+                      description: Unique among its siblings.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    roles:
+                      description: The roles that its members hold.
+                      nullable: true
+                      properties:
+                        client:
+                          additionalProperties:
+                            items:
+                              type: string
+                            type: array
+                          description: Roles of clients, under each client's clientId.
+                          nullable: true
+                          type: object
+                        realm:
+                          description: Roles of the realm.
+                          items:
+                            type: string
+                          nullable: true
+                          type: array
+                      type: object
+                    subGroups:
+                      description: Groups inside this one, with these same fields.
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
+                      type: array
+                  required:
+                  - name
+                  type: object
+                nullable: true
+                type: array
+              identityProviders:
+                description: Other login servers that users may come from.
+                items:
+                  properties:
+                    addReadTokenRoleOnCreate:
+                      description: Lets new users read the tokens kept.
+                      nullable: true
+                      type: boolean
+                    alias:
+                      description: Identifies it, and is part of its redirect URI.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    config:
+                      additionalProperties:
+                        maxItems: 0
+                        maxProperties: 0
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Such as `clientId`, `authorizationUrl` and `tokenUrl`.
+                      nullable: true
+                      type: object
+                    displayName:
+                      description: Shown on the login page.
+                      nullable: true
+                      type: string
+                    enabled:
+                      description: "Default: true."
+                      nullable: true
+                      type: boolean
+                    firstBrokerLoginFlowAlias:
+                      description: The flow for a user's first login.
+                      nullable: true
+                      type: string
+                    hideOnLogin:
+                      description: Keeps it off the login page.
+                      nullable: true
+                      type: boolean
+                    linkOnly:
+                      description: Only links accounts, and logs nobody in.
+                      nullable: true
+                      type: boolean
+                    mappers:
+                      description: What is taken over from its tokens.
+                      items:
+                        properties:
+                          config:
+                            additionalProperties:
+                              maxItems: 0
+                              maxProperties: 0
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: The mapper's settings, such as `syncMode`.
+                            nullable: true
+                            type: object
+                          identityProviderMapper:
+                            description: Its type, such as `oidc-user-attribute-idp-mapper`.
+                            type: string
+                          name:
+                            description: Unique in this provider.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                        required:
+                        - identityProviderMapper
+                        - name
+                        type: object
+                      nullable: true
+                      type: array
+                    postBrokerLoginFlowAlias:
+                      description: The flow after every login.
+                      nullable: true
+                      type: string
+                    providerId:
+                      description: Its type, such as `oidc`, `saml` or `github`.
+                      type: string
+                    secretConfig:
+                      additionalProperties:
+                        description: One value of a Secret in the same namespace.
+                        properties:
+                          key:
+                            description: The key that holds the value.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: The Secret's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      description: Entries of `config` that come from Secrets, such as `clientSecret`.
+                      nullable: true
+                      type: object
+                    storeToken:
+                      description: Keeps its tokens.
+                      nullable: true
+                      type: boolean
+                    trustEmail:
+                      description: Takes its email addresses as confirmed.
+                      nullable: true
+                      type: boolean
+                  required:
+                  - alias
+                  - providerId
+                  type: object
+                nullable: true
+                type: array
+              instanceRef:
+                description: The KeycloakInstance that holds the realm.
+                nullable: true
+                properties:
+                  name:
+                    description: The object's name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
+              keyProviders:
+                description: Keys for signing and encryption, besides the four that Keycloak makes.
+                items:
+                  properties:
+                    config:
+                      additionalProperties:
+                        maxProperties: 0
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: >-
+                        Such as `priority`, `active` and `algorithm`. The size or curve of a generated
+                        key cannot change.
+                      nullable: true
+                      type: object
+                    name:
+                      description: Unique in the realm.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    providerId:
+                      description: Its type, such as `rsa-generated`, `ecdsa-generated` or `rsa`.
+                      type: string
+                    secretConfig:
+                      additionalProperties:
+                        description: One value of a Secret in the same namespace.
+                        properties:
+                          key:
+                            description: The key that holds the value.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: The Secret's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      description: Entries of `config` that come from Secrets, such as `privateKey`.
+                      nullable: true
+                      type: object
+                  required:
+                  - name
+                  - providerId
+                  type: object
+                nullable: true
+                type: array
+              localizations:
+                description: Texts that replace the theme's.
+                items:
+                  properties:
+                    locale:
+                      description: Such as `de` or `pt-BR`.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    texts:
+                      additionalProperties:
+                        maxItems: 0
+                        maxProperties: 0
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Texts by message key.
+                      type: object
+                  required:
+                  - locale
+                  - texts
+                  type: object
+                nullable: true
+                type: array
+              organizations:
+                description: They need `settings.organizationsEnabled`.
+                items:
+                  properties:
+                    alias:
+                      description: Identifies it, in tokens too.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    attributes:
+                      additionalProperties:
+                        maxProperties: 0
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Each is one value or a list.
+                      nullable: true
+                      type: object
+                    description:
+                      description: Shown in the console.
+                      nullable: true
+                      type: string
+                    domains:
+                      description: The email domains of its members.
+                      items:
+                        properties:
+                          name:
+                            description: Such as `example.com`.
+                            type: string
+                          verified:
+                            description: Whether its ownership is confirmed.
+                            nullable: true
+                            type: boolean
+                        required:
+                        - name
+                        type: object
+                      nullable: true
+                      type: array
+                    enabled:
+                      description: "Default: true."
+                      nullable: true
+                      type: boolean
+                    identityProviders:
+                      description: Its identity providers, by alias.
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
+                    name:
+                      description: Shown to users.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    redirectUrl:
+                      description: Where users go after they accept an invitation.
+                      nullable: true
+                      type: string
+                  required:
+                  - alias
+                  - name
+                  type: object
+                nullable: true
+                type: array
+              realmName:
+                description: "The name in Keycloak. Default: `metadata.name`. Immutable."
+                maxLength: 240
+                minLength: 1
+                nullable: true
+                type: string
+                x-kubernetes-validations:
+                - message: Keycloak takes no realm name with a slash, and neither . nor ..
+                  rule: "!self.contains('/') && self != '.' && self != '..'"
+              requiredActions:
+                description: What users can be asked to do at login.
+                items:
+                  properties:
+                    alias:
+                      description: Such as `CONFIGURE_TOTP`.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    config:
+                      additionalProperties:
+                        maxItems: 0
+                        maxProperties: 0
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: The action's settings.
+                      nullable: true
+                      type: object
+                    defaultAction:
+                      description: Asks every new user for it.
+                      nullable: true
+                      type: boolean
+                    enabled:
+                      description: Whether users can be asked for it.
+                      nullable: true
+                      type: boolean
+                    name:
+                      description: Shown in the console.
+                      nullable: true
+                      type: string
+                    priority:
+                      description: The lowest comes first.
+                      format: int32
+                      nullable: true
+                      type: integer
+                  required:
+                  - alias
+                  type: object
+                nullable: true
+                type: array
+              roles:
+                description: Realm roles.
+                items:
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        maxProperties: 0
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Each is one value or a list.
+                      nullable: true
+                      type: object
+                    composites:
+                      description: The roles that come with this one.
+                      nullable: true
+                      properties:
+                        client:
+                          additionalProperties:
+                            items:
+                              type: string
+                            type: array
+                          description: Roles of clients, under each client's clientId.
+                          nullable: true
+                          type: object
+                        realm:
+                          description: Roles of the realm.
+                          items:
+                            type: string
+                          nullable: true
+                          type: array
+                      type: object
+                    description:
+                      description: Shown in the console.
+                      maxLength: 255
+                      nullable: true
+                      type: string
+                    name:
+                      description: The role's name, as it appears in tokens.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  type: object
+                nullable: true
+                type: array
+              settings:
+                description: >-
+                  Realm settings under Keycloak's own names, such as `displayName`,
+                  `accessTokenLifespan` or `smtpServer`.
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              smtpPasswordSecretRef:
+                description: The password of `settings.smtpServer`.
+                nullable: true
+                properties:
+                  key:
+                    description: The key that holds the value.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  name:
+                    description: The Secret's name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - key
+                - name
+                type: object
+              userFederation:
+                description: User directories, such as LDAP.
+                items:
+                  properties:
+                    config:
+                      additionalProperties:
+                        maxProperties: 0
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Such as `connectionUrl`, `usersDn` and `editMode`. Each is one value or a list.
+                      nullable: true
+                      type: object
+                    mappers:
+                      description: Added to those that Keycloak makes. Naming one of those changes it.
+                      items:
+                        properties:
+                          config:
+                            additionalProperties:
+                              maxProperties: 0
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: Each is one value or a list.
+                            nullable: true
+                            type: object
+                          name:
+                            description: Unique in this directory.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          providerId:
+                            description: Its type, such as `group-ldap-mapper`.
+                            type: string
+                        required:
+                        - name
+                        - providerId
+                        type: object
+                      nullable: true
+                      type: array
+                    name:
+                      description: Unique in the realm.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    providerId:
+                      description: Its type, such as `ldap` or `kerberos`.
+                      type: string
+                    secretConfig:
+                      additionalProperties:
+                        description: One value of a Secret in the same namespace.
+                        properties:
+                          key:
+                            description: The key that holds the value.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: The Secret's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      description: Entries of `config` that come from Secrets, such as `bindCredential`.
+                      nullable: true
+                      type: object
+                  required:
+                  - name
+                  - providerId
+                  type: object
+                nullable: true
+                type: array
+              userProfile:
+                description: "The user profile, as in the console's JSON editor: `attributes`, `groups`, `unmanagedAttributePolicy`."
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              users:
+                description: Users for bootstrap and service use. Each costs three requests in a sweep.
+                items:
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        maxProperties: 0
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Each is one value or a list, and must be allowed by `userProfile`.
+                      nullable: true
+                      type: object
+                    email:
+                      description: Keycloak keeps it in lower case.
+                      nullable: true
+                      type: string
+                    emailVerified:
+                      description: Whether the address counts as confirmed.
+                      nullable: true
+                      type: boolean
+                    enabled:
+                      description: "Default: true."
+                      nullable: true
+                      type: boolean
+                    firstName:
+                      description: The given name.
+                      nullable: true
+                      type: string
+                    groups:
+                      description: The groups that the user is in, by path.
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
+                    initialPasswordSecretRef:
+                      description: Set when the user is created, and never again.
+                      nullable: true
+                      properties:
+                        key:
+                          description: The key that holds the value.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        name:
+                          description: The Secret's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    lastName:
+                      description: The family name.
+                      nullable: true
+                      type: string
+                    removalPolicy:
+                      description: "What dropping the user from this list does. Default: `Disable`."
+                      enum:
+                      - Disable
+                      - Delete
+                      - null
+                      nullable: true
+                      type: string
+                    roles:
+                      description: The roles that the user holds.
+                      nullable: true
+                      properties:
+                        client:
+                          additionalProperties:
+                            items:
+                              type: string
+                            type: array
+                          description: Roles of clients, under each client's clientId.
+                          nullable: true
+                          type: object
+                        realm:
+                          description: Roles of the realm.
+                          items:
+                            type: string
+                          nullable: true
+                          type: array
+                      type: object
+                    temporaryPassword:
+                      description: Makes the user choose another password at the first login.
+                      nullable: true
+                      type: boolean
+                    username:
+                      description: Keycloak keeps it in lower case.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                  required:
+                  - username
+                  type: object
+                maxItems: 100
+                nullable: true
+                type: array
+            type: object
+            x-kubernetes-validations:
+            - message: set exactly one of instanceRef and external
+              rule: has(self.instanceRef) != has(self.external)
+            - message: "realmName cannot change: make a new KeycloakRealm"
+              rule: >-
+                has(self.realmName) == has(oldSelf.realmName) && (!has(self.realmName) ||
+                self.realmName == oldSelf.realmName)
+          status:
+            default:
+              observedGeneration: -1
+            description: What the status of every kind holds.
+            nullable: true
+            properties:
+              conditions:
+                description: "`Ready`, and what else applies. A message names the cause and the remedy."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              id:
+                description: Keycloak's own id of the realm.
+                nullable: true
+                type: string
+              issuerUrl:
+                description: The `iss` of the realm's tokens.
+                nullable: true
+                type: string
+              observedGeneration:
+                description: >-
+                  The generation that this status describes; -1 until the operator has seen the
+                  resource.
+                format: int64
+                nullable: true
+                type: integer
+              phase:
+                description: The state of the resource, in one word.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: KeycloakRealm
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,167 @@
+//! KeycloakRealm.
+
+pub mod contents;
+pub mod login;
+
+use kube::{CustomResource, KubeSchema};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use self::contents::{ClientPolicy, ClientProfile, ClientScope, Group, Localization, Organization, User};
+use self::login::{Federation, Flow, IdentityProvider, KeyProvider, RequiredAction};
+use super::managed::{DriftPolicy, Role, RoleSet};
+use super::reference::{LocalRef, SecretKeyRef};
+use super::rule;
+use super::scalar::Document;
+use super::status::Summary;
+use super::stored::Kind;
+
+/// A realm. What is left out is not managed.
+#[skip_serializing_none]
+#[derive(CustomResource, Clone, Debug, Default, Deserialize, Serialize, KubeSchema)]
+#[kube(group = "k8s.bnerd.com", version = "v1alpha1", kind = "KeycloakRealm", namespaced)]
+#[kube(shortname = "kcr", category = "keycloak", status = "RealmStatus")]
+#[kube(doc = "A realm, on a KeycloakInstance or on an external Keycloak.")]
+#[kube(printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"))]
+#[kube(printcolumn(name = "Reason", type_ = "string", json_path = r#".status.conditions[?(@.type=="Ready")].reason"#))]
+#[kube(printcolumn(name = "Issuer", type_ = "string", json_path = ".status.issuerUrl"))]
+#[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
+#[x_kube(validation = rule("has(self.instanceRef) != has(self.external)", "set exactly one of instanceRef and external"))]
+#[x_kube(validation = rule("has(self.realmName) == has(oldSelf.realmName) && (!has(self.realmName) || self.realmName == oldSelf.realmName)", "realmName cannot change: make a new KeycloakRealm"))]
+#[serde(rename_all = "camelCase")]
+pub struct RealmSpec {
+    /// The KeycloakInstance that holds the realm.
+    pub instance_ref: Option<LocalRef>,
+    /// A Keycloak that this operator does not run.
+    pub external: Option<External>,
+    /// The name in Keycloak. Default: `metadata.name`. Immutable.
+    #[schemars(length(min = 1, max = 240))]
+    #[x_kube(validation = rule("!self.contains('/') && self != '.' && self != '..'", "Keycloak takes no realm name with a slash, and neither . nor .."))]
+    pub realm_name: Option<String>,
+    /// Takes over a realm that exists in Keycloak and that no other resource owns.
+    pub adopt: Option<bool>,
+    /// What deleting this resource does to the realm. Default: `DeleteIfEmpty`, or `Retain` if it was adopted.
+    pub deletion_policy: Option<RealmDeletion>,
+    /// What happens to changes made in Keycloak. Default: `Repair`.
+    pub drift_policy: Option<DriftPolicy>,
+    /// The other namespaces that may add clients.
+    pub client_grants: Option<Vec<Grant>>,
+
+    /// Realm settings under Keycloak's own names, such as `displayName`, `accessTokenLifespan` or `smtpServer`.
+    pub settings: Option<Document>,
+    /// The password of `settings.smtpServer`.
+    pub smtp_password_secret_ref: Option<SecretKeyRef>,
+    /// Realm roles.
+    pub roles: Option<Vec<Role>>,
+    /// Roles that every user gets, besides Keycloak's own.
+    pub default_roles: Option<RoleSet>,
+    /// Top-level groups.
+    pub groups: Option<Vec<Group>>,
+    /// Groups that new users join, by path: `/staff/support`. Write a slash in a name as `~/`.
+    pub default_groups: Option<Vec<String>>,
+    /// Sets of mappers and roles that clients share.
+    pub client_scopes: Option<Vec<ClientScope>>,
+    /// Default scopes of new clients, besides Keycloak's own.
+    pub default_default_client_scopes: Option<Vec<String>>,
+    /// Optional scopes of new clients, besides Keycloak's own.
+    pub default_optional_client_scopes: Option<Vec<String>>,
+    /// Other login servers that users may come from.
+    pub identity_providers: Option<Vec<IdentityProvider>>,
+    /// Top-level flows. Bind one in `settings`, as `browserFlow`, or in a client.
+    pub authentication_flows: Option<Vec<Flow>>,
+    /// What users can be asked to do at login.
+    pub required_actions: Option<Vec<RequiredAction>>,
+    /// User directories, such as LDAP.
+    pub user_federation: Option<Vec<Federation>>,
+    /// Keys for signing and encryption, besides the four that Keycloak makes.
+    pub key_providers: Option<Vec<KeyProvider>>,
+    /// The user profile, as in the console's JSON editor: `attributes`, `groups`, `unmanagedAttributePolicy`.
+    pub user_profile: Option<Document>,
+    /// They need `settings.organizationsEnabled`.
+    pub organizations: Option<Vec<Organization>>,
+    /// What `clientPolicies` can enforce.
+    pub client_profiles: Option<Vec<ClientProfile>>,
+    /// Which clients get which `clientProfiles`.
+    pub client_policies: Option<Vec<ClientPolicy>>,
+    /// Texts that replace the theme's.
+    pub localizations: Option<Vec<Localization>>,
+    /// Users for bootstrap and service use. Each costs three requests in a sweep.
+    #[schemars(length(max = 100))]
+    pub users: Option<Vec<User>>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Deserialize, Serialize, KubeSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct External {
+    /// The server's base URL, with its path prefix if it has one.
+    #[schemars(length(max = 2048))]
+    #[x_kube(validation = rule("self.matches('^https?://[^/?#@ ]+(/[^?# ]*)?$')", "write a URL such as https://sso.example.com/auth, with no user, query or fragment"))]
+    pub url: String,
+    /// An admin of the master realm: keys `username` and `password`, or `client-id` and `client-secret`.
+    pub credentials_secret_ref: LocalRef,
+    /// The certificates to trust instead of the system's.
+    pub ca_secret_ref: Option<CaRef>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct CaRef {
+    /// The Secret's name.
+    #[schemars(length(max = 253), pattern(r"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"))]
+    pub name: String,
+    /// The key that holds the PEM. Default: `ca.crt`.
+    pub key: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+pub enum RealmDeletion {
+    Delete,
+    Retain,
+    DeleteIfEmpty,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Grant {
+    /// The namespace whose KeycloakClients may use this realm.
+    #[schemars(length(max = 63), pattern(r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"))]
+    pub namespace: String,
+    /// Its clientIds must start with this.
+    pub client_id_prefix: Option<String>,
+    /// The roles that its clients may hold or map, besides those of the namespace's own clients.
+    pub allow_roles: Option<RoleSet>,
+    /// Types of mapper that it may use although they hard-code a claim, a role or an audience.
+    pub allow_mappers: Option<Vec<String>>,
+    /// Allows `fullScopeAllowed`, with which a token carries every role of its user, an admin's too.
+    pub allow_full_scope: Option<bool>,
+    /// Allows `adopt`.
+    pub allow_adopt: Option<bool>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RealmStatus {
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// Keycloak's own id of the realm.
+    pub id: Option<String>,
+    /// The `iss` of the realm's tokens.
+    pub issuer_url: Option<String>,
+}
+
+impl Kind for KeycloakRealm {
+    type Spec = RealmSpec;
+    type Status = RealmStatus;
+
+    fn summary(status: &RealmStatus) -> &Summary {
+        &status.summary
+    }
+
+    fn summary_mut(status: &mut RealmStatus) -> &mut Summary {
+        &mut status.summary
+    }
+}

@@ -1,0 +1,115 @@
+//! Where an object is in a realm, by names alone.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// The names are stored in ledgers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, strum::Display)]
+#[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase")]
+pub enum Kind {
+    Realm,
+    Client,
+    Role,
+    Group,
+    ClientScope,
+    Mapper,
+    Flow,
+    RequiredAction,
+    IdentityProvider,
+    ProviderMapper,
+    Federation,
+    FederationMapper,
+    KeyProvider,
+    UserProfile,
+    Organization,
+    ClientProfile,
+    ClientPolicy,
+    Localization,
+    User,
+    Authorization,
+    Scope,
+    Resource,
+    Policy,
+    Permission,
+    // Links, from the object before them in an address to the one after.
+    Composite,
+    RoleMapping,
+    ServiceAccountRole,
+    ScopeMapping,
+    DefaultRole,
+    DefaultScope,
+    OptionalScope,
+    DefaultGroup,
+    Membership,
+    OrganizationProvider,
+}
+
+impl Kind {
+    pub fn is_link(self) -> bool {
+        self >= Self::Composite
+    }
+}
+
+/// The steps from the realm down. Sorted, an object comes right before all that is inside it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
+pub struct Address(Vec<(Kind, String)>);
+
+impl Address {
+    pub const REALM: Self = Self(Vec::new());
+
+    pub fn top(kind: Kind, name: &str) -> Self {
+        Self::REALM.child(kind, name)
+    }
+
+    /// From `/staff/support`, in which `~/` is a slash inside a name.
+    pub fn group(path: &str) -> Self {
+        let path = path.replace("~/", "\0");
+        let names = path.split('/').filter(|name| !name.is_empty());
+        Self(names.map(|name| (Kind::Group, name.replace('\0', "/"))).collect())
+    }
+
+    pub fn child(&self, kind: Kind, name: &str) -> Self {
+        Self([self.0.as_slice(), &[(kind, name.to_owned())]].concat())
+    }
+
+    pub fn link(&self, kind: Kind, target: &Self) -> Self {
+        Self([self.child(kind, "").0, target.0.clone()].concat())
+    }
+
+    /// The index of the step that says what this is.
+    fn own_step(&self) -> Option<usize> {
+        self.0.iter().position(|(kind, _)| kind.is_link()).or(self.0.len().checked_sub(1))
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.own_step().map_or(Kind::Realm, |step| self.0[step].0)
+    }
+
+    pub fn name(&self) -> &str {
+        self.0.last().map_or("", |(_, name)| name)
+    }
+
+    /// For a link, the object that holds it.
+    pub fn parent(&self) -> Self {
+        Self(self.0[..self.own_step().unwrap_or_default()].to_vec())
+    }
+
+    pub fn target(&self) -> Option<Self> {
+        self.own_step().filter(|_| self.kind().is_link()).map(|step| Self(self.0[step + 1..].to_vec()))
+    }
+
+    pub fn is_within(&self, other: &Self) -> bool {
+        self.0.starts_with(&other.0)
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let step =
+            |(kind, name): &(Kind, String)| if name.is_empty() { kind.to_string() } else { format!("{kind} {name:?}") };
+        let steps: Vec<_> = self.0.iter().map(step).collect();
+        f.write_str(&if steps.is_empty() { Kind::Realm.to_string() } else { steps.join(" > ") })
+    }
+}

@@ -1,0 +1,137 @@
+//! Lets deleted resources go. It never looks at the pause, and never waits longer than `PATIENCE`.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use kube::ResourceExt;
+use reqwest::Method;
+
+use super::connect::Connection;
+use super::prepare::{client_claim, realm_claim};
+use super::{FINALIZER, Realms};
+use crate::api::client::{ClientDeletion, KeycloakClient};
+use crate::api::realm::{KeycloakRealm, RealmDeletion, RealmSpec};
+use crate::api::status::Standing;
+use crate::api::stored::{Kind, Stored};
+use crate::keycloak::{Error, Path, Server};
+use crate::model::live::Live;
+use crate::model::parting::{self, Parting};
+use crate::model::problem::{Problem, Reason};
+use crate::runtime::cache::Cache;
+use crate::runtime::cluster::ignore_missing;
+use crate::sync::snapshot::{self, found};
+
+const PATIENCE: Duration = Duration::from_mins(10);
+
+pub fn is_leaving<K: Kind>(resource: &Stored<K>) -> bool {
+    resource.metadata.deletion_timestamp.is_some()
+        && resource.finalizers().iter().any(|finalizer| finalizer == FINALIZER)
+}
+
+/// A realm's resource and the way to its server.
+pub struct Place<'a> {
+    pub realm: &'a Stored<KeycloakRealm>,
+    pub spec: &'a RealmSpec,
+    pub name: &'a str,
+    pub connection: Connection,
+}
+
+impl Realms<'_> {
+    /// Says whether any resource is left to try again.
+    pub(super) async fn part(
+        &self,
+        place: &Result<Place<'_>, Problem>,
+        realm: Option<Stored<KeycloakRealm>>,
+        clients: Vec<Stored<KeycloakClient>>,
+    ) -> kube::Result<bool> {
+        let reached = match place {
+            Ok(place) => {
+                let export = snapshot::export(&place.connection.server, place.name).await;
+                export.map(|export| (place, Live::new(place.name, export))).map_err(Problem::from)
+            }
+            Err(problem) => Err(problem.clone()),
+        };
+        let mut waiting = false;
+        for client in clients {
+            let outcome = match &reached {
+                _ if client.spec.as_ref().is_ok_and(|spec| spec.deletion_policy == Some(ClientDeletion::Retain)) => {
+                    Ok(None)
+                }
+                Ok((place, live)) => remove_client(place, live, &client).await.map(|()| None).map_err(Problem::from),
+                Err(problem) => Err(problem.clone()),
+            };
+            waiting |= self.release(&self.clients, client, outcome).await?;
+        }
+        // Its clients need its resource to find the server.
+        if let Some(realm) = realm {
+            let outcome = match &reached {
+                _ if !waiting
+                    && realm.spec.as_ref().is_ok_and(|spec| spec.deletion_policy == Some(RealmDeletion::Retain)) =>
+                {
+                    Ok(None)
+                }
+                Ok((place, live)) => self.remove_realm(place, live).await.map_err(Problem::from),
+                Err(problem) => Err(problem.clone()),
+            };
+            waiting |= self.release(&self.realms, realm, outcome).await?;
+        }
+        Ok(waiting)
+    }
+
+    async fn remove_realm(&self, place: &Place<'_>, live: &Live) -> Result<Option<String>, Error> {
+        let (server, claim) = (&place.connection.server, realm_claim(place.realm));
+        let has_users = claim.holds(live) && snapshot::has_users(server, place.name).await?;
+        match parting::of_realm(place.spec, &claim, live, has_users, |key, root| self.claims(key, place.name, root)) {
+            Parting::Delete => delete(server, &Path::realm(place.name)).await.map(|()| None),
+            Parting::Leave => Ok(None),
+            Parting::Spare(warning) => Ok(Some(warning)),
+        }
+    }
+
+    /// `outcome` may hold a warning. Says whether the resource has to wait.
+    async fn release<K: Kind>(
+        &self,
+        cache: &Cache<K>,
+        mut resource: Stored<K>,
+        outcome: Result<Option<String>, Problem>,
+    ) -> kube::Result<bool> {
+        let since = resource.metadata.deletion_timestamp.as_ref().map_or(Timestamp::UNIX_EPOCH, |time| time.0);
+        let warning = match outcome {
+            Ok(warning) => warning,
+            Err(problem) if may_pass(&problem) && Timestamp::now() < since + PATIENCE => {
+                let mut status = resource.status.clone();
+                let message = format!("The deletion waits for Keycloak, for ten minutes at most. {}", problem.message);
+                K::summary_mut(&mut status).observe(resource.metadata.generation, "Degraded");
+                K::summary_mut(&mut status).stand(Standing::Reconciling, &problem.reason.to_string(), &message);
+                self.context.cluster.store_status(&mut resource, status).await?;
+                cache.refresh(&resource);
+                return Ok(true);
+            }
+            Err(problem) => Some(format!("Whatever this resource had in Keycloak stays there. {}", problem.message)),
+        };
+        if let Some(warning) = warning {
+            self.context.cluster.announce(&resource, true, "LeftInKeycloak", &warning).await;
+        }
+        ignore_missing(self.set_finalizer(cache, &mut resource, false).await)?;
+        Ok(false)
+    }
+}
+
+/// With the instance, the realm's resource or the credentials gone, waiting would not help.
+fn may_pass(problem: &Problem) -> bool {
+    matches!(problem.reason, Reason::Unreachable | Reason::Denied | Reason::Refused)
+}
+
+async fn remove_client(place: &Place<'_>, live: &Live, client: &Stored<KeycloakClient>) -> Result<(), Error> {
+    let (Ok(spec), Some(claim)) = (&client.spec, client_claim(client)) else { return Ok(()) };
+    match live.text(&claim.root, "id") {
+        Some(id) if claim.holds(live) && parting::deletes_client(spec, live, &claim.root) => {
+            delete(&place.connection.server, &Path::realm(place.name).at("clients").item(id)).await
+        }
+        _ => Ok(()),
+    }
+}
+
+async fn delete(server: &Server, path: &Path) -> Result<(), Error> {
+    found(server.call(Method::DELETE, path, None).await).map(drop)
+}

@@ -1,0 +1,170 @@
+//! One real Keycloak that all tests of realms and clients share. Each has its own realm and operator.
+
+use std::ops::Deref;
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+
+use super::*;
+
+/// The name of each test's KeycloakRealm.
+pub const SHOP: &str = "shop";
+pub const SYNCED: &[&str] = &["Ready/Synced"];
+
+pub static VERSION: LazyLock<String> = LazyLock::new(|| std::env::var("KEYCLOAK_VERSION").unwrap_or("26.7.3".into()));
+
+/// It has a path prefix and no hostname, so its issuer follows the address that it is asked at.
+pub static SHARED: LazyLock<(Sandbox, Admin)> = LazyLock::new(|| {
+    let sandbox = Sandbox::lasting(&format!("shared-{}", VERSION.replace('.', "-")));
+    if sandbox.instance().is_null() {
+        sandbox.helm("{}");
+        let database = sandbox.create_database("secret");
+        let options = "options: [{name: http-relative-path, value: /auth}]";
+        sandbox.apply(keycloak(&format!(
+            "{{image: 'quay.io/keycloak/keycloak:{}', database: {database}, {options}}}",
+            *VERSION
+        )));
+    }
+    let admin = sandbox.admin();
+    (sandbox, admin)
+});
+
+/// A namespace whose operator reaches the shared Keycloak as an external one, through a proxy.
+pub struct Shop {
+    pub sandbox: Sandbox,
+    pub proxy: Proxy,
+    /// Below `/admin/realms/<this test's realm>`, and past the proxy.
+    pub console: Admin,
+}
+
+impl Deref for Shop {
+    type Target = Sandbox;
+
+    fn deref(&self) -> &Sandbox {
+        &self.sandbox
+    }
+}
+
+impl Shop {
+    pub fn new(name: &str) -> Self {
+        Self::with_values(name, "{}")
+    }
+
+    pub fn with_values(name: &str, values: &str) -> Self {
+        let (home, admin) = &*SHARED;
+        let sandbox = Sandbox::without_operator(name);
+        sandbox.helm(values);
+        let credentials = ["client-id", "client-secret"].map(|key| (key, home.secret("kc-admin", key)));
+        sandbox.put_secret("sso", &credentials.each_ref().map(|(key, value)| (*key, value.as_str())));
+        Self { proxy: Proxy::to(&admin.url), console: admin.within(&sandbox.namespace), sandbox }
+    }
+
+    pub fn realm_manifest(&self, spec: &str) -> Value {
+        let external = json!({"url": self.proxy.url, "credentialsSecretRef": {"name": "sso"}});
+        resource("KeycloakRealm", SHOP, merged(json!({"external": external, "realmName": self.namespace}), spec))
+    }
+
+    /// Applies the realm, and waits until it is in step.
+    #[track_caller]
+    pub fn realm(&self, spec: &str) -> Value {
+        self.apply(self.realm_manifest(spec));
+        self.until_says("kcr", SHOP, SYNCED)
+    }
+
+    #[track_caller]
+    pub fn realm_says(&self, spec: &str, parts: &[&str]) {
+        self.apply(self.realm_manifest(spec));
+        self.until_says("kcr", SHOP, parts);
+    }
+
+    /// Applies a client, waits until it is in step, and returns it as Keycloak has it.
+    #[track_caller]
+    pub fn client(&self, name: &str, spec: &str) -> Value {
+        let resource = self.client_says(name, spec, SYNCED);
+        self.console.get(&format!("/clients/{}", resource["status"]["id"].text()))
+    }
+
+    #[track_caller]
+    pub fn client_says(&self, name: &str, spec: &str, parts: &[&str]) -> Value {
+        self.apply(client_manifest(name, spec));
+        self.until_says("kcc", name, parts)
+    }
+
+    /// Null if Keycloak has none.
+    pub fn live_client(&self, client_id: &str) -> Value {
+        self.console.get("/clients").with("clientId", client_id).clone()
+    }
+
+    pub fn client_secret(&self, name: &str) -> String {
+        self.secret(&format!("{name}-credentials"), "client-secret")
+    }
+
+    pub fn token(&self, client_id: &str, secret: &str) -> Option<Value> {
+        self.console.client_token(&self.namespace, client_id, secret)
+    }
+
+    /// Runs passes, and waits until the last has ended.
+    pub fn run_passes(&self, count: usize) {
+        for _ in 0..=count {
+            let before = self.proxy.count("partial-export");
+            self.force("kcr", SHOP);
+            until("a pass has begun", || self.proxy.count("partial-export") > before);
+        }
+    }
+
+    #[track_caller]
+    pub fn assert_at_rest(&self) {
+        self.proxy.reset();
+        self.run_passes(2);
+        assert_eq!(self.proxy.writes(), [""; 0]);
+    }
+
+    pub fn export(&self) -> Value {
+        self.console.post("/partial-export?exportClients=true&exportGroupsAndRoles=true", Value::Null)
+    }
+}
+
+impl Drop for Shop {
+    /// The finalizers go first, since the operator and the proxy go with the test.
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.proxy.set(Line::Open);
+            let _ = self.try_kubectl(&words("delete kcc,kcr --all --timeout=60s"), "");
+        }
+    }
+}
+
+impl Admin {
+    /// The claims of the token that the client credentials grant gives.
+    pub fn client_token(&self, realm: &str, client_id: &str, secret: &str) -> Option<Value> {
+        let form = [("grant_type", "client_credentials"), ("client_id", client_id), ("client_secret", secret)];
+        self.grant(realm, &form).as_ref().map(claims)
+    }
+
+    pub fn user_token(&self, realm: &str, client_id: &str, username: &str, password: &str) -> Option<Value> {
+        let form =
+            [("grant_type", "password"), ("client_id", client_id), ("username", username), ("password", password)];
+        self.grant(realm, &form).as_ref().map(claims)
+    }
+}
+
+fn claims(reply: &Value) -> Value {
+    let payload = reply["access_token"].text().split('.').nth(1).unwrap();
+    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(payload).unwrap()).unwrap()
+}
+
+pub fn client_manifest(name: &str, spec: &str) -> Value {
+    resource("KeycloakClient", name, merged(json!({"realmRef": {"name": SHOP}}), spec))
+}
+
+pub fn list_of(items: impl IntoIterator<Item = Value>) -> Value {
+    json!({"apiVersion": "v1", "kind": "List", "items": items.into_iter().collect::<Vec<_>>()})
+}
+
+/// The texts in a list, or the `name`s of its objects, sorted.
+pub fn names(list: &Value) -> Vec<&str> {
+    let mut names: Vec<_> = list.items().iter().map(|item| item.as_str().unwrap_or(item["name"].text())).collect();
+    names.sort_unstable();
+    names
+}
