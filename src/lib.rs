@@ -1,6 +1,8 @@
 //! Runs Keycloak on Kubernetes, upgrades it safely, and keeps realms and clients in step with Git.
 
 pub mod api;
+pub mod cli;
+mod export;
 mod instance;
 mod keycloak;
 mod model;

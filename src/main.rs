@@ -1,26 +1,42 @@
 use std::process::ExitCode;
 
-use clap::Parser;
-use keycloak_operator::Settings;
+use clap::error::ErrorKind;
+use clap::{Parser, Subcommand};
+use keycloak_operator::{Settings, cli};
 
 /// Runs Keycloak on Kubernetes, upgrades it safely, and keeps realms and clients in step with Git.
 ///
-/// Outside a cluster it uses the current kubeconfig.
+/// With no command it runs the operator. Outside a cluster it uses the current kubeconfig.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, args_conflicts_with_subcommands = true)]
 struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
     #[command(flatten)]
     settings: Settings,
 }
 
+#[derive(Subcommand)]
+enum Command {
+    Export(cli::Export),
+    Plan(cli::Plan),
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let arguments = Arguments::parse();
-    match keycloak_operator::run(arguments.settings).await {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
+    let Arguments { command, settings } = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(help) if matches!(help.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => help.exit(),
+        // clap would exit with 2, which from `plan` means that there are changes.
+        Err(error) => return error.print().map_or(ExitCode::FAILURE, |()| ExitCode::FAILURE),
+    };
+    let outcome = match command {
+        None => keycloak_operator::run(settings).await.map(|()| ExitCode::SUCCESS),
+        Some(Command::Export(export)) => export.run().await.map(|()| ExitCode::SUCCESS),
+        Some(Command::Plan(plan)) => Box::pin(plan.run(settings)).await,
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
 }

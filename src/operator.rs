@@ -10,10 +10,9 @@ use tracing_subscriber::prelude::*;
 
 use crate::instance;
 use crate::realm::Realms;
-use crate::runtime::cluster::Cluster;
 use crate::runtime::lease::Election;
-use crate::runtime::queue::{Queue, Task};
-use crate::runtime::secrets::{self, Secrets};
+use crate::runtime::queue::Task;
+use crate::runtime::secrets;
 use crate::runtime::settings::{LogFormat, Settings};
 use crate::runtime::{Context, http};
 
@@ -25,7 +24,7 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
 
     let mut election = settings.leader_election.then(|| Election::new(client.clone()));
     let probes = http::serve(settings.http_address);
-    let work = Box::pin(work(settings, Cluster(client)));
+    let work = Box::pin(work(settings, client));
     let lead = async {
         match &mut election {
             Some(election) => election.lead(work).await,
@@ -49,10 +48,9 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn work(settings: Settings, cluster: Cluster) {
-    let (queue, worker) = Queue::new();
-    let secrets = Secrets::new(cluster.clone(), queue.clone());
-    let context = &Context { settings, cluster, secrets, servers: Default::default(), queue };
+async fn work(settings: Settings, client: kube::Client) {
+    let (context, worker) = Context::new(settings, client);
+    let context = &context;
     let realms = Realms::new(context);
     let passes = worker.run(async |task| match task {
         Task::Instance(key) => instance::reconcile(context, &key).await,

@@ -68,14 +68,15 @@ pub async fn provide_secret(context: &Context, instance: &Instance<'_>) -> kube:
     written.map(drop)
 }
 
-/// The instance's server, as the operator's service client. The inner error is a message for people.
+/// The instance's server at `url`, as the operator's service client. The inner error is a message for people.
 pub async fn connect(
     context: &Context,
     instance: &Instance<'_>,
+    url: String,
     reader: &Task,
 ) -> kube::Result<Result<Arc<Server>, String>> {
     let credentials = pair(context, instance, instance.service_client(), reader).await?;
-    let endpoint = endpoint(context, instance, reader).await?;
+    let endpoint = Endpoint { url, ..endpoint(context, instance, reader).await? };
     Ok(credentials.and_then(|[id, secret]| {
         let credentials = Credentials::Client { id, secret: secret.into() };
         context.servers.get(&endpoint, credentials).map_err(|error| error.to_string())

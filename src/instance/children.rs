@@ -6,12 +6,25 @@ use serde_json::{Value, json};
 use states::{Obstacle, Reason};
 
 use super::render::{CHILD_KINDS, Instance};
+use crate::model::change::Action;
 use crate::runtime::Context;
 use crate::runtime::cluster::{OPERATOR, ignore_missing};
 
 pub enum Change {
-    Apply(ApiResource, Box<DynamicObject>),
+    Apply { resource: ApiResource, object: Box<DynamicObject>, exists: bool },
     Delete(ApiResource, String),
+}
+
+impl Change {
+    pub fn describe(&self) -> (Action, String) {
+        match self {
+            Self::Apply { resource, object, exists } => (
+                if *exists { Action::Update } else { Action::Create },
+                format!("{} {:?}", resource.kind, object.name_any()),
+            ),
+            Self::Delete(resource, name) => (Action::Remove, format!("{} {name:?}", resource.kind)),
+        }
+    }
 }
 
 pub async fn changes(context: &Context, instance: &Instance<'_>) -> kube::Result<Result<Vec<Change>, Obstacle>> {
@@ -27,9 +40,9 @@ pub async fn changes(context: &Context, instance: &Instance<'_>) -> kube::Result
                 return Ok(Err(conflict(&resource.kind, &name)));
             }
             // The items of a list do not name their kind.
-            let types = object.types.clone();
+            let (types, exists) = (object.types.clone(), ours.is_some());
             if !ours.is_some_and(|ours| covers(&json!(DynamicObject { types, ..ours }), &json!(object))) {
-                changes.push(Change::Apply(resource.clone(), object.into()));
+                changes.push(Change::Apply { resource: resource.clone(), object: object.into(), exists });
             }
         }
         // Tools copy labels, so only what the instance also owns is removed.
@@ -42,7 +55,7 @@ pub async fn changes(context: &Context, instance: &Instance<'_>) -> kube::Result
 pub async fn apply(context: &Context, instance: &Instance<'_>, changes: &[Change], dry_run: bool) -> kube::Result<()> {
     for change in changes {
         match change {
-            Change::Apply(resource, object) => {
+            Change::Apply { resource, object, .. } => {
                 let params = PatchParams { dry_run, ..PatchParams::apply(OPERATOR).force() };
                 api(context, instance, resource).patch(&object.name_any(), &params, &Patch::Apply(object)).await?;
             }

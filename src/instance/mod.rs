@@ -24,6 +24,7 @@ pub use self::triggers::follow;
 use crate::api::instance::KeycloakInstance;
 use crate::api::status::Standing;
 use crate::api::stored::Stored;
+use crate::model::change::Action;
 use crate::runtime::cluster::{explain, is_race};
 use crate::runtime::gate::{Switch, Turn};
 use crate::runtime::{Context, Key};
@@ -57,6 +58,18 @@ pub async fn reconcile(context: &Context, key: &Key) -> Option<Duration> {
     tracing::warn!(instance = %key, %error, "the pass failed");
     let _ = timeout(RETRY, Box::pin(report(context, key, &error))).await;
     Some(RETRY)
+}
+
+/// What the operator would do with `stored`, and the other objects that it would write.
+pub async fn forecast(
+    context: &Context,
+    stored: &Stored<KeycloakInstance>,
+) -> anyhow::Result<(states::Forecast, Vec<(Action, String)>)> {
+    let instance = Instance::of(stored).map_err(Error::Unreadable)?;
+    // Observed as if paused, it tries out no write, so the right to read is enough.
+    let world = observe::world(context, stored, &instance, Some(String::new())).await?;
+    let children = world.children.iter().map(children::Change::describe).collect();
+    Ok((states::forecast(&states::Observation { pause: None, ..world.seen }), children))
 }
 
 async fn pass(context: &Context, key: &Key) -> Result<Option<Duration>, Error> {

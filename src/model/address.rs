@@ -70,6 +70,11 @@ impl Address {
         Self(names.map(|name| (Kind::Group, name.replace('\0', "/"))).collect())
     }
 
+    /// The reverse of `group`.
+    pub fn path(&self) -> String {
+        self.0.iter().flat_map(|(_, name)| ["/".to_owned(), name.replace('/', "~/")]).collect()
+    }
+
     pub fn child(&self, kind: Kind, name: &str) -> Self {
         Self([self.0.as_slice(), &[(kind, name.to_owned())]].concat())
     }

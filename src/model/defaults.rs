@@ -26,7 +26,7 @@ pub fn fresh_realm(name: &str) -> Value {
     serde_json::from_str(&FRESH_REALM.replace("fresh-realm", &quoted[1..quoted.len() - 1])).unwrap_or_default()
 }
 
-/// The fields of a new object that are not empty, false or zero.
+/// The fields of a new object where they are not simply empty.
 pub fn of_kind(kind: Kind) -> Fields {
     let fields = match kind {
         Kind::Client => json!({
@@ -34,13 +34,18 @@ pub fn of_kind(kind: Kind) -> Fields {
             "protocol": "openid-connect",
             "clientAuthenticatorType": "client-secret",
             "standardFlowEnabled": true,
+            // Told the protocol and not these, Keycloak makes a public client that takes passwords.
+            "publicClient": false,
+            "directAccessGrantsEnabled": false,
             "fullScopeAllowed": true,
             "nodeReRegistrationTimeout": -1,
         }),
         Kind::ClientScope | Kind::Mapper => json!({"protocol": "openid-connect"}),
         Kind::Flow => json!({"providerId": "basic-flow"}),
         Kind::IdentityProvider | Kind::Organization | Kind::ClientPolicy | Kind::User => json!({"enabled": true}),
-        Kind::Authorization => json!({"policyEnforcementMode": "ENFORCING", "decisionStrategy": "UNANIMOUS"}),
+        Kind::Authorization => {
+            json!({"policyEnforcementMode": "ENFORCING", "decisionStrategy": "UNANIMOUS", "allowRemoteResourceManagement": true})
+        }
         Kind::Policy | Kind::Permission => json!({"logic": "POSITIVE", "decisionStrategy": "UNANIMOUS"}),
         _ => Value::Null,
     };

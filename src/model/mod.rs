@@ -17,7 +17,7 @@ pub mod mark;
 pub mod parting;
 pub mod problem;
 pub mod reshape;
-mod settings;
+pub mod settings;
 pub mod shape;
 pub mod subject;
 pub mod wanted;

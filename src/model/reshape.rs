@@ -14,16 +14,16 @@ const MAX_FLOW_DEPTH: usize = 16;
 
 /// Other kinds of component stay in `components`.
 pub fn reshape(mut realm: Value) -> Value {
-    let default_role = text(&realm["defaultRole"]["name"]).to_owned();
+    let usual = format!("default-roles-{}", text(&realm["realm"]).to_lowercase());
+    let default_role = realm["defaultRole"]["name"].as_str().map_or(usual, str::to_owned);
     roles(&mut realm, &default_role);
     groups(&mut realm, &default_role);
     scope_mappings(&mut realm);
     flows(&mut realm);
     components(&mut realm);
     for mapper in take_list(&mut realm, "identityProviderMappers") {
-        if let Some(provider) = find(&mut realm, "identityProviders", "alias", &mapper["identityProviderAlias"]) {
-            push(&mut provider["mappers"], mapper);
-        }
+        let alias = mapper["identityProviderAlias"].clone();
+        push(&mut entry(&mut realm, "identityProviders", "alias", &alias)["mappers"], mapper);
     }
     for organization in each(&mut realm, "organizations") {
         organization["identityProviders"] = column(&organization["identityProviders"], "alias");
@@ -38,6 +38,8 @@ pub fn reshape(mut realm: Value) -> Value {
 }
 
 fn roles(realm: &mut Value, default_role: &str) {
+    // Before Keycloak 13, a list of names.
+    realm["defaultRoles"] = json!({"realm": take(realm, "defaultRoles")});
     let mut roles = take(realm, "roles");
     for mut role in take_list(&mut roles, "realm") {
         if role["name"] == default_role {
@@ -46,9 +48,8 @@ fn roles(realm: &mut Value, default_role: &str) {
             push(&mut realm["roles"], role);
         }
     }
-    let mut of_clients = take(&mut roles, "client");
-    for client in each(realm, "clients") {
-        client["roles"] = take(&mut of_clients, text(&client["clientId"]));
+    for (client, roles) in entries(take(&mut roles, "client")) {
+        entry(realm, "clients", "clientId", &json!(client))["roles"] = roles;
     }
 }
 
@@ -68,19 +69,16 @@ fn groups(realm: &mut Value, default_role: &str) {
     let respell = |path: &mut Value| *path = paths.get(text(path)).map_or(path.clone(), |path| json!(path));
     each(realm, "defaultGroups").for_each(respell);
 
-    let mut accounts = HashMap::new();
     for mut user in take_list(realm, "users") {
         user["roles"] = role_set(&mut user, default_role);
         each(&mut user, "groups").for_each(respell);
-        match user["serviceAccountClientId"].as_str() {
-            Some(client) => drop(accounts.insert(client.to_owned(), user)),
-            None => push(&mut realm["users"], user),
-        }
-    }
-    for client in each(realm, "clients") {
-        if let Some(mut account) = accounts.remove(text(&client["clientId"])) {
-            client["serviceAccountRoles"] = take(&mut account, "roles");
-            client["serviceAccount"] = account;
+        match take(&mut user, "serviceAccountClientId") {
+            Value::Null => push(&mut realm["users"], user),
+            client_id => {
+                let client = entry(realm, "clients", "clientId", &client_id);
+                client["serviceAccountRoles"] = take(&mut user, "roles");
+                client["serviceAccount"] = user;
+            }
         }
     }
 }
@@ -96,10 +94,10 @@ fn scope_mappings(realm: &mut Value) {
     for (owner, mappings) in of_clients.chain([of_realm]) {
         for mapping in items(&mappings) {
             let holder = match &mapping["client"] {
-                Value::Null => find(realm, "clientScopes", "name", &mapping["clientScope"]),
-                client => find(realm, "clients", "clientId", client),
+                Value::Null => entry(realm, "clientScopes", "name", &mapping["clientScope"]),
+                client => entry(realm, "clients", "clientId", client),
             };
-            let Some(set) = holder.map(|holder| &mut holder["scopeMappings"]) else { continue };
+            let set = &mut holder["scopeMappings"];
             match &owner {
                 Some(client) => set["client"][client] = mapping["roles"].clone(),
                 None => set["realm"] = mapping["roles"].clone(),
@@ -202,6 +200,12 @@ pub fn push(list: &mut Value, item: Value) {
     }
 }
 
-fn find<'a>(holder: &'a mut Value, field: &str, key: &str, name: &Value) -> Option<&'a mut Value> {
-    each(holder, field).find(|item| item[key] == *name)
+/// A file that is written by hand may refer to an object that it does not list.
+fn entry<'a>(holder: &'a mut Value, field: &str, key: &str, name: &Value) -> &'a mut Value {
+    let list = &mut holder[field];
+    let index = items(list).iter().position(|item| item[key] == *name).unwrap_or_else(|| {
+        push(list, json!({key: name}));
+        items(list).len() - 1
+    });
+    &mut list[index]
 }

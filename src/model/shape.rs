@@ -159,3 +159,8 @@ pub fn roles(set: &Value) -> Vec<Address> {
 fn names(list: &Value) -> impl Iterator<Item = &str> {
     items(list).iter().map(text)
 }
+
+/// All executions of a flow, in the order in which Keycloak lists them.
+pub fn steps(flow: &Value) -> Vec<&Value> {
+    items(&flow["executions"]).iter().flat_map(|step| [step].into_iter().chain(steps(step))).collect()
+}

@@ -32,7 +32,8 @@ pub async fn to_instance(
         Some(Err(_)) => return Ok(Err(waiting("cannot be read. See its status."))),
         None => return Ok(Err(waiting("does not exist. Create it, or correct spec.instanceRef."))),
     };
-    let server = crate::instance::connect(context, &instance, &Task::Realm(realm.clone())).await?;
+    let server =
+        crate::instance::connect(context, &instance, instance.internal_url(), &Task::Realm(realm.clone())).await?;
     let public_url = instance.public_url().unwrap_or_else(|| instance.internal_url());
     Ok(server
         .map(|server| Connection { server, public_url })

@@ -101,7 +101,7 @@ impl<'a> Realms<'a> {
 }
 
 /// A client that cannot be read belongs to a realm that cannot exist.
-fn realm_key(client: &Stored<KeycloakClient>) -> Key {
+pub fn realm_key(client: &Stored<KeycloakClient>) -> Key {
     let key = Key::of(client);
     client.spec.as_ref().map_or_else(|_| key.sibling(""), |spec| realm_of(&key, spec))
 }

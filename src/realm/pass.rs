@@ -31,7 +31,13 @@ impl Realms<'_> {
     pub(super) async fn pass(&self, key: &Key) -> kube::Result<Option<Duration>> {
         self.beats.lock().remove(key);
         let stored = self.realms.get(key);
-        let place = self.place(key, stored.as_deref()).await?;
+        let place = match self.place(key, stored.as_deref()).await {
+            // As in a namespace that is being deleted, which must not keep its resources from going.
+            Err(kube::Error::Api(refusal)) if refusal.code == 403 => {
+                Err(Problem::new(Reason::ApiError, refusal.message))
+            }
+            place => place?,
+        };
         let mut clients = self.clients.filter(|client| realm_key(client) == *key);
         clients.sort_by_key(|client| client.metadata.creation_timestamp.clone());
 
@@ -40,6 +46,7 @@ impl Realms<'_> {
         let realm_leaving = stored.as_deref().filter(|realm| is_leaving(realm)).cloned();
         let mut retry =
             (realm_leaving.is_some() || !leaving.is_empty()) && self.part(&place, realm_leaving, leaving).await?;
+        retry |= place.as_ref().is_err_and(|problem| problem.reason == Reason::ApiError);
         let place = match &stored {
             Some(realm) if realm.metadata.deletion_timestamp.is_some() => Err(no_realm(key, "is being deleted.")),
             _ => place,

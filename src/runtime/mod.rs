@@ -26,6 +26,14 @@ pub struct Context {
     pub queue: queue::Queue,
 }
 
+impl Context {
+    pub fn new(settings: settings::Settings, client: kube::Client) -> (Self, queue::Worker) {
+        let ((queue, worker), cluster) = (queue::Queue::new(), cluster::Cluster(client));
+        let secrets = secrets::Secrets::new(cluster.clone(), queue.clone());
+        (Self { settings, cluster, secrets, servers: Servers::default(), queue }, worker)
+    }
+}
+
 /// A namespace and a name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key {

@@ -72,6 +72,12 @@ impl Secrets {
         }
     }
 
+    /// For `plan`: takes a Secret from a file as if it were applied.
+    pub fn assume(&self, secret: Secret) {
+        self.known.lock().entry(Key::of(&secret)).or_default();
+        self.remember(secret);
+    }
+
     fn notice(&self, seen: Seen<PartialObjectMeta<Secret>>) {
         let mut known = self.known.lock();
         let outdated: Vec<Entry> = match seen {

@@ -73,35 +73,12 @@ impl Target<'_> {
         Ok(Seen { live, issuer, newest_event, cost: extras.cost() })
     }
 
-    /// Of several subjects that claim one object, the first in the list wins.
-    pub fn assess<'s>(
-        &self,
-        subjects: impl Iterator<Item = &'s mut Subject>,
-        live: &Live,
-        claims: impl Fn(&Key, &Address) -> bool,
-    ) -> Vec<Result<Diff, Problem>> {
-        let mut taken = HashMap::new();
-        let assess = |subject: &mut Subject| {
-            let root = subject.claim.root.clone();
-            if root != Address::REALM && !(live.has(&Address::REALM) && self.claim.holds(live)) {
-                let why = format!("The KeycloakRealm {} is not in Keycloak yet. See its status.", self.claim.key);
-                return Err(Problem::new(Reason::WaitingForRealm, why));
-            }
-            let diff = subject.assess(live, |key| claims(key, &root), Timestamp::now().as_second())?;
-            match taken.entry(root).or_insert_with(|| subject.claim.key.clone()) {
-                first if *first == subject.claim.key => Ok(diff),
-                first => Err(subject.rival(first)),
-            }
-        };
-        subjects.map(assess).collect()
-    }
-
     pub async fn converge(&self, jobs: &mut [&mut Job], surroundings: &impl Surroundings) -> Result<Seen, Error> {
         let catalog = Catalog::default();
         loop {
             let seen = self.read(jobs.iter().map(|job| &job.subject)).await?;
             let subjects = jobs.iter_mut().map(|job| &mut job.subject);
-            let verdicts = self.assess(subjects, &seen.live, |key, root| surroundings.claims(key, root));
+            let verdicts = assess(self.claim, subjects, &seen.live, |key, root| surroundings.claims(key, root));
             let writer = Writer { server: self.server, live: &seen.live, catalog: &catalog };
             let round = Round { writer, seen: &seen, policy: tokio::sync::Mutex::default() };
             // The realm goes first and alone: the writes of its flows and policies touch what clients touch.
@@ -121,4 +98,27 @@ impl Target<'_> {
             }
         }
     }
+}
+
+/// Of several subjects that claim one object, the first in the list wins.
+pub fn assess<'s>(
+    realm: &Claim,
+    subjects: impl Iterator<Item = &'s mut Subject>,
+    live: &Live,
+    claims: impl Fn(&Key, &Address) -> bool,
+) -> Vec<Result<Diff, Problem>> {
+    let mut taken = HashMap::new();
+    let assess = |subject: &mut Subject| {
+        let root = subject.claim.root.clone();
+        if root != Address::REALM && !(live.has(&Address::REALM) && realm.holds(live)) {
+            let why = format!("The KeycloakRealm {} is not in Keycloak yet. See its status.", realm.key);
+            return Err(Problem::new(Reason::WaitingForRealm, why));
+        }
+        let diff = subject.assess(live, |key| claims(key, &root), Timestamp::now().as_second())?;
+        match taken.entry(root).or_insert_with(|| subject.claim.key.clone()) {
+            first if *first == subject.claim.key => Ok(diff),
+            first => Err(subject.rival(first)),
+        }
+    };
+    subjects.map(assess).collect()
 }

@@ -9,6 +9,7 @@ use crate::keycloak::Path;
 use crate::model::address::{Address, Kind};
 use crate::model::change::{Action, Change, Edit};
 use crate::model::problem::Problem;
+use crate::model::shape::{put, steps};
 use crate::model::{body, items, text};
 
 /// Ends the aliases of a flow that is being built, since aliases are unique in a realm.
@@ -37,7 +38,7 @@ impl Writer<'_> {
             let path = route::item(live, holder)?;
             let mut whole = self.server.get(&path).await?;
             let binding = if holder.kind() == Kind::Client { &id } else { &alias };
-            crate::model::shape::put(&mut whole, field, Some(json!(binding)));
+            put(&mut whole, field, Some(json!(binding)));
             self.send(Method::PUT, &path, &whole).await?;
         }
         if change.action == Action::Update {
@@ -149,11 +150,6 @@ impl Writer<'_> {
         }
         self.configure(address.name(), flow, "").await
     }
-}
-
-/// In the order in which Keycloak lists executions.
-fn steps(flow: &Value) -> Vec<&Value> {
-    items(&flow["executions"]).iter().flat_map(|step| [step].into_iter().chain(steps(step))).collect()
 }
 
 fn naming(failure: Failure, step: &str) -> Failure {

@@ -3,6 +3,7 @@
 mod catalog;
 pub mod converge;
 mod flow;
+pub mod foresee;
 pub mod job;
 mod route;
 pub mod snapshot;

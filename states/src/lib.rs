@@ -4,6 +4,7 @@
 //! carries out the [`Plan`]. The stored state is a hint: every step checks the world again.
 
 mod floor;
+mod forecast;
 mod guard;
 mod machine;
 mod need;
@@ -17,6 +18,7 @@ mod summary;
 mod version;
 
 pub use floor::Floor;
+pub use forecast::{Effect, Forecast, forecast};
 pub use guard::{ClosedWindow, Failure, Guard, GuardPod, Guards, Outcome};
 pub use machine::step;
 pub use observation::{Config, Observation, Obstacle, Pod, Server, Spec, Strategy, Upgrade, Workload};

@@ -13,10 +13,7 @@ use crate::{progress, rollout, summary};
 /// Decides the next state, and what to store and do. It follows transitions until a state serves
 /// the need, so one step may take several.
 pub fn step(state: State, seen: &Observation) -> (State, Plan) {
-    let floor = match &seen.record.floor {
-        stored if stored.lowest().is_some() => stored.clone(),
-        stored => Floor { converged: seen.spec.existing_version, ..stored.clone() },
-    };
+    let floor = floor(seen);
     let mut pass = Pass { seen, plan: Plan { record: seen.record.clone(), ..Plan::default() } };
     pass.plan.record.floor = floor.clone();
     let need = need::assess(seen, &mut pass.plan.record);
@@ -44,6 +41,13 @@ pub fn step(state: State, seen: &Observation) -> (State, Plan) {
     }
     let next = *machine.state();
     (next, summary::complete(pass.plan, next, seen))
+}
+
+pub(crate) fn floor(seen: &Observation) -> Floor {
+    match &seen.record.floor {
+        stored if stored.lowest().is_some() => stored.clone(),
+        stored => Floor { converged: seen.spec.existing_version, ..stored.clone() },
+    }
 }
 
 struct Pass<'a> {

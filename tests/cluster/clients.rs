@@ -30,9 +30,7 @@ fn a_client_that_comes_before_its_realm_gets_a_secret_that_works_and_every_edit_
     shop.client_says("web", WHOLE, &["Pending/WaitingForRealm", "does not exist"]);
     shop.realm("roles: [{name: customer}]");
     let id = shop.until_says("kcc", "web", SYNCED)["status"]["id"].text().to_owned();
-    let warnings =
-        api_get(&format!("{}?fieldSelector=type=Warning,reportingComponent=keycloak-operator", shop.path("events")));
-    assert_eq!(warnings["items"], json!([]));
+    assert_eq!(shop.warnings(), [""; 0]);
     let [client_id, secret, issuer] =
         ["client-id", "client-secret", "issuer-url"].map(|key| shop.secret("web-credentials", key));
     let token = || Admin::new(&shop.proxy.url, "", "").client_token(&shop.namespace, &client_id, &secret);

@@ -104,7 +104,9 @@ fn the_backup_is_made_between_the_versions_from_a_url_with_its_login_inside() {
         [dump.as_str()]
     );
     assert_mentions(&run("pg_restore", &["-f", "-", &format!("{files}/{dump}")]), &["evidence"]);
-    let backing_up = |pod: &Value| guard_of(pod) == Some("backup") && pod["status"]["phase"] != "Succeeded";
+    let backing_up = |pod: &Value| {
+        guard_of(pod) == Some("backup") && pod["status"]["containerStatuses"][0]["state"]["terminated"].is_null()
+    };
     assert!(history.moments().iter().all(|at| at.pods.is_empty() || !at.guards.values().any(backing_up)));
     until("the copy and the other guards are gone", || sandbox.pods().len() == 1);
 }

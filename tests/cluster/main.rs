@@ -2,6 +2,7 @@
 
 mod chart;
 mod clients;
+mod contents;
 mod deleting;
 mod guards;
 mod input;
@@ -9,6 +10,7 @@ mod operator;
 mod pausing;
 mod real_server;
 mod realms;
+mod recovery;
 mod rotation;
 mod server;
 mod support;

@@ -40,8 +40,20 @@ fn a_production_instance_goes_through_a_minor_a_patch_and_a_new_database_passwor
     admin.post("", json!({"realm": "before", "enabled": true}));
 
     let session = admin.log_in().unwrap();
+    sandbox.apply(list_of([
+        resource("KeycloakRealm", SHOP, yaml("instanceRef: {name: kc}")),
+        client_manifest("web", "serviceAccountsEnabled: true"),
+    ]));
+    sandbox.until_says("kcc", "web", SYNCED);
 
     minors_never_share_the_database_though_the_operator_is_killed(&sandbox, &history);
+    sandbox.until_says("kcc", "web", SYNCED);
+    let token = admin.client_token(SHOP, "web", &sandbox.secret("web-credentials", "client-secret")).unwrap();
+    assert_eq!(
+        (token["iss"].text(), sandbox.warnings().len()),
+        (sandbox.secret("web-credentials", "issuer-url").as_str(), 0)
+    );
+    sandbox.kubectl("delete kcc/web kcr/shop");
     let refresh = [
         ("grant_type", "refresh_token"),
         ("client_id", "admin-cli"),
@@ -66,6 +78,7 @@ fn minors_never_share_the_database_though_the_operator_is_killed(sandbox: &Sandb
         sandbox.edit("{version: 26.7.0}");
         sandbox.until_instance(&["UpgradeInProgress/Stopping"]);
         sandbox.kill_operator();
+        sandbox.until_says("kcc", "web", &["Pending/WaitingForInstance"]);
         sandbox.until_ready("26.7.0");
     };
     let query = "select distinct host(client_addr) from pg_stat_activity where datname = current_database()";

@@ -14,6 +14,12 @@
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
 {{- end }}
 
+{{- /* A namespace that is being deleted loses its Roles first, and would then wait for ever for the finalizers. */}}
+{{- define "rules.finalizers" -}}
+- {apiGroups: [k8s.bnerd.com], resources: [keycloakinstances], verbs: [get, list, watch]}
+- {apiGroups: [k8s.bnerd.com], resources: [keycloakrealms, keycloakclients], verbs: [list, watch, patch]}
+{{- end }}
+
 {{- define "rules.map" -}}
 - {apiGroups: [k8s.bnerd.com], resources: [keycloakversionmaps], verbs: [get, list, watch]}
 {{- end }}
@@ -33,6 +39,9 @@ metadata:
   labels: {{- include "operator.labels" . | nindent 4 }}
 {{ include "operator.role" (dict "root" . "name" (printf "%s:versions" $unique) "rules" "rules.map") }}
 {{ include "operator.role" (dict "root" . "name" (printf "%s:lease" $name) "rules" "rules.lease" "namespace" .Release.Namespace) }}
+{{- if .Values.operator.watchNamespaces }}
+{{ include "operator.role" (dict "root" . "name" (printf "%s:finalizers" $unique) "rules" "rules.finalizers") }}
+{{- end }}
 {{- range .Values.operator.watchNamespaces }}
 {{ include "operator.role" (dict "root" $ "name" $unique "rules" "rules.served" "namespace" .) }}
 {{- else }}

@@ -4,11 +4,13 @@ mod admin;
 mod commands;
 mod history;
 mod instances;
+mod ldap;
 mod mail;
 mod postgres;
 mod proxy;
 mod realms;
 mod sandbox;
+mod whole;
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -17,12 +19,14 @@ pub use admin::*;
 pub use commands::*;
 pub use history::*;
 pub use instances::*;
+pub use ldap::*;
 pub use mail::*;
 pub use postgres::*;
 pub use proxy::*;
 pub use realms::*;
 pub use sandbox::*;
 pub use serde_json::{Value, json};
+pub use whole::*;
 
 /// Generous: it only bounds how long a failing test takes.
 const PATIENCE: Duration = Duration::from_secs(360);

@@ -147,6 +147,14 @@ impl Sandbox {
         about["items"].items().iter().map(|event| event["message"].text().to_owned()).collect()
     }
 
+    /// The messages of the Warnings about realms and clients.
+    pub fn warnings(&self) -> Vec<String> {
+        let all = api_get(&format!("{}?fieldSelector=type=Warning", self.path("events")));
+        let is_ours =
+            |event: &&Value| ["KeycloakRealm", "KeycloakClient"].contains(&event["involvedObject"]["kind"].text());
+        all["items"].items().iter().filter(is_ours).map(|event| event["message"].text().to_owned()).collect()
+    }
+
     pub fn operator_pods(&self) -> Vec<Value> {
         self.list("pods", "app.kubernetes.io/name=keycloak-operator")
     }

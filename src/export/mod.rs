@@ -1,0 +1,210 @@
+//! Turns a realm export into specs that hold only what people have set. No I/O happens here.
+
+mod fields;
+mod names;
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use self::names::Names;
+use crate::model::address::{Address, Kind};
+use crate::model::credentials::ROTATION_POLICY;
+use crate::model::live::Live;
+use crate::model::reshape::{entries, push, reshape, take};
+use crate::model::shape::Part;
+use crate::model::{defaults, items, text};
+
+const MAX_USERS: usize = 100;
+
+pub struct Draft {
+    pub name: String,
+    pub spec: Value,
+}
+
+pub struct Exporter {
+    /// `instanceRef` or `external`.
+    server: Value,
+    realm_names: Names,
+    client_names: Names,
+    /// What the drafts do not say.
+    pub notes: Vec<String>,
+}
+
+/// The work on one realm.
+struct Walk<'a> {
+    live: &'a Live,
+    /// The KeycloakRealm's name.
+    resource: &'a str,
+    secret_keys: Names,
+    notes: Vec<String>,
+}
+
+impl Exporter {
+    pub fn new(server: Value) -> Self {
+        Self { server, realm_names: Names::default(), client_names: Names::default(), notes: Vec::new() }
+    }
+
+    /// The realm, and its clients.
+    pub fn export(&mut self, export: Value) -> (Draft, Vec<Draft>) {
+        let realm = text(&export["realm"]).to_owned();
+        let name = self.realm_names.unique(&realm);
+        let reshaped = reshape(export.clone());
+        let live = Live::new(&realm, export);
+        let mut walk = Walk { live: &live, resource: &name, secret_keys: Names::default(), notes: Vec::new() };
+        walk.note_components(&reshaped["components"]);
+        walk.note_removed_links(&reshaped);
+
+        let mut spec = walk.object(&Address::REALM).unwrap_or_else(|| json!({}));
+        let clients = crate::model::reshape::take_list(&mut spec, "clients").into_iter().map(|mut client| {
+            let client_id = text(&client["clientId"]).to_owned();
+            let source = items(&reshaped["clients"]).iter().find(|source| source["clientId"] == client_id);
+            walk.finish_client(&Address::top(Kind::Client, &client_id), source.unwrap_or(&Value::Null), &mut client);
+            (client["realmRef"], client["adopt"]) = (json!({"name": name}), json!(true));
+            Draft { name: self.client_names.unique(&format!("{name}-{client_id}")), spec: client }
+        });
+        let clients = clients.collect();
+        entries(self.server.clone()).for_each(|(field, value)| spec[field] = value);
+        (spec["realmName"], spec["adopt"]) = (json!(realm), json!(true));
+        self.notes.extend(walk.notes.iter().map(|note| format!("{realm}: {note}")));
+        (Draft { name, spec }, clients)
+    }
+}
+
+impl Walk<'_> {
+    /// `None` for what Keycloak makes itself, if nobody has touched it.
+    fn object(&mut self, address: &Address) -> Option<Value> {
+        let (live, kind) = (self.live, address.kind());
+        let is_fresh = live.fresh().contains_key(address);
+        let is_given =
+            live.is_built_in(address) && !is_fresh && !matches!(kind, Kind::FederationMapper | Kind::Authorization);
+        if is_given || address.name() == ROTATION_POLICY {
+            return None;
+        }
+        let mut object = self.fields(address)?;
+        for (field, part) in kind.parts() {
+            let value = self.part(address, *part);
+            if !value.is_null() {
+                object[field] = value;
+            }
+        }
+        if is_fresh && object == json!({}) && !(kind == Kind::Client && self.scopes_differ(address)) {
+            return None;
+        }
+        for field in fields::required(kind) {
+            if object[field].is_null() {
+                object[field] = fields::without_blanks(live.value(address, field).clone());
+            }
+        }
+        if !address.name().is_empty() {
+            object[kind.key()] = json!(address.name());
+        }
+        Some(object)
+    }
+
+    fn part(&mut self, holder: &Address, part: Part) -> Value {
+        let (live, mut value) = (self.live, Value::Null);
+        let targets =
+            |kind| live.children(holder, kind).filter(|link| !live.is_built_in(link)).filter_map(Address::target);
+        match part {
+            Part::List(Kind::User) if live.children(holder, Kind::User).count() > MAX_USERS => {
+                self.notes
+                    .push(format!("users are left out: there are more than the {MAX_USERS} that a spec can hold"));
+            }
+            Part::List(kind) => live
+                .children(holder, kind)
+                .filter_map(|child| self.object(child))
+                .for_each(|child| push(&mut value, child)),
+            Part::Single(kind) => {
+                value = live.children(holder, kind).find_map(|child| self.object(child)).unwrap_or_default()
+            }
+            Part::Roles(kind) => targets(kind).for_each(|role| match role.parent() {
+                client if client.kind() == Kind::Client => {
+                    push(&mut value["client"][client.name()], json!(role.name()))
+                }
+                _ => push(&mut value["realm"], json!(role.name())),
+            }),
+            // A client's lists of scopes are whole or absent: see `finish_client`.
+            Part::Names(..) if holder.kind() == Kind::Client => {}
+            Part::Names(kind, _) => targets(kind).for_each(|target| push(&mut value, json!(target.name()))),
+            Part::Paths(kind) => targets(kind).for_each(|group| push(&mut value, json!(group.path()))),
+        }
+        value
+    }
+
+    /// Those that the client has, and those that it would get unasked.
+    fn scopes(&self, client: &Address, kind: Kind) -> [BTreeSet<String>; 2] {
+        let live = self.live;
+        let of_protocol = |holder: &Address| live.text(holder, "protocol").unwrap_or("openid-connect");
+        let fresh = |holder| live.fresh().keys().filter(move |link| link.kind() == kind && link.parent() == holder);
+        let usual: Vec<_> = if live.fresh().contains_key(client) {
+            fresh(client.clone()).collect()
+        } else {
+            let fits = |link: &&Address| link.target().is_some_and(|scope| of_protocol(&scope) == of_protocol(client));
+            live.children(&Address::REALM, kind).filter(fits).collect()
+        };
+        [live.children(client, kind).collect(), usual].map(|links| {
+            links.iter().map(|link| link.name().to_owned()).filter(|scope| scope != "service_account").collect()
+        })
+    }
+
+    fn scopes_differ(&self, client: &Address) -> bool {
+        let lists = [Kind::DefaultScope, Kind::OptionalScope].map(|kind| self.scopes(client, kind));
+        lists.iter().any(|[own, _]| !own.is_empty()) && lists.iter().any(|[own, usual]| own != usual)
+    }
+
+    /// Spells out what a new client would get wrong if it were left out.
+    fn finish_client(&self, client: &Address, source: &Value, spec: &mut Value) {
+        for (kind, field) in
+            [(Kind::DefaultScope, "defaultClientScopes"), (Kind::OptionalScope, "optionalClientScopes")]
+        {
+            let [own, usual] = self.scopes(client, kind);
+            if source[field].is_array() && own != usual {
+                spec[field] = json!(own);
+            }
+        }
+        if source["webOrigins"] == json!([]) && spec["redirectUris"].is_array() {
+            spec["webOrigins"] = json!([]);
+        }
+        if source["protocol"] == "saml" && source["frontchannelLogout"] == false {
+            spec["frontchannelLogout"] = json!(false);
+        }
+        if take(spec, "authorizationServicesEnabled") == true && spec["authorization"].is_null() {
+            spec["authorization"] = json!({});
+        }
+        if spec["authorization"].is_object() || spec["serviceAccountRoles"].is_object() {
+            spec["serviceAccountsEnabled"] = json!(true);
+        }
+    }
+
+    fn note_components(&mut self, components: &Value) {
+        let fresh = reshape(defaults::fresh_realm(&self.live.realm));
+        for (kind, list) in entries(components.clone()) {
+            let is_usual = |component: &Value| {
+                items(&fresh["components"][&kind])
+                    .iter()
+                    .any(|usual| crate::model::same(Kind::KeyProvider, "", usual, component))
+            };
+            for component in items(&list).iter().filter(|component| !is_usual(component)) {
+                self.notes
+                    .push(format!("the component {} ({kind}) cannot be declared, and is left out", component["name"]));
+            }
+        }
+    }
+
+    /// Only a whole export shows that something is absent on purpose.
+    fn note_removed_links(&mut self, export: &Value) {
+        let live = self.live;
+        let is_removed = |link: &&Address| {
+            let of_client_scopes =
+                link.parent().kind() == Kind::Client && matches!(link.kind(), Kind::DefaultScope | Kind::OptionalScope);
+            !of_client_scopes
+                && !live.has(link)
+                && live.has(&link.parent())
+                && link.target().is_some_and(|target| live.has(&target))
+        };
+        for link in live.fresh().keys().filter(|_| export["keycloakVersion"].is_string()).filter(is_removed) {
+            self.notes.push(format!("a new realm has {link} and this one does not; a spec cannot remove it"));
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! A realm that uses every kind of object.
+
+use super::*;
+
+pub const WHOLE_CLIENT: &str = include_str!("../../data/whole-client.yaml");
+pub const SECRET_VALUES: [(&str, &str); 3] =
+    [("broker", "broker-s3cret"), ("ldap", "ldap-s3cret"), ("robot", "robot-s3cret")];
+
+impl Shop {
+    /// The spec, changed by `patch`.
+    pub fn whole_spec(&self, ldap: &str, patch: &str) -> String {
+        let spec = include_str!("../../data/whole-realm.yaml")
+            .replace("ISSUER", &format!("{}/realms/REALM-partner", self.console.url))
+            .replace("REALM", &self.namespace)
+            .replace("LDAP_URL", ldap);
+        merged(yaml(&spec), patch).to_string()
+    }
+
+    pub fn whole_realm(&self, ldap: &str) {
+        self.put_secret("values", &SECRET_VALUES);
+        self.realm(&self.whole_spec(ldap, "{}"));
+        self.client("api", WHOLE_CLIENT);
+    }
+}
+
+/// Logs in through a browser's redirects and the one form on the way, and returns the address that it ends at.
+pub fn browser_login(start: &str, username: &str, password: &str) -> String {
+    let jar = format!("{}/cookies-{}", *CLUSTER_STATE, rand::random::<u32>());
+    let visit =
+        |arguments: &[&str]| run("curl", &[&["-sSL", "--noproxy", "*", "-b", &jar, "-c", &jar], arguments].concat());
+    let page = visit(&[start]);
+    let action =
+        page.split("action=\"").nth(1).and_then(|rest| rest.split('"').next()).expect(&page).replace("&amp;", "&");
+    visit(&[
+        "-d",
+        &format!("username={username}&password={password}"),
+        "-o",
+        "/dev/null",
+        "-w",
+        "%{url_effective}",
+        &action,
+    ])
+}
+
+/// A realm's export without what differs between two that are alike: ids, times, marks and order.
+pub fn comparable(value: &Value) -> Value {
+    const UNIQUE: &[&str] =
+        &["id", "_id", "internalId", "containerId", "parentId", "organizationId", "createdTimestamp", "lastSync"];
+    match value {
+        Value::Object(map) => {
+            let is_kept = |field: &String| {
+                !(UNIQUE.contains(&field.as_str())
+                    || field.starts_with("k8s.bnerd.com/")
+                    || field.starts_with("client.secret."))
+            };
+            map.iter()
+                .filter(|(field, _)| is_kept(field))
+                .map(|(field, value)| (field.clone(), comparable(value)))
+                .collect()
+        }
+        Value::Array(items) => {
+            let mut items: Vec<_> = items.iter().map(comparable).collect();
+            items.sort_by_cached_key(|item| {
+                (["clientId", "alias", "name"].map(|key| item[key].to_string()), item.to_string())
+            });
+            items.into()
+        }
+        Value::String(id) if id.len() == 36 && id.matches('-').count() == 4 => json!("an id"),
+        other => other.clone(),
+    }
+}
+
+/// The places at which two documents differ.
+pub fn differences(path: &str, one: &Value, other: &Value) -> Vec<String> {
+    match (one, other) {
+        (Value::Object(left), Value::Object(right)) => {
+            let fields: std::collections::BTreeSet<_> = left.keys().chain(right.keys()).collect();
+            fields
+                .into_iter()
+                .flat_map(|field| differences(&format!("{path}.{field}"), &one[field], &other[field]))
+                .collect()
+        }
+        (Value::Array(left), Value::Array(right)) if left.len() == right.len() => left
+            .iter()
+            .zip(right)
+            .enumerate()
+            .flat_map(|(index, (one, other))| differences(&format!("{path}[{index}]"), one, other))
+            .collect(),
+        _ if one == other => Vec::new(),
+        _ => vec![format!("{path}: {one} and {other}")],
+    }
+}
+
+pub struct Ran {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+/// Runs the operator's binary as a person does, with `input` on stdin.
+pub fn command(line: &str, variables: &[(&str, &str)], input: &str) -> Ran {
+    use std::process::{Command, Stdio};
+    let file = format!("{}/input-{}", *CLUSTER_STATE, rand::random::<u32>());
+    std::fs::write(&file, input).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_keycloak-operator"));
+    let output = command
+        .args(words(line))
+        .envs(variables.iter().copied())
+        .stdin(Stdio::from(std::fs::File::open(file).unwrap()))
+        .output()
+        .unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Ran { code: output.status.code().unwrap(), out, err }
+}
