@@ -26,7 +26,10 @@ impl Error {
         let json: Value = serde_json::from_slice(body).unwrap_or_default();
         let said = ["errorMessage", "error_description", "error"].iter().find_map(|field| json[field].as_str());
         match (status.as_u16(), said) {
-            (code @ (400..=428 | 500), Some(message)) => Self::Refused { status: code, message: message.to_owned() },
+            (code @ (400..=428 | 500), Some(message)) => {
+                let field = json["field"].as_str().map(|field| format!(" in {field}")).unwrap_or_default();
+                Self::Refused { status: code, message: format!("{message}{field}") }
+            }
             (code @ (400 | 401 | 403 | 409), None) if body.is_empty() => {
                 Self::Refused { status: code, message: status.canonical_reason().unwrap_or_default().to_owned() }
             }

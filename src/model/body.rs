@@ -95,8 +95,9 @@ pub fn add_riders(live: &Live, wanted: &Wanted, riders: &[Change], client: &mut 
     }
 }
 
-/// Scopes, resources and policies are written by name, through the import of their resource server.
-pub fn authorization_import(live: &Live, change: &Change) -> Value {
+/// Scopes, resources and policies are written by name, through the import of their resource server. That also
+/// sets the server's own fields.
+pub fn authorization_import(live: &Live, change: &Change, mut resource_server: Value) -> Value {
     let (address, kind) = (&change.address, change.address.kind());
     let mut object = whole(live, address, new(live, &Change::new(Action::Create, address, Vec::new())));
     object = overlay(live, kind, object, &change.edits);
@@ -111,7 +112,8 @@ pub fn authorization_import(live: &Live, change: &Change) -> Value {
         Kind::Resource => "resources",
         _ => "policies",
     };
-    whole(live, &address.parent(), json!({list: [object]}))
+    resource_server[list] = json!([object]);
+    resource_server
 }
 
 /// Client profiles and policies are only written as the whole list.

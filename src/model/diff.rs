@@ -35,6 +35,11 @@ pub fn diff(wanted: &Wanted, ledger: &mut Ledger, live: &Live) -> Diff {
     for (address, wants) in &wanted.objects {
         if live.has(address) {
             diff.update(address, wants, ledger.0.entry(address.clone()).or_default(), live);
+        } else if address.kind() == Kind::Authorization {
+            // It comes with a flag of its client, and is then changed like anything that is there.
+            let mut edits: Vec<_> = wants.iter().filter_map(|(field, want)| diff.edit(address, field, want)).collect();
+            edits.retain(|edit| live.default(address, &edit.field).as_ref() != Some(&edit.new));
+            diff.changes.extend((!edits.is_empty()).then(|| Change::new(Action::Update, address, edits)));
         } else {
             diff.create(address, wants, ledger.0.get(address), address.kind() == Kind::Realm);
         }

@@ -13,7 +13,7 @@ use crate::model::shape::{put, steps};
 use crate::model::{body, items, text};
 
 /// Ends the aliases of a flow that is being built, since aliases are unique in a realm.
-const DRAFT: &str = " (next)";
+const DRAFT: &str = " ~next";
 
 impl Writer<'_> {
     pub(super) async fn flow(&self, change: &Change) -> Result<(), Failure> {

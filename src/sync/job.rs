@@ -134,8 +134,8 @@ impl Job {
         let mut ledger = self.subject.ledger.clone().unwrap_or_default();
         let (said, place) = (change.to_string(), change.place());
         // The marks alone are written whenever the ledger has moved on.
-        let name =
-            if change.action == Action::Update && change.edits.is_empty() { digest(&ledger) } else { said.clone() };
+        let only_marks = change.action == Action::Update && change.edits.is_empty();
+        let name = if only_marks { digest(&ledger) } else { said.clone() };
         if self.made.contains(&name) {
             self.outcome.repaired.retain(|repaired| *repaired != place);
             let why =
@@ -160,7 +160,9 @@ impl Job {
         };
         match written {
             Ok(()) => {
-                tracing::info!(realm = writer.live.realm, resource = %self.subject.claim.key, change = said, "wrote to Keycloak");
+                if !only_marks {
+                    tracing::info!(realm = writer.live.realm, resource = %self.subject.claim.key, change = said, "wrote to Keycloak");
+                }
                 self.subject.ledger = Some(ledger);
                 self.outcome.repaired.extend(change.drift.then_some(place));
                 self.made.insert(name);

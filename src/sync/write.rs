@@ -55,8 +55,6 @@ impl Writer<'_> {
             (_, Action::Remove) => self.delete(&route::item(live, address)?, None).await,
             (Kind::Flow, _) => self.flow(change).await,
             (Kind::Localization, _) => self.localize(change).await,
-            // It comes with a flag of its client.
-            (Kind::Authorization, Action::Create) => Err(Problem::missing(address).into()),
             (_, Action::Create) => self.create(address, &body::new(live, change)).await,
             (_, Action::Update) => self.update(change).await,
         }
@@ -91,8 +89,9 @@ impl Writer<'_> {
     async fn authorize(&self, change: &Change) -> Result<(), Failure> {
         let address = &change.address;
         if change.action != Action::Remove {
-            let path = route::item(self.live, &address.parent())?.at("import");
-            return self.send(Method::POST, &path, &body::authorization_import(self.live, change)).await.map(drop);
+            let path = route::item(self.live, &address.parent())?;
+            let body = body::authorization_import(self.live, change, self.server.get(&path).await?);
+            return self.send(Method::POST, &path.at("import"), &body).await.map(drop);
         }
         // An export has no ids for these.
         let all = route::collection(self.live, address)?;

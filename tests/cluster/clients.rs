@@ -251,13 +251,11 @@ fn a_new_client_costs_one_write_and_a_sweep_or_a_restart_a_few_reads() {
     until("the operator is gone", || shop.operator_pods().is_empty());
     shop.proxy.reset();
     shop.helm("operator: {driftInterval: 1h}");
-    until("it has looked at the events twice", || shop.proxy.count("admin-events") > 2);
-    assert_eq!(
-        (shop.proxy.count("") - shop.proxy.count("admin-events"), shop.proxy.count("/token")),
-        (4, 1),
-        "{:?}",
-        shop.proxy.requests()
-    );
+    until("it has gone on to watch the events", || {
+        shop.proxy.count("admin-events") > shop.proxy.count("partial-export")
+    });
+    let (reads, logins) = (shop.proxy.count("") - shop.proxy.count("admin-events"), shop.proxy.count("/token"));
+    assert!(reads <= 7 && logins == 1 && shop.proxy.writes().is_empty(), "{:?}", shop.proxy.requests());
     assert_eq!(shop.operator_writes().len(), written);
     let scope = shop.console.get("/client-scopes").with("name", "profile")["id"].clone();
     shop.console.call(

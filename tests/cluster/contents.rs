@@ -23,11 +23,11 @@ fn people_log_in_through_a_broker_a_directory_and_an_initial_password() {
         &format!("{{metadata: {{name: partner}}, spec: {{realmName: {realm}-partner}}}}"),
     );
     let broker = client_manifest(
-        "broker",
+        "whole",
         "{realmRef: {name: partner}, redirectUris: ['*'], clientSecretRef: {name: values, key: broker}}",
     );
     shop.apply(list_of([manifest, broker]));
-    shop.until_says("kcc", "broker", SYNCED);
+    shop.until_says("kcc", "whole", SYNCED);
     let start = format!(
         "{url}/realms/{realm}/protocol/openid-connect/auth?client_id=app&response_type=code&redirect_uri={url}/done"
     );
@@ -166,7 +166,7 @@ fn a_bound_flow_is_whole_after_every_write_of_its_change() {
     let spec = |last: &str| {
         let steps = format!("[{{authenticator: direct-grant-validate-username, requirement: REQUIRED}}, {{subFlow: inner, requirement: REQUIRED, executions: [
             {{authenticator: direct-grant-validate-password, requirement: REQUIRED}}, {last}]}}]");
-        let user = "{username: u, email: u@example.com, firstName: U, lastName: U, initialPasswordSecretRef: {name: values, key: robot}}";
+        let user = "{username: uma, email: u@example.com, firstName: U, lastName: U, initialPasswordSecretRef: {name: values, key: robot}}";
         format!(
             "{{settings: {{directGrantFlow: mine}}, authenticationFlows: [{{alias: mine, executions: {steps}}}], users: [{user}]}}"
         )
@@ -175,7 +175,7 @@ fn a_bound_flow_is_whole_after_every_write_of_its_change() {
     shop.realm(&spec(""));
     shop.client("own", "{publicClient: true, directAccessGrantsEnabled: true, authenticationFlowBindingOverrides: {direct_grant: mine}}");
     let is_whole = || {
-        let logs_in = |client, password| shop.console.user_token(&shop.namespace, client, "u", password).is_some();
+        let logs_in = |client, password| shop.console.user_token(&shop.namespace, client, "uma", password).is_some();
         ["admin-cli", "own"].into_iter().all(|client| logs_in(client, "robot-s3cret") && !logs_in(client, "wrong"))
     };
     shop.realm_says(
@@ -202,7 +202,7 @@ fn a_bound_flow_is_whole_after_every_write_of_its_change() {
     shop.until_says("kcc", "own", SYNCED);
     let export = shop.export();
     assert_eq!(export["authenticationFlows"].with("alias", "inner")["authenticationExecutions"].items().len(), 2);
-    assert!(export["directGrantFlow"] == "mine" && !export.to_string().contains("(next)"));
+    assert!(export["directGrantFlow"] == "mine" && !export.to_string().contains("~next"));
 }
 
 #[test]

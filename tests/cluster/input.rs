@@ -38,6 +38,42 @@ fn bad_input_is_refused_at_apply_time_with_what_to_write() {
 }
 
 #[test]
+fn a_bad_realm_or_client_is_refused_at_apply_time() {
+    let sandbox = Sandbox::without_operator("bad-client");
+    let long = format!("redirectUris: ['https://{}']", "a".repeat(248));
+    for (spec, advice) in [
+        (long.as_str(), &["spec.redirectUris[0]", "255"][..]),
+        ("redirectUri: x", &["unknown field"]),
+        ("protocol: oidc", &["openid-connect"]),
+        ("secretRotation: {period: 3 months, overlap: 1h}", &["spec.secretRotation.period", "such as 90s"]),
+        ("publicClient: true, serviceAccountsEnabled: true", &["has no secret"]),
+        ("serviceAccountRoles: {realm: [a]}", &["need serviceAccountsEnabled"]),
+        ("clientSecretRef: {name: a, key: b, namespace: other}", &["unknown field"]),
+    ] {
+        let spec = format!("{{realmRef: {{name: shop}}, {spec}}}");
+        assert_mentions(&try_apply(&sandbox, "KeycloakClient", "web", &spec).expect_err(&spec), advice);
+    }
+    for (spec, advice) in [
+        ("{}", "exactly one of instanceRef and external"),
+        ("{external: {url: sso.example.com, credentialsSecretRef: {name: a}}}", "write a URL"),
+        ("{instanceRef: {name: kc}, realmName: a/b}", "slash"),
+    ] {
+        assert_mentions(&try_apply(&sandbox, "KeycloakRealm", SHOP, spec).expect_err(spec), &[advice]);
+    }
+    sandbox.apply(list_of([
+        client_manifest("web", "{}"),
+        resource("KeycloakRealm", SHOP, yaml("instanceRef: {name: kc}")),
+    ]));
+    for (kind, name, spec) in [
+        ("KeycloakClient", "web", "{realmRef: {name: shop}, clientId: other}"),
+        ("KeycloakClient", "web", "{realmRef: {name: other}}"),
+        ("KeycloakRealm", SHOP, "{instanceRef: {name: kc}, realmName: other}"),
+    ] {
+        assert_mentions(&try_apply(&sandbox, kind, name, spec).expect_err(spec), &["cannot change"]);
+    }
+}
+
+#[test]
 fn bare_numbers_and_booleans_work_like_quoted_ones() {
     let sandbox = Sandbox::new("typed");
     sandbox.apply(

@@ -157,7 +157,7 @@ fn guards_stop_a_bad_upgrade_and_the_runbook_leads_back_from_a_good_one() {
         sandbox.database()
     );
     sandbox.edit("{upgrade: {preflight: false}}");
-    sandbox.follow_runbook("Going back", &restore);
+    sandbox.follow("runbook", "Going back", &restore);
     sandbox.until_ready("26.6.4");
     assert_eq!(versions(), "26.6.4");
     assert!(Admin::new(&admin.url, "early", "early-password").log_in().is_some());
@@ -212,7 +212,7 @@ fn an_embedded_instance_renews_its_certificate_and_outlives_its_resource() {
         sandbox.instance().condition("AdminAccess")["message"].text(),
         &["kc-admin", "spec.admin", "bootstrap-admin"],
     );
-    sandbox.follow_runbook("Lost admin credentials", "");
+    sandbox.follow("runbook", "Lost admin credentials", "");
     let rescuer =
         Admin::new(&admin.url, &sandbox.secret("kc-admin", "username"), &sandbox.secret("kc-admin", "password"));
     assert_eq!(rescuer.get("/kept")["realm"], "kept");

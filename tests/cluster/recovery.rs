@@ -53,3 +53,41 @@ fn manifests_a_dump_and_the_admin_secret_bring_back_every_client_secret() {
     sandbox.until_says("kcr", "outside", SYNCED);
     sandbox.kubectl("delete kcc,kcr --all");
 }
+
+#[test]
+fn the_guide_leads_from_a_plain_stateful_set_to_an_instance_and_back() {
+    let (_cores, sandbox) = (Cores::take(), Sandbox::new("move"));
+    sandbox.create_database("secret");
+    sandbox.put_secret("root", &[("username", "root"), ("password", "as before")]);
+    let url = format!("jdbc:postgresql://{NODE}/{}", sandbox.database());
+    sandbox.apply(
+        include_str!("../data/plain-keycloak.yaml")
+            .replace("DATABASE_URL", &url)
+            .replace("DATABASE_USER", &sandbox.database()),
+    );
+    let admin = Admin::new(&format!("http://login.{}.svc:8080", sandbox.namespace), "root", "as before");
+    admin_can_log_in(&admin).post("", json!({"realm": "before", "enabled": true}));
+
+    let variables = format!(
+        "OLD=old SERVICE=login VERSION=26.6.4 DB_HOST={NODE} DB_NAME={} DB_SECRET=pg-app ADMIN_SECRET=root",
+        sandbox.database()
+    );
+    sandbox.follow("moving-in", "Move", &variables);
+    assert!(sandbox.get("pods", "old-0").is_null());
+    admin_can_log_in(&admin);
+    sandbox.apply(resource(
+        "KeycloakRealm",
+        "before",
+        yaml("{instanceRef: {name: kc}, adopt: true, settings: {displayName: Moved}}"),
+    ));
+    sandbox.until_says("kcr", "before", SYNCED);
+
+    sandbox.follow("moving-in", "Go back", &variables);
+    assert!(sandbox.pods().is_empty());
+    assert_eq!(admin_can_log_in(&admin).get("/before")["displayName"], "Moved");
+}
+
+fn admin_can_log_in(admin: &Admin) -> &Admin {
+    until("the admin can log in at the Service's address", || admin.log_in().is_some());
+    admin
+}

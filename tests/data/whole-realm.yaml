@@ -11,7 +11,7 @@ identityProviders:
     displayName: Partner
     trustEmail: true
     config:
-      clientId: broker
+      clientId: whole
       clientAuthMethod: client_secret_post
       authorizationUrl: ISSUER/protocol/openid-connect/auth
       tokenUrl: http://localhost:8080/auth/realms/REALM-partner/protocol/openid-connect/token

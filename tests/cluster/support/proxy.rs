@@ -68,7 +68,7 @@ impl Proxy {
         };
         let (line, requests) = &mut *self.state.lock();
         let now = *line;
-        requests.push(request.to_owned());
+        requests.push(request.split('?').next().unwrap().to_owned());
         if let Line::DownAfter(left) = now
             && is_write(request)
         {
