@@ -3,6 +3,7 @@ WORKDIR /source
 COPY Cargo.toml Cargo.lock ./
 COPY states states
 COPY src src
+COPY benches benches
 COPY tests tests
 RUN cargo build --release --locked
 

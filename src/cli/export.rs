@@ -157,5 +157,6 @@ fn print<Spec: Serialize + DeserializeOwned>(
     );
     let manifest =
         Manifest { api_version: "k8s.bnerd.com/v1alpha1", kind, metadata: json!({"name": draft.name}), spec };
-    Ok(format!("---\n{}", serde_saphyr::to_string(&manifest)?))
+    let options = serde_saphyr::ser_options! { folded_wrap_chars: 4096 };
+    Ok(format!("---\n{}", serde_saphyr::to_string_with_options(&manifest, options)?))
 }

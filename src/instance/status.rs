@@ -1,5 +1,7 @@
 //! From a step's outcome to the status, and back. Pure.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use states::{Plan, Reason, State};
 
@@ -24,7 +26,10 @@ pub fn state(status: &InstanceStatus) -> State {
 /// Whether a server that does not answer is to be expected: it has never run, or its pods are being replaced.
 pub fn is_down_on_purpose(stored: &Stored<KeycloakInstance>) -> bool {
     let status = &stored.status;
-    status.observed_version.is_none()
+    // The Service takes a moment to lead to a pod that has just become ready.
+    let available = status.summary.condition(AVAILABLE).filter(|available| available.status == "True");
+    available.is_some_and(|available| Timestamp::now() < available.last_transition_time.0 + Duration::from_secs(20))
+        || status.observed_version.is_none()
         || status.summary.is(UPGRADE_IN_PROGRESS)
         || status.summary.observed_generation != stored.metadata.generation
         || state(status) == State::RollingUpdate

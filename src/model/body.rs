@@ -95,9 +95,8 @@ pub fn add_riders(live: &Live, wanted: &Wanted, riders: &[Change], client: &mut 
     }
 }
 
-/// Scopes, resources and policies are written by name, through the import of their resource server. That also
-/// sets the server's own fields.
-pub fn authorization_import(live: &Live, change: &Change, mut resource_server: Value) -> Value {
+/// A whole scope, resource or policy.
+pub fn authorization(live: &Live, change: &Change) -> Value {
     let (address, kind) = (&change.address, change.address.kind());
     let mut object = whole(live, address, new(live, &Change::new(Action::Create, address, Vec::new())));
     object = overlay(live, kind, object, &change.edits);
@@ -107,13 +106,7 @@ pub fn authorization_import(live: &Live, change: &Change, mut resource_server: V
             *value = json!(value.to_string());
         }
     }
-    let list = match kind {
-        Kind::Scope => "scopes",
-        Kind::Resource => "resources",
-        _ => "policies",
-    };
-    resource_server[list] = json!([object]);
-    resource_server
+    object
 }
 
 /// Client profiles and policies are only written as the whole list.

@@ -20,6 +20,8 @@ pub mod reshape;
 pub mod settings;
 pub mod shape;
 pub mod subject;
+#[cfg(test)]
+mod tests;
 pub mod wanted;
 
 use std::collections::BTreeMap;

@@ -87,20 +87,28 @@ impl Writer<'_> {
     }
 
     async fn authorize(&self, change: &Change) -> Result<(), Failure> {
-        let address = &change.address;
-        if change.action != Action::Remove {
-            let path = route::item(self.live, &address.parent())?;
-            let body = body::authorization_import(self.live, change, self.server.get(&path).await?);
-            return self.send(Method::POST, &path.at("import"), &body).await.map(drop);
-        }
-        // An export has no ids for these.
-        let all = route::collection(self.live, address)?;
-        let reply = self.server.call(Method::GET, &all.at("search").with("name", address.name()), None).await?;
-        let object: Value = reply.json().unwrap_or_default();
-        match object["id"].as_str().or(object["_id"].as_str()) {
-            Some(id) => self.delete(&all.item(id), None).await,
-            None => Ok(()),
-        }
+        let (address, object) = (&change.address, body::authorization(self.live, change));
+        let list = match (change.action, address.kind()) {
+            (Action::Remove, _) | (Action::Update, Kind::Resource) => {
+                // An export has no ids for these.
+                let all = route::collection(self.live, address)?;
+                let reply = self.server.call(Method::GET, &all.at("search").with("name", address.name()), None).await?;
+                let stored: Value = reply.json().unwrap_or_default();
+                let Some(id) = stored["id"].as_str().or(stored["_id"].as_str()) else { return Ok(()) };
+                return match change.action {
+                    Action::Remove => self.delete(&all.item(id), None).await,
+                    _ => self.send(Method::PUT, &all.item(id), &object).await.map(drop),
+                };
+            }
+            (_, Kind::Scope) => "scopes",
+            (_, Kind::Resource) => "resources",
+            _ => "policies",
+        };
+        // The import takes references by name. It leaves a resource that exists alone, and sets the server's own fields.
+        let path = route::item(self.live, &address.parent())?;
+        let mut import: Value = self.server.get(&path).await?;
+        import[list] = json!([object]);
+        self.send(Method::POST, &path.at("import"), &import).await.map(drop)
     }
 
     async fn localize(&self, change: &Change) -> Result<(), Failure> {

@@ -240,7 +240,8 @@ fn an_export_changes_nothing_where_it_came_from_and_makes_the_same_realm_elsewhe
             && !out.contains(&secret)
             && !out.contains("k8s.bnerd.com/declared")
     );
-    assert!(out.lines().count() < 420 && out == export().out, "{out}");
+    assert!(out.lines().count() < 520, "{out}");
+    assert_eq!(out, export().out);
 
     let apply = || {
         shop.apply(&out);

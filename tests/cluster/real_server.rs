@@ -1,31 +1,12 @@
 //! Real Keycloak. Each start is costly, so each test follows one server through several situations.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::{scope, sleep};
+use std::thread::sleep;
 use std::time::Duration;
 
 use crate::support::*;
 
 const AWKWARD_PASSWORD: &str = "a$$b${c";
-
-/// Calls `sample` over and over for as long as `work` takes.
-fn meanwhile<T: Send>(work: impl FnOnce(), sample: impl Fn() -> T + Sync) -> Vec<T> {
-    struct Stop<'a>(&'a AtomicBool);
-    impl Drop for Stop<'_> {
-        fn drop(&mut self) {
-            self.0.store(true, Ordering::Relaxed);
-        }
-    }
-    let done = AtomicBool::new(false);
-    scope(|threads| {
-        let sampler = threads.spawn(|| std::iter::from_fn(|| (!done.load(Ordering::Relaxed)).then(&sample)).collect());
-        let stop = Stop(&done);
-        work();
-        drop(stop);
-        sampler.join().unwrap()
-    })
-}
 
 #[test]
 fn a_production_instance_goes_through_a_minor_a_patch_and_a_new_database_password() {
@@ -236,7 +217,8 @@ fn a_database_that_ran_elsewhere_is_taken_over_and_may_restart() {
         "/master/clients/{}",
         admin.get("/master/clients?clientId=keycloak-operator")[0]["id"].text()
     ));
-    sandbox.kubectl("delete kci/kc configmap/kc-versions secret/kc-operator --cascade=foreground");
+    sandbox.kubectl("delete kci/kc configmap/kc-versions secret/kc-operator");
+    until("its pod is gone", || sandbox.pods().is_empty());
     sandbox.helm("{}");
 
     sandbox.apply(merged(keycloak(&spec), "spec: {database: {existingVersion: 26.5.7}}"));

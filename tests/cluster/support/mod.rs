@@ -12,7 +12,8 @@ mod realms;
 mod sandbox;
 mod whole;
 
-use std::thread::sleep;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{scope, sleep};
 use std::time::{Duration, Instant};
 
 pub use admin::*;
@@ -58,6 +59,24 @@ pub fn stays(what: &str, seconds: u64, mut check: impl FnMut() -> bool) {
         assert!(check(), "it did not stay true that {what}");
         sleep(Duration::from_millis(300));
     }
+}
+
+/// Calls `sample` over and over for as long as `work` takes.
+pub fn meanwhile<T: Send>(work: impl FnOnce(), sample: impl Fn() -> T + Sync) -> Vec<T> {
+    struct Stop<'a>(&'a AtomicBool);
+    impl Drop for Stop<'_> {
+        fn drop(&mut self) {
+            self.0.store(true, Ordering::Relaxed);
+        }
+    }
+    let done = AtomicBool::new(false);
+    scope(|threads| {
+        let sampler = threads.spawn(|| std::iter::from_fn(|| (!done.load(Ordering::Relaxed)).then(&sample)).collect());
+        let stop = Stop(&done);
+        work();
+        drop(stop);
+        sampler.join().unwrap()
+    })
 }
 
 #[track_caller]

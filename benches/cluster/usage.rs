@@ -1,0 +1,52 @@
+//! What an operator uses, and how far its resources are, without a cost to the API server.
+
+use std::collections::HashSet;
+use std::io::{BufRead, BufReader};
+use std::time::Duration;
+
+use crate::support::*;
+
+pub struct ReadyWatch(reqwest::blocking::Response);
+
+impl Sandbox {
+    fn operator_proc(&self, file: &str) -> String {
+        let pod = self.operator_pods().remove(0);
+        let id = pod["status"]["containerStatuses"][0]["containerID"].text().trim_start_matches("containerd://");
+        let tasks = run("ctr", &words("-n k8s.io tasks list"));
+        let pid = words(tasks.lines().find(|line| line.starts_with(id)).unwrap())[1];
+        std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap()
+    }
+
+    pub fn operator_memory(&self) -> String {
+        let status = self.operator_proc("status");
+        let mib = |field| {
+            words(status.lines().find(|line| line.starts_with(field)).unwrap())[1].parse::<f64>().unwrap() / 1024.0
+        };
+        format!("{:.1} MiB (peak {:.1})", mib("VmRSS"), mib("VmHWM"))
+    }
+
+    /// In seconds. The operator has one thread that works.
+    pub fn operator_cpu(&self) -> f64 {
+        words(&self.operator_proc("schedstat"))[0].parse::<f64>().unwrap() / 1e9
+    }
+
+    pub fn watch_ready(&self, kind: &str) -> ReadyWatch {
+        ReadyWatch(
+            HTTP.get(format!("{API}{}?watch=true", self.path(kind))).timeout(Duration::from_mins(30)).send().unwrap(),
+        )
+    }
+}
+
+impl ReadyWatch {
+    pub fn wait_for(self, count: usize) {
+        let mut ready = HashSet::new();
+        for line in BufReader::new(self.0).lines() {
+            let object = serde_json::from_str::<Value>(&line.unwrap()).unwrap()["object"].take();
+            ready.extend(object.is("Ready").then(|| object["metadata"]["name"].to_string()));
+            if ready.len() == count {
+                return;
+            }
+        }
+        panic!("the watch ended with {} of {count} ready", ready.len());
+    }
+}

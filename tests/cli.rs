@@ -1,0 +1,97 @@
+//! The binary, where it needs no cluster.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+const FILE: &str = include_str!("data/exports/config-cli.yaml");
+
+/// The exit code, stdout and stderr.
+fn run(line: &str, variables: &[(&str, &str)], input: &[u8]) -> (i32, String, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_keycloak-operator"));
+    command.args(line.split_whitespace()).env_clear().env("KUBECONFIG", "/nonexistent").envs(variables.iter().copied());
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let _ = child.stdin.take().unwrap().write_all(input);
+    let output = child.wait_with_output().unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8(output.stdout).unwrap(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
+}
+
+#[track_caller]
+fn assert_mentions(text: &str, parts: &[&str]) {
+    assert!(parts.iter().all(|part| text.contains(part)), "{text} does not mention all of {parts:?}");
+}
+
+#[test]
+fn a_file_is_converted_with_references_for_placeholders_and_a_note_for_all_that_is_left_out() {
+    let (code, out, err) = run("export --file - --instance sso", &[], FILE.as_bytes());
+    assert_eq!(code, 0, "{err}");
+    let manifests: Vec<Value> = serde_saphyr::from_multiple(&out).unwrap();
+    let names: Vec<_> = manifests.iter().map(|manifest| manifest["metadata"]["name"].as_str().unwrap()).collect();
+    assert_eq!(names, ["shop", "shop-my-app", "shop-my-app-2", "shop-realm-management", "old"]);
+    let realm = json!({
+        "instanceRef": {"name": "sso"}, "realmName": "Shop", "adopt": true,
+        "settings": {"smtpServer": {"host": "mail"}},
+        "smtpPasswordSecretRef": {"name": "shop-secrets", "key": "SMTP_PASSWORD"},
+        "roles": [{"name": "customer", "description": "${role_customer}"}],
+        "identityProviders": [{"alias": "github", "providerId": "github", "config": {"clientId": "x"}}],
+        "users": [{"username": "robot", "roles": {"realm": ["customer"]}}],
+    });
+    assert_eq!(manifests[0]["spec"], realm);
+    assert_eq!(manifests[1]["spec"]["clientSecretRef"]["key"], "APP_SECRET");
+    assert_eq!(manifests[1]["spec"]["redirectUris"], json!(["https://a/*", "https://b/*"]));
+    assert_eq!(manifests[2]["spec"]["serviceAccountRoles"], json!({"realm": ["customer"]}));
+    assert_eq!(manifests[4]["spec"]["defaultRoles"], json!({"realm": ["user"]}));
+    assert_mentions(
+        &err,
+        &["$(env:TITLE)", "nodeReRegistrationTimeout", "config.clientSecret", "credentials", "social", "privateKey"],
+    );
+    assert!(!(out + &err).contains("hunter2"));
+}
+
+#[test]
+fn a_new_realm_is_exported_as_its_name_alone() {
+    let (_, out, err) = run("export --file src/model/fresh-realm.json", &[], b"");
+    let spec = json!({"instanceRef": {"name": "keycloak"}, "realmName": "fresh-realm", "adopt": true});
+    assert_eq!((&serde_saphyr::from_str::<Value>(&out).unwrap()["spec"], err.as_str()), (&spec, ""));
+}
+
+#[test]
+fn every_spelling_of_a_file_gives_the_same_manifests() {
+    let expected = run("export --file -", &[], FILE.as_bytes());
+    let documents: Vec<Value> = serde_saphyr::from_multiple(FILE).unwrap();
+    let utf16: Vec<u8> = format!("\u{feff}{FILE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let texts = [
+        format!("\u{feff}{}", FILE.replace('\n', "\r\n")),
+        format!("---\n# Source: chart\n---\n{FILE}...\n"),
+        json!(documents).to_string(),
+        format!("{:#}", json!({"apiVersion": "v1", "kind": "List", "items": documents})),
+    ];
+    for spelling in texts.map(String::into_bytes).into_iter().chain([utf16]) {
+        assert_eq!(run("export --file -", &[], &spelling), expected);
+    }
+    assert_eq!(run("export --file tests/data/exports", &[], b""), expected);
+}
+
+#[test]
+fn an_error_exits_with_1_and_names_its_cause() {
+    for (line, input, says) in [
+        ("export --file -", "realm: a\nsecret: [hunter2\n", &["stdin", "line"][..]),
+        ("export --file -", "{realm: a, clients: [{clientId: b, redirectUris: 3}]}", &["stdin", "a-b", "redirectUris"]),
+        ("export --file - --realm b", "realm: a", &["no realm \"b\""]),
+        ("export --file missing.json", "", &["missing.json"]),
+        ("export --url http://127.0.0.1:1 --realm a", "", &["KEYCLOAK_USER"]),
+        ("plan", "", &["--filename"]),
+        ("plan -f -", "", &["KUBECONFIG"]),
+    ] {
+        let (code, out, err) = run(line, &[], input.as_bytes());
+        assert_mentions(&err, says);
+        assert!(code == 1 && out.is_empty() && !err.contains("hunter2"), "{line}");
+    }
+    assert_mentions(&run("", &[("DRIFT_INTERVAL", "soon")], b"").2, &["soon", "drift-interval"]);
+    assert_mentions(&run("--version", &[], b"").1, &[env!("CARGO_PKG_VERSION")]);
+}
