@@ -1,5 +1,7 @@
 //! The custom resources. Their doc comments are what `kubectl explain` shows.
 
+#![allow(clippy::duplicated_attributes, reason = "it takes two printed columns of one type for a repetition")]
+
 pub mod authorization;
 pub mod client;
 pub mod instance;

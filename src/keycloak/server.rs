@@ -35,7 +35,10 @@ pub struct Endpoint {
 
 /// Everything that uses one endpoint with the same credentials shares a token and the limits.
 #[derive(Default)]
-pub struct Servers(Mutex<HashMap<[u8; 32], (Arc<Server>, Instant)>>);
+pub struct Servers(Mutex<HashMap<Identity, (Arc<Server>, Instant)>>);
+
+/// A digest of an endpoint and credentials.
+type Identity = [u8; 32];
 
 impl Servers {
     pub fn get(&self, endpoint: &Endpoint, credentials: Credentials) -> Result<Arc<Server>, Error> {

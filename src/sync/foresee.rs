@@ -85,7 +85,7 @@ pub async fn foresee(
             let missing = change
                 .address
                 .target()
-                .filter(|target| !live.has(target) && !(target.kind() == Kind::Role && live.is_built_in(target)));
+                .filter(|target| !(live.has(target) || (target.kind() == Kind::Role && live.is_built_in(target))));
             if let Some(target) = missing {
                 outlook.problems.push(Problem::missing(&target).at(&change.address));
             } else if match server {

@@ -56,7 +56,8 @@ impl World {
         }
         let draining = set.is_some_and(|set| set.upgrade == Some(Upgrade::Draining));
         if matches!(report.reason, Reason::VersionDowngradeBlocked | Reason::VersionResolutionPending) {
-            let only_cancels = workload.is_none_or(|new| draining && new.template.is_none() && new.replicas > 0);
+            let had = set.map_or(0, |set| set.spec.replicas);
+            let only_cancels = workload.is_none_or(|new| draining && new.template.is_none() && new.replicas >= had);
             let spares_servers = self.cluster.servers().all(|pod| !plan.delete_pods.contains(&pod.name()));
             self.require(HOLD, only_cancels && spares_servers && !adds);
         }
