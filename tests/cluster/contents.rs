@@ -148,7 +148,7 @@ fn every_kind_of_object_is_made_repaired_changed_and_removed_and_rests_in_betwee
         "curve",
         "pkce\"",
         "Hallo",
-        "site",
+        "\"site\"",
         "ADMIN_EDIT",
         "authorizationSettings",
     ];
@@ -215,7 +215,7 @@ fn an_export_changes_nothing_where_it_came_from_and_makes_the_same_realm_elsewhe
         "/clients",
         yaml("{clientId: 'https://sp/x', protocol: saml, attributes: {saml.client.signature: 'false'}}"),
     );
-    console.post("/clients", yaml("{clientId: Spa, publicClient: true, redirectUris: ['https://a/*'], webOrigins: [], defaultClientScopes: [basic]}"));
+    console.post("/clients", yaml("{clientId: Spa, protocol: openid-connect, publicClient: true, redirectUris: ['https://a/*'], webOrigins: [], defaultClientScopes: [basic]}"));
     console.edit(&format!("/clients/{}", shop.live_client("account")["id"].text()), "description: Ours");
     console.edit("/roles/offline_access", "description: Ours");
     let otp = console.get("/authentication/flows/browser/executions").with("providerId", "auth-spnego").clone();
