@@ -1,8 +1,9 @@
 SCRIPTS := tests/scripts
 
-.PHONY: demo down test soak bench docs lint setup generate
+.PHONY: demo down test soak bench docs lint setup generate record dist
 
-demo: setup ## A tour on a local cluster, which is left running
+demo: ## A tour on a local cluster, which is left running
+	@$(SCRIPTS)/setup
 	@$(SCRIPTS)/demo
 
 down: ## Removes the local clusters
@@ -26,13 +27,16 @@ docs: ## The docs as a site
 	@$(SCRIPTS)/docs
 
 lint: setup
-	cargo fmt --check
-	cargo clippy --locked --all-targets --test cluster --bench measure -- -D warnings
-	shellcheck $(SCRIPTS)/* .ci/run
-	shellcheck --shell=bash $(wildcard src/instance/render/scripts/*.sh)
+	@$(SCRIPTS)/lint
 
 generate: ## Rewrites the CRDs and the generated docs
 	UPDATE=1 cargo test
 
+record: setup ## Keeps what this version stores, for later ones to open
+	$(SCRIPTS)/cluster-tests --ignored promises::record
+
+dist: setup ## The packaged chart and the plain manifest, for the image repository IMAGE
+	$(SCRIPTS)/dist target/dist $(or $(IMAGE),$(error set IMAGE))
+
 setup:
-	@$(SCRIPTS)/setup
+	@$(SCRIPTS)/setup tests

@@ -5,10 +5,12 @@ pub mod cli;
 mod export;
 mod instance;
 mod keycloak;
+mod metrics;
 mod model;
 mod operator;
 mod realm;
 mod runtime;
+mod scrape;
 mod sync;
 
 pub use operator::run;

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use clap::error::ErrorKind;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use keycloak_operator::{Settings, cli};
 
 /// Runs Keycloak on Kubernetes, upgrades it safely, and keeps realms and clients in step with Git.
@@ -20,6 +20,10 @@ struct Arguments {
 enum Command {
     Export(cli::Export),
     Plan(cli::Plan),
+    /// Prints a script that completes this command in a shell.
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -34,6 +38,10 @@ async fn main() -> ExitCode {
         None => keycloak_operator::run(settings).await.map(|()| ExitCode::SUCCESS),
         Some(Command::Export(export)) => export.run().await.map(|()| ExitCode::SUCCESS),
         Some(Command::Plan(plan)) => Box::pin(plan.run(settings)).await,
+        Some(Command::Completions { shell }) => {
+            clap_complete::generate(shell, &mut Arguments::command(), env!("CARGO_BIN_NAME"), &mut std::io::stdout());
+            Ok(ExitCode::SUCCESS)
+        }
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

@@ -8,13 +8,14 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::instance;
+use crate::metrics::METRICS;
 use crate::realm::Realms;
 use crate::runtime::lease::Election;
-use crate::runtime::queue::Task;
+use crate::runtime::queue::{Task, Worker};
 use crate::runtime::secrets;
 use crate::runtime::settings::{LogFormat, Settings};
 use crate::runtime::{Context, http};
+use crate::{instance, scrape};
 
 pub async fn run(settings: Settings) -> anyhow::Result<()> {
     start_logging(&settings);
@@ -23,8 +24,12 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     tracing::info!(version = env!("CARGO_PKG_VERSION"), ?settings, "starting");
 
     let mut election = settings.leader_election.then(|| Election::new(client.clone()));
-    let probes = http::serve(settings.http_address);
-    let work = Box::pin(work(settings, client));
+    let (context, worker) = Context::new(settings, client);
+    // Both last as long as the process, and the HTTP server's tasks read them.
+    let context = &*Box::leak(Box::new(context));
+    let realms = &*Box::leak(Box::new(Realms::new(context)));
+    let probes = http::serve(context.settings.http_address, || scrape::render(realms));
+    let work = Box::pin(work(context, realms, worker));
     let lead = async {
         match &mut election {
             Some(election) => election.lead(work).await,
@@ -48,13 +53,11 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn work(settings: Settings, client: kube::Client) {
-    let (context, worker) = Context::new(settings, client);
-    let context = &context;
-    let realms = Realms::new(context);
+async fn work(context: &Context, realms: &Realms<'_>, worker: Worker) {
+    METRICS.leader.set(1);
     let passes = worker.run(async |task| match task {
-        Task::Instance(key) => instance::reconcile(context, &key).await,
-        Task::Realm(key) => Box::pin(realms.reconcile(&key)).await,
+        Task::Instance(key) => METRICS.time_pass("instance", instance::reconcile(context, &key)).await,
+        Task::Realm(key) => METRICS.time_pass("realm", Box::pin(realms.reconcile(&key))).await,
         Task::Patrol(key) => realms.patrol(&key).await,
     });
     tokio::join!(passes, secrets::follow(context), instance::follow(context), realms.follow());

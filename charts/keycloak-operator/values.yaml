@@ -41,6 +41,17 @@ versionMap:
     "26.7.0": {image: quay.io/keycloak/keycloak:26.7.0}
   aliases: {latest: "26.7.0", stable: "26.6.4", "26": "26.6.4", "26.5": "26.5.7", "26.6": "26.6.4", "26.7": "26.7.0"}
 
+monitoring:
+  # These two need the Prometheus Operator's CRDs.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap for Grafana's sidecar.
+  dashboard: false
+  # For all of them, such as the label by which your Prometheus selects.
+  labels: {}
+  # Where the alerts' links lead: the address of a copy of docs/.
+  docsUrl: docs
+
 resources:
   requests: {cpu: 10m, memory: 32Mi}
   limits: {memory: 256Mi}

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
+use super::integration::{HttpRoute, Ingress, Provider, ServiceMonitor, Theme, Tracing};
 use super::reference::{CredentialsRef, LocalRef, SecretKeyRef};
 use super::scalar::{self, Scalar};
 use super::status::Summary;
@@ -25,6 +26,11 @@ use super::{is_default, reserved, rule};
 #[derive(CustomResource, Clone, Debug, Default, Deserialize, Serialize, KubeSchema)]
 #[kube(group = "k8s.bnerd.com", version = "v1alpha1", kind = "KeycloakInstance", namespaced)]
 #[kube(shortname = "kci", category = "keycloak", status = "InstanceStatus", doc = "A Keycloak server.")]
+#[kube(scale(
+    spec_replicas_path = ".spec.replicas",
+    status_replicas_path = ".status.replicas",
+    label_selector_path = ".status.selector"
+))]
 #[kube(printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"))]
 #[kube(printcolumn(name = "Host", type_ = "string", json_path = ".status.host"))]
 #[kube(printcolumn(name = "Version", type_ = "string", json_path = ".status.servingVersion"))]
@@ -50,6 +56,14 @@ use super::{is_default, reserved, rule};
     "!has(self.upgrade) || !(has(self.upgrade.rehearsal) || has(self.upgrade.backup) && has(self.upgrade.backup.image)) \
      || has(self.database) && (!has(self.database.vendor) || self.database.vendor == 'postgres')",
     "upgrade.rehearsal and upgrade.backup.image need a PostgreSQL database: back up any other with upgrade.backup.container",
+))]
+#[x_kube(validation = rule(
+    "has(self.hostname) || !(has(self.ingress) || has(self.httpRoute))",
+    "ingress and httpRoute route the host in spec.hostname: set that",
+))]
+#[x_kube(validation = rule(
+    "!(has(self.providers) && has(self.optimized) && self.optimized)",
+    "providers need a build, which an optimized image skips: build them into the image, or remove optimized",
 ))]
 #[serde(rename_all = "camelCase")]
 pub struct InstanceSpec {
@@ -85,7 +99,7 @@ pub struct InstanceSpec {
         "write a host such as auth.example.com, or a URL such as https://example.com/auth",
     ))]
     pub hostname: Option<String>,
-    /// The headers that the proxy in front sets. Needed where that proxy ends TLS.
+    /// The headers that the proxy in front sets. Default: `xforwarded` with `ingress` or `httpRoute`, else none.
     pub proxy_headers: Option<ProxyHeaders>,
     /// Serve HTTPS.
     pub tls: Option<Tls>,
@@ -114,7 +128,28 @@ pub struct InstanceSpec {
     /// The Service.
     #[serde(default, skip_serializing_if = "is_default")]
     pub service: ServiceSettings,
-    /// Labels for the pods, the StatefulSet and the Service.
+    /// An Ingress for `hostname`.
+    pub ingress: Option<Ingress>,
+    /// A Gateway API route for `hostname`.
+    pub http_route: Option<HttpRoute>,
+    /// Close the clustering ports to other pods.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub network_policy: bool,
+    /// With two or more replicas, let one be evicted at a time. Default: true.
+    pub pod_disruption_budget: Option<bool>,
+    /// Have the Prometheus Operator scrape Keycloak's metrics.
+    pub service_monitor: Option<ServiceMonitor>,
+    /// Send traces to OpenTelemetry.
+    pub tracing: Option<Tracing>,
+    /// JAR files to load.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(length(max = 32))]
+    pub providers: Vec<Provider>,
+    /// Themes, each a directory that holds `login/`, `email/` and so on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(length(max = 32), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub themes: Vec<Theme>,
+    /// Labels for the pods and for every other object of the instance.
     #[serde(default, skip_serializing_if = "is_default")]
     pub labels: BTreeMap<String, String>,
     /// Annotations for the pods.
@@ -306,6 +341,10 @@ pub struct InstanceStatus {
     pub url: Option<String>,
     /// The Secret with the credentials that the operator made.
     pub admin_secret: Option<String>,
+    /// How many pods the StatefulSet has.
+    pub replicas: Option<i64>,
+    /// The label selector of the pods, for an autoscaler.
+    pub selector: Option<String>,
     /// How many pods serve.
     pub ready_replicas: Option<i64>,
     /// The version that answers requests now. Empty while nothing serves.

@@ -5,6 +5,7 @@
 pub mod authorization;
 pub mod client;
 pub mod instance;
+pub mod integration;
 pub mod managed;
 pub mod realm;
 pub mod reference;

@@ -3,7 +3,7 @@
 use kube::core::{Message, Rule};
 
 /// Each pattern of option names, with what to do in its place.
-const RESERVED: [(&[&str], &str); 8] = [
+const RESERVED: [(&[&str], &str); 9] = [
     (
         &["db", "db-url", "db-url-host", "db-url-port", "db-url-database", "db-schema", "db-username", "db-password"],
         "use spec.database",
@@ -12,6 +12,7 @@ const RESERVED: [(&[&str], &str); 8] = [
     (&["proxy-headers"], "use spec.proxyHeaders"),
     (&["http-enabled", "https-certificate-file", "https-certificate-key-file"], "use spec.tls"),
     (&["http-port", "https-port"], "use spec.service"),
+    (&["tracing-enabled", "tracing-endpoint", "tracing-protocol", "tracing-sampler-ratio"], "use spec.tracing"),
     (&["features", "features-disabled"], "use spec.features"),
     (
         &[

@@ -9,6 +9,7 @@ use serde_json::json;
 use serde_with::skip_serializing_none;
 
 pub const READY: &str = "Ready";
+pub const DRIFTED: &str = "Drifted";
 const RECONCILING: &str = "Reconciling";
 const STALLED: &str = "Stalled";
 const PAUSED: &str = "ReconciliationPaused";

@@ -18,7 +18,7 @@ pub async fn carry_out(context: &Context, instance: &Instance<'_>, world: &World
     if plan.provide {
         access::provide_secret(context, instance).await?;
         provide_volume(context, instance).await?;
-        children::apply(context, instance, &world.children, false).await?;
+        children::apply(context, instance, &world.children.changes, false).await?;
     }
     let pods = context.cluster.api::<Pod>(&instance.key);
     for pod in world.pods.iter().filter(|pod| plan.delete_pods.contains(&pod.name_any())) {

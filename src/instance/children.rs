@@ -1,5 +1,6 @@
 //! One way to keep every kind of child in line with the spec.
 
+use futures::future::join_all;
 use kube::api::{ApiResource, DeleteParams, DynamicObject, ListParams, Patch, PatchParams};
 use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
@@ -9,6 +10,13 @@ use super::render::{CHILD_KINDS, Instance};
 use crate::model::change::Action;
 use crate::runtime::Context;
 use crate::runtime::cluster::{OPERATOR, ignore_missing};
+
+#[derive(Default)]
+pub struct Children {
+    pub changes: Vec<Change>,
+    /// The kinds that the spec wants and the cluster does not have.
+    pub missing_apis: Vec<String>,
+}
 
 pub enum Change {
     Apply { resource: ApiResource, object: Box<DynamicObject>, exists: bool },
@@ -27,12 +35,21 @@ impl Change {
     }
 }
 
-pub async fn changes(context: &Context, instance: &Instance<'_>) -> kube::Result<Result<Vec<Change>, Obstacle>> {
-    let mut changes = Vec::new();
-    for kind in &CHILD_KINDS {
+pub async fn compare(context: &Context, instance: &Instance<'_>) -> kube::Result<Result<Children, Obstacle>> {
+    let (mut changes, mut missing_apis) = (Vec::new(), Vec::new());
+    let labelled = ListParams::default().labels(&instance.selector_text());
+    let list = async |resource: ApiResource| api(context, instance, &resource).list(&labelled).await;
+    let lists = join_all(CHILD_KINDS.iter().map(|kind| list(kind.resource()))).await;
+    for (kind, list) in CHILD_KINDS.iter().zip(lists) {
         let (resource, wanted) = (kind.resource(), kind.objects(instance));
         let api = api(context, instance, &resource);
-        let mut live = api.list(&ListParams::default().labels(&instance.selector_text())).await?.items;
+        let mut live = match list {
+            Err(kube::Error::Api(status)) if status.code == 404 => {
+                missing_apis.extend(wanted.first().map(|_| format!("{} ({})", resource.kind, resource.api_version)));
+                continue;
+            }
+            list => list?.items,
+        };
         for object in wanted {
             let name = object.name_any();
             let ours = live.iter().position(|old| old.name_any() == name).map(|index| live.swap_remove(index));
@@ -49,7 +66,7 @@ pub async fn changes(context: &Context, instance: &Instance<'_>) -> kube::Result
         let surplus = live.iter().filter(|old| old.owner_references().iter().any(|owner| owner.uid == instance.uid));
         changes.extend(surplus.map(|old| Change::Delete(resource.clone(), old.name_any())));
     }
-    Ok(Ok(changes))
+    Ok(Ok(Children { changes, missing_apis }))
 }
 
 pub async fn apply(context: &Context, instance: &Instance<'_>, changes: &[Change], dry_run: bool) -> kube::Result<()> {

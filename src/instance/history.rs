@@ -34,6 +34,13 @@ pub fn next(before: &InstanceStatus, state: State, report: &Report, now: Timesta
     history
 }
 
+/// The upgrades whose result is new in `after`.
+pub fn decided<'a>(before: &[PastUpgrade], after: &'a [PastUpgrade]) -> impl Iterator<Item = &'a PastUpgrade> {
+    let is_known =
+        |new: &PastUpgrade| before.iter().any(|old| (&old.started_at, &old.result) == (&new.started_at, &new.result));
+    after.iter().filter(move |new| new.result != "InProgress" && !is_known(new))
+}
+
 fn open(history: &mut [PastUpgrade]) -> Option<&mut PastUpgrade> {
     history.first_mut().filter(|upgrade| upgrade.ended_at.is_none())
 }

@@ -19,11 +19,12 @@ use tokio::time::timeout;
 
 pub use self::access::connect;
 use self::render::Instance;
-pub use self::status::is_down_on_purpose;
+pub use self::status::{is_down_on_purpose, state};
 pub use self::triggers::follow;
 use crate::api::instance::KeycloakInstance;
 use crate::api::status::Standing;
 use crate::api::stored::Stored;
+use crate::metrics::METRICS;
 use crate::model::change::Action;
 use crate::runtime::cluster::{explain, is_race};
 use crate::runtime::gate::{Switch, Turn};
@@ -32,6 +33,7 @@ use crate::runtime::{Context, Key};
 const DEADLINE: Duration = Duration::from_secs(90);
 const RETRY: Duration = Duration::from_secs(5);
 const RETRY_AFTER_RACE: Duration = Duration::from_millis(100);
+const LOOK_FOR_API: Duration = Duration::from_secs(15);
 
 static PASSES: Semaphore = Semaphore::const_new(16);
 
@@ -55,6 +57,7 @@ pub async fn reconcile(context: &Context, key: &Key) -> Option<Duration> {
         Ok(Err(error)) => error,
         Err(_) => Error::Timeout,
     };
+    METRICS.count_failed_pass("instance");
     tracing::warn!(instance = %key, %error, "the pass failed");
     let _ = timeout(RETRY, Box::pin(report(context, key, &error))).await;
     Some(RETRY)
@@ -68,7 +71,7 @@ pub async fn forecast(
     let instance = Instance::of(stored).map_err(Error::Unreadable)?;
     // Observed as if paused, it tries out no write, so the right to read is enough.
     let world = observe::world(context, stored, &instance, Some(String::new())).await?;
-    let children = world.children.iter().map(children::Change::describe).collect();
+    let children = world.children.changes.iter().map(children::Change::describe).collect();
     Ok((states::forecast(&states::Observation { pause: None, ..world.seen }), children))
 }
 
@@ -93,8 +96,11 @@ async fn pass(context: &Context, key: &Key) -> Result<Option<Duration>, Error> {
     }
     let access = if plan.check_access { Some(access::check(context, &instance).await?) } else { None };
 
-    let next = status::next(&read, &instance, (state, &plan), world.seen.spec.allow_downgrade, access.as_ref());
+    let next = status::next(&read, &instance, (state, &plan), &world, access.as_ref());
     context.cluster.store_status(&mut stored, next).await?;
+    for upgrade in history::decided(&read.status.upgrades, &stored.status.upgrades) {
+        METRICS.count_upgrade(&upgrade.strategy, &upgrade.result);
+    }
     for event in &plan.events {
         context.cluster.announce(&stored, event.warning, &event.reason.to_string(), &event.message).await;
     }
@@ -107,7 +113,8 @@ async fn pass(context: &Context, key: &Key) -> Result<Option<Duration>, Error> {
     record::store(context, &instance, world.record.as_ref(), &plan.record).await?;
 
     act::carry_out(context, &instance, &world, &plan).await?;
-    Ok(Some(access.and_then(Result::err).map_or(plan.recheck, |trouble| trouble.retry)))
+    let again = access.and_then(Result::err).map_or(plan.recheck, |trouble| trouble.retry);
+    Ok(Some(if world.children.missing_apis.is_empty() { again } else { again.min(LOOK_FOR_API) }))
 }
 
 /// A pass that failed must not leave an older status standing as the truth.

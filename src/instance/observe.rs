@@ -13,8 +13,8 @@ use states::{
     WorkloadPlan,
 };
 
-use super::children::{self, Change};
-use super::render::{self, Instance, STARTED, SecretValues};
+use super::children::{self, Change, Children};
+use super::render::{self, Inputs, Instance, STARTED};
 use super::{Error, access, act, record, status, trouble, window};
 use crate::api::instance::KeycloakInstance;
 use crate::api::stored::Stored;
@@ -22,6 +22,7 @@ use crate::api::upgrade::Strategy;
 use crate::api::version_map::{DEFAULT_MAP, KeycloakVersionMap};
 use crate::api::{ALLOW_DOWNGRADE, RECONCILE_FORCE};
 use crate::runtime::Context;
+use crate::runtime::digest::digest;
 use crate::runtime::queue::Task;
 
 /// The observation, and the objects behind it, whose versions fence the writes.
@@ -30,7 +31,7 @@ pub struct World {
     pub record: Option<ConfigMap>,
     pub set: Option<StatefulSet>,
     pub pods: Vec<Pod>,
-    pub children: Vec<Change>,
+    pub children: Children,
 }
 
 pub async fn world(
@@ -46,29 +47,29 @@ pub async fn world(
         Request::Image(_) => None,
     };
     let record = cluster.api::<ConfigMap>(key).get_opt(&instance.record_name()).await?;
-    let children = children::changes(context, instance).await?;
+    let children = children::compare(context, instance).await?;
     let found = cluster.api::<StatefulSet>(key).get_opt(&key.name).await?;
     let set = found.clone().filter(|set| instance.owns(&set.metadata));
-    let secrets = secret_values(context, instance, set.as_ref()).await?;
+    let inputs = inputs(context, instance, set.as_ref()).await?;
 
     let conflict = match (&found, &set) {
         (Some(_), None) => Some(children::conflict("StatefulSet", &key.name)),
-        _ => children.as_ref().err().cloned().or(access::conflict(instance, &secrets)),
+        _ => children.as_ref().err().cloned().or(access::conflict(instance, &inputs.secrets)),
     };
     let children = children.unwrap_or_default();
     let window =
         instance.spec.upgrade.window.as_ref().map_or(Ok(None), |window| window::closed(window, Timestamp::now()));
     spec.guards.closed_window = window.clone().unwrap_or_default();
     let obstacle = conflict.or(window.err().map(|why| Obstacle::new(Reason::InvalidSpec, why)));
-    let config = match obstacle.map_or_else(|| instance.config(&secrets), Err) {
-        Ok(config) if pause.is_none() => try_out(context, instance, set.as_ref(), &children, config).await?,
+    let config = match obstacle.map_or_else(|| instance.config(&inputs), Err) {
+        Ok(config) if pause.is_none() => try_out(context, instance, set.as_ref(), &children.changes, config).await?,
         other => other,
     };
 
     let mut pods = cluster.api::<Pod>(key).list(&ListParams::default().labels(&instance.selector_text())).await?.items;
     pods.sort_by_key(|pod| (pod.name_any().len(), pod.name_any()));
     let warnings = warnings(context, instance, set.as_ref(), &pods).await?;
-    let witness = trouble::Witness { warnings: &warnings, secrets: &secrets, now: Timestamp::now() };
+    let witness = trouble::Witness { warnings: &warnings, secrets: &inputs.secrets, now: Timestamp::now() };
     let (extra, members): (Vec<_>, Vec<_>) = pods.iter().partition(|pod| render::guard_of(&pod.metadata).is_some());
     let (standby, guards): (Vec<_>, Vec<_>) =
         extra.into_iter().partition(|pod| pod.annotations().contains_key(STARTED));
@@ -78,7 +79,7 @@ pub async fn world(
         config,
         map: map.map(|map| map.spec.into()),
         record: record.as_ref().map(record::parse).transpose()?.or(stored.status.versions.clone()).unwrap_or_default(),
-        workload: set.as_ref().map(|set| workload(instance, set, members.len(), &witness)),
+        workload: set.as_ref().map(|set| workload(instance, set, members.len(), &inputs, &witness)),
         pods: members.iter().map(|found| pod(found, set.as_ref(), &witness)).collect(),
         standby: standby.first().map(|found| pod(found, None, &witness)),
         guards: guards.iter().filter_map(|found| guard(found, &witness)).collect(),
@@ -132,19 +133,21 @@ fn spec(stored: &Stored<KeycloakInstance>, instance: &Instance) -> states::Spec 
     }
 }
 
-async fn secret_values(
-    context: &Context,
-    instance: &Instance<'_>,
-    set: Option<&StatefulSet>,
-) -> kube::Result<SecretValues> {
-    let mut values = SecretValues::new();
-    let in_use = set.iter().flat_map(|set| &set.spec).flat_map(|spec| render::secrets_of(&spec.template));
-    let names = instance.secret_uses().into_iter().chain(in_use).map(|used| used.name);
+/// What the spec names, and what the pods that run use.
+async fn inputs(context: &Context, instance: &Instance<'_>, set: Option<&StatefulSet>) -> kube::Result<Inputs> {
+    let (mut inputs, live) = (Inputs::default(), set.and_then(|set| set.spec.as_ref()).map(|spec| &spec.template));
+    let names = instance.secret_uses().into_iter().chain(live.into_iter().flat_map(render::secrets_of));
+    let names = names.map(|used| used.name);
     for name in names.chain([instance.admin_secret_name()]).collect::<BTreeSet<_>>() {
         let secret = context.secrets.get(&instance.key.sibling(&name), &Task::Instance(instance.key.clone())).await?;
-        values.extend(secret.map(|secret| (name, secret)));
+        inputs.secrets.extend(secret.map(|secret| (name, secret)));
     }
-    Ok(values)
+    let names = instance.config_maps().into_iter().chain(live.into_iter().flat_map(render::config_maps_of));
+    for name in names.collect::<BTreeSet<_>>() {
+        let map = context.cluster.api::<ConfigMap>(&instance.key).get_opt(&name).await?;
+        inputs.config_maps.extend(map.map(|map| (name, digest(&(map.data, map.binary_data)))));
+    }
+    Ok(inputs)
 }
 
 /// Lets the API server judge what is about to change, so that nothing is stopped for a spec that it would refuse.
@@ -190,15 +193,18 @@ async fn warnings(
     Ok(warnings)
 }
 
-fn workload(instance: &Instance, set: &StatefulSet, pods: usize, witness: &trouble::Witness) -> Workload {
+fn workload(
+    instance: &Instance,
+    set: &StatefulSet,
+    pods: usize,
+    inputs: &Inputs,
+    witness: &trouble::Witness,
+) -> Workload {
     let status = set.status.clone().unwrap_or_default();
     let strategy = set.spec.as_ref().and_then(|spec| spec.update_strategy.as_ref()?.type_.as_deref());
     Workload {
         template: template(set),
-        refreshed: set
-            .spec
-            .as_ref()
-            .and_then(|spec| instance.refreshed(&spec.template, &template(set).config, witness.secrets)),
+        refreshed: set.spec.as_ref().and_then(|spec| instance.refreshed(&spec.template, &template(set).config, inputs)),
         replicas: replicas(set) as u32,
         upgrade: render::upgrade_of(&set.metadata),
         held: strategy == Some("OnDelete"),

@@ -7,6 +7,7 @@ use states::{Plan, Reason, State};
 
 use super::access::Trouble;
 use super::history;
+use super::observe::World;
 use super::render::Instance;
 use crate::api::ALLOW_DOWNGRADE;
 use crate::api::instance::{InstanceStatus, KeycloakInstance};
@@ -17,6 +18,7 @@ const STATE: &str = "State";
 const AVAILABLE: &str = "Available";
 const UPGRADE_IN_PROGRESS: &str = "UpgradeInProgress";
 const DOWNGRADE_ALLOWED: &str = "DowngradeAllowed";
+const API_MISSING: &str = "ApiMissing";
 const ADMIN_ACCESS: &str = "AdminAccess";
 
 pub fn state(status: &InstanceStatus) -> State {
@@ -44,7 +46,7 @@ pub fn next(
     stored: &Stored<KeycloakInstance>,
     instance: &Instance,
     (state, plan): (State, &Plan),
-    downgrade_allowed: bool,
+    world: &World,
     access: Option<&Result<(), Trouble>>,
 ) -> InstanceStatus {
     let (report, mut summary) = (&plan.report, stored.summary().clone());
@@ -70,7 +72,10 @@ pub fn next(
         None => summary.set(AVAILABLE, false, "NothingServes", "No pod is ready."),
     }
     let reminder = format!("The annotation {ALLOW_DOWNGRADE} is set. Remove it once the downgrade is done.");
-    summary.flag(DOWNGRADE_ALLOWED, downgrade_allowed.then_some(("Annotated", &reminder)));
+    summary.flag(DOWNGRADE_ALLOWED, world.seen.spec.allow_downgrade.then_some(("Annotated", &reminder)));
+    let missing = world.children.missing_apis.join(" and no ");
+    let advice = format!("The cluster has no {missing}. Install the CRD, or switch that off in the spec.");
+    summary.flag(API_MISSING, (!missing.is_empty()).then_some(("NotInstalled", &advice)));
     match access {
         Some(Ok(())) => summary.set(ADMIN_ACCESS, true, "LoggedIn", ""),
         Some(Err(trouble)) => summary.set(ADMIN_ACCESS, false, trouble.reason, &trouble.message),
@@ -81,6 +86,8 @@ pub fn next(
         host: instance.public_host().or(Some(instance.service_host())),
         url: Some(instance.internal_url()),
         admin_secret: Some(instance.admin_secret_name()),
+        replicas: world.seen.pods.len().try_into().ok(),
+        selector: Some(instance.server_selector_text()),
         ready_replicas: Some(report.serving_replicas.into()),
         serving_version: report.serving_version.clone(),
         observed_version: report.converged_version.clone().or(stored.status.observed_version.clone()),

@@ -5,12 +5,14 @@ use std::fmt::Debug;
 
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{ConfigMap, Pod, Service};
+use k8s_openapi::api::networking::v1::{Ingress, NetworkPolicy};
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::api::ObjectMeta;
 use kube::core::{NamespaceResourceScope, PartialObjectMeta};
 use kube::{Api, Resource, ResourceExt};
 use parking_lot::Mutex;
 
-use super::render::INSTANCE_LABEL;
+use super::render::{INSTANCE_LABEL, Instance};
 use crate::api::RECONCILE_FORCE;
 use crate::api::instance::KeycloakInstance;
 use crate::api::stored::Stored;
@@ -25,6 +27,7 @@ use crate::runtime::{Context, Key};
 struct Known {
     inputs: String,
     force: Option<String>,
+    config_maps: Vec<String>,
 }
 
 pub async fn follow(context: &Context) {
@@ -34,8 +37,10 @@ pub async fn follow(context: &Context) {
             let meta = &instance.metadata;
             let inputs = digest(&(&meta.uid, meta.generation, &meta.annotations));
             let force = instance.annotations().get(RECONCILE_FORCE).cloned();
-            let before =
-                known.lock().insert(Key::of(&instance), Known { inputs: inputs.clone(), force: force.clone() });
+            let mut config_maps = Instance::of(&instance).map(|read| read.config_maps()).unwrap_or_default();
+            config_maps.extend(Instance::of(&instance).map(|read| read.record_name()));
+            let now = Known { inputs: inputs.clone(), force: force.clone(), config_maps };
+            let before = known.lock().insert(Key::of(&instance), now);
             let status_is_current = instance.summary().observed_generation == meta.generation;
             match before {
                 Some(before) if before.force != force => context.queue.push(Task::Instance(Key::of(&instance))),
@@ -51,13 +56,25 @@ pub async fn follow(context: &Context) {
             known.lock().keys().for_each(|key| ring(context, key.clone()));
         }
     };
+    let ring_readers = |seen: Seen<PartialObjectMeta<ConfigMap>>| {
+        let (Seen::Changed(map) | Seen::Gone(map)) = seen else { return };
+        let Key { namespace, name } = Key::of(&map);
+        for (key, _) in
+            known.lock().iter().filter(|(key, it)| key.namespace == namespace && it.config_maps.contains(&name))
+        {
+            ring(context, key.clone());
+        }
+    };
     tokio::join!(
         instances,
         watch::one(Api::all(context.cluster.0.clone()), "", &ring_all),
         labelled::<StatefulSet>(context),
         labelled::<Pod>(context),
         labelled::<Service>(context),
-        labelled::<ConfigMap>(context),
+        labelled::<Ingress>(context),
+        labelled::<NetworkPolicy>(context),
+        labelled::<PodDisruptionBudget>(context),
+        watch::namespaced(context, "", ring_readers),
     );
 }
 

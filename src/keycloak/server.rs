@@ -108,12 +108,14 @@ impl Server {
         }
         let reply = self.call_logged_in(&method, path, body).await;
         tracing::debug!(server = self.url, %method, %path, ok = reply.is_ok(), "called Keycloak");
-        let rest = match &reply {
-            Err(error @ Error::Unreachable(_)) => Some((error.clone(), Instant::now() + REST_WHEN_UNREACHABLE)),
-            Err(error @ Error::Denied(_)) => Some((error.clone(), Instant::now() + REST_WHEN_DENIED)),
-            _ => None,
+        let (result, rest) = match &reply {
+            Ok(_) => ("ok", None),
+            Err(Error::Unreachable(_)) => ("unreachable", Some(REST_WHEN_UNREACHABLE)),
+            Err(Error::Denied(_)) => ("denied", Some(REST_WHEN_DENIED)),
+            Err(Error::Refused { .. }) => ("refused", None),
         };
-        *self.resting.lock() = rest;
+        crate::metrics::METRICS.count_keycloak_request(method.as_str(), result);
+        *self.resting.lock() = reply.as_ref().err().cloned().zip(rest.map(|rest| Instant::now() + rest));
         reply
     }
 

@@ -40,7 +40,7 @@ fn converge(wanted: &Wanted, ledger: &mut Ledger, live: &mut Live) -> Vec<Change
 
 fn some_of(rng: &mut StdRng, names: &[&str], mut make: impl FnMut(&mut StdRng, &str) -> Value) -> Value {
     let chosen: Vec<_> = names.iter().filter(|_| rng.random_bool(0.5)).collect();
- chosen.into_iter().map(|name| make(rng, name)).collect()
+    chosen.into_iter().map(|name| make(rng, name)).collect()
 }
 
 fn any_names(rng: &mut StdRng, names: &[&str]) -> Value {

@@ -22,6 +22,7 @@ use crate::api::client::KeycloakClient;
 use crate::api::instance::KeycloakInstance;
 use crate::api::realm::KeycloakRealm;
 use crate::api::stored::{Kind, Stored};
+use crate::metrics::METRICS;
 use crate::model::address::Address;
 use crate::model::subject::{client_id, realm_name, realm_of};
 use crate::runtime::cache::Cache;
@@ -34,9 +35,9 @@ const RETRY_AFTER_RACE: Duration = Duration::from_millis(200);
 
 pub struct Realms<'a> {
     context: &'a Context,
-    realms: Cache<KeycloakRealm>,
-    clients: Cache<KeycloakClient>,
-    instances: Cache<KeycloakInstance>,
+    pub realms: Cache<KeycloakRealm>,
+    pub clients: Cache<KeycloakClient>,
+    pub instances: Cache<KeycloakInstance>,
     beats: Mutex<HashMap<Key, patrol::Beat>>,
     budget: patrol::Budget,
 }
@@ -59,6 +60,7 @@ impl<'a> Realms<'a> {
             Ok(again) => again,
             Err(error) if is_race(&error) => Some(RETRY_AFTER_RACE),
             Err(error) => {
+                METRICS.count_failed_pass("realm");
                 tracing::warn!(realm = %key, error = explain(&error), "the pass failed");
                 Some(RETRY)
             }

@@ -10,6 +10,7 @@ use super::status::{self, Verdict};
 use crate::api::client::KeycloakClient;
 use crate::api::realm::KeycloakRealm;
 use crate::api::stored::{Kind, Stored};
+use crate::metrics::METRICS;
 use crate::model::address::Address;
 use crate::model::credentials;
 use crate::model::problem::Problem;
@@ -87,11 +88,13 @@ impl Realms<'_> {
         };
         if let Progress::Working(job) = &progress {
             if !job.outcome.repaired.is_empty() {
+                METRICS.drift_repairs.inc();
                 let message =
                     format!("Undid a change made in Keycloak: {}.", status::list(&job.outcome.repaired, "; "));
                 cluster.announce(&resource, true, "DriftRepaired", &message).await;
             }
             if job.outcome.rotated {
+                METRICS.rotations.inc();
                 cluster.announce(&resource, false, "SecretRotated", "The Secret holds a new client secret.").await;
             }
         }

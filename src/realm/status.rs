@@ -1,9 +1,8 @@
 //! What the status of a realm or a client says.
 
-use crate::api::status::{Standing, Summary};
+use crate::api::status::{DRIFTED, Standing, Summary};
 use crate::model::problem::{Problem, Reason};
 
-const DRIFTED: &str = "Drifted";
 const MAX_LISTED: usize = 10;
 
 pub enum Verdict<'a> {

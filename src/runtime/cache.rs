@@ -29,6 +29,10 @@ impl<K: Kind> Cache<K> {
         self.resources.lock().get(key).cloned()
     }
 
+    pub fn all(&self) -> Vec<Arc<Stored<K>>> {
+        self.filter(|_| true)
+    }
+
     pub fn filter(&self, keep: impl Fn(&Stored<K>) -> bool) -> Vec<Arc<Stored<K>>> {
         self.resources.lock().values().filter(|resource| keep(resource)).cloned().collect()
     }

@@ -248,7 +248,7 @@ impl Pass<'_> {
 fn holding_state(obstacle: &Obstacle) -> State {
     match obstacle.reason {
         Reason::VersionResolutionPending => State::VersionResolutionPending,
-        Reason::SecretMissing => State::Pending,
+        Reason::SecretMissing | Reason::ConfigMapMissing => State::Pending,
         _ => State::Failed,
     }
 }

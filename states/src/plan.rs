@@ -103,6 +103,7 @@ pub enum Reason {
     VersionResolutionPending,
     VersionDowngradeBlocked,
     SecretMissing,
+    ConfigMapMissing,
     InvalidSpec,
     Conflict,
     UpgradeCompleted,

@@ -18,7 +18,11 @@ pub(crate) fn complete(mut plan: Plan, state: State, seen: &Observation) -> Plan
         let warning = state == State::Failed
             || matches!(
                 reason,
-                Reason::VersionResolutionPending | Reason::PodsNotReady | Reason::SecretMissing | Reason::NoRoom
+                Reason::VersionResolutionPending
+                    | Reason::PodsNotReady
+                    | Reason::SecretMissing
+                    | Reason::ConfigMapMissing
+                    | Reason::NoRoom
             );
         plan.events.push(Event { reason, message: plan.report.message.clone(), warning });
     }

@@ -37,7 +37,33 @@ fn upgrades_and_a_reinstall_keep_what_people_made() {
     sandbox.until_ready("27.0.2");
     assert_eq!(sandbox.pod_ids(), pods);
     assert!(map()["versions"]["27.0.2"].is_object());
+    stop_the_main_release();
+}
 
+#[test]
+fn the_packaged_chart_and_the_plain_manifest_each_run_an_instance() {
+    let (_alone, sandbox) = Sandbox::exclusive("dist");
+    let dist = format!("{}/dist", *CLUSTER_STATE);
+    run("dist", &[&dist, "keycloak-operator", "dev"]);
+    let run_as = |tag: &str| {
+        sandbox.apply(stand_in(tag, "{}"));
+        sandbox.until_ready(tag);
+    };
+    run("helm", &words("uninstall keycloak-operator -n keycloak-operator --wait"));
+    for file in ["keycloak-operator", "versionmap-default"] {
+        run("kubectl", &["apply", "-f", &format!("{dist}/{file}.yaml")]);
+    }
+    run_as("27.0.0");
+
+    run("kubectl", &words("delete deployment keycloak-operator -n keycloak-operator --cascade=foreground"));
+    let package = format!("{dist}/keycloak-operator-{}.tgz", env!("CARGO_PKG_VERSION"));
+    let take_over = "--take-ownership --force-conflicts --server-side=true";
+    run("helm", &words(&format!("install keycloak-operator {package} -n keycloak-operator {take_over}")));
+    run_as("27.0.1");
+    stop_the_main_release();
+}
+
+fn stop_the_main_release() {
     helm("upgrade", "--set replicaCount=0");
     until("it has stopped", || api_get("/api/v1/namespaces/keycloak-operator/pods")["items"] == json!([]));
 }

@@ -18,6 +18,11 @@ fn bad_input_is_refused_at_apply_time_with_what_to_write() {
         ("{version: stable, replicas: 2}", "the embedded database serves one replica"),
         ("{version: stable, replica: 2}", "unknown field"),
         ("{version: stable, hostname: 'auth example.com'}", "write a host"),
+        ("{version: stable, ingress: {}}", "spec.hostname: set that"),
+        ("{version: stable, providers: [{image: a}]}", "image with the path"),
+        ("{version: stable, themes: [{name: ../a, configMapRef: {name: a}}]}", "spec.themes[0].name"),
+        ("{image: a, optimized: true, providers: [{image: a, path: /a}]}", "build them into the image"),
+        ("{version: stable, tracing: {endpoint: 'collector:4317'}}", "https?://"),
         ("{image: a, imageVersion: '26.6'}", "all three numbers"),
         ("{version: stable, database: {host: 'pg:5432'}}", "the port goes in port"),
         ("{version: stable, database: {url: 'postgres://pg/db'}}", "JDBC URL"),
@@ -108,9 +113,11 @@ fn one_malformed_object_stops_no_other() {
 #[test]
 fn every_example_is_accepted() {
     let sandbox = Sandbox::without_operator("examples");
+    ["argo", "cnpg"].into_iter().for_each(install_crds_of);
     let examples: Vec<_> = std::fs::read_dir("examples").unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!examples.is_empty());
     for example in examples {
-        sandbox.kubectl(&format!("apply --dry-run=server -f {}", example.display()));
+        let manifest = std::fs::read_to_string(example).unwrap().replace("  namespace: argocd\n", "");
+        sandbox.try_kubectl(&words("apply --dry-run=server -f -"), &manifest).unwrap();
     }
 }

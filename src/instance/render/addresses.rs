@@ -48,6 +48,21 @@ impl Instance<'_> {
         Some(reqwest::Url::parse(&self.public_url()?).ok()?.host_str()?.to_owned())
     }
 
+    pub(super) fn is_routed(&self) -> bool {
+        self.spec.ingress.is_some() || self.spec.http_route.is_some()
+    }
+
+    /// A route passes each path on as it is.
+    pub(super) fn check_routed_path(&self) -> Result<(), String> {
+        let url = self.public_url().and_then(|url| reqwest::Url::parse(&url).ok());
+        match url.as_ref().map(|url| url.path().trim_end_matches('/')) {
+            Some(path) if self.is_routed() && path != self.relative_path() => {
+                Err(format!("spec.hostname has the path {path}: set the option http-relative-path to the same."))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub fn service_host(&self) -> String {
         format!("{}.{}.svc", self.service_name(), self.key.namespace)
     }

@@ -5,38 +5,49 @@ use std::collections::BTreeMap;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use serde_json::{Value, json};
 
-use super::Instance;
+use super::addresses::{CLUSTER_PORTS, MANAGEMENT_PORT};
+use super::{INSTANCE_LABEL, Instance, ROLE_LABEL};
 use crate::runtime::digest::digest;
 
 /// Tells that a field was removed from a child, which comparing the remaining ones cannot.
 const DIGEST: &str = "k8s.bnerd.com/digest";
+/// All that a browser or a client needs for a login.
+const PUBLIC_PATHS: [&str; 3] = ["/realms/", "/resources/", "/.well-known/"];
 
 pub struct ChildKind {
     group: &'static str,
     kind: &'static str,
-    plural: &'static str,
     /// What the spec wants of this kind.
     render: fn(&Instance) -> Vec<Child>,
 }
 
+#[derive(Default)]
 struct Child {
     name: String,
+    labels: BTreeMap<String, String>,
     annotations: BTreeMap<String, String>,
     spec: Value,
 }
 
-pub const CHILD_KINDS: [ChildKind; 1] =
-    [ChildKind { group: "", kind: "Service", plural: "services", render: services }];
+pub const CHILD_KINDS: [ChildKind; 6] = [
+    ChildKind { group: "", kind: "Service", render: services },
+    ChildKind { group: "networking.k8s.io", kind: "Ingress", render: ingress },
+    ChildKind { group: "gateway.networking.k8s.io", kind: "HTTPRoute", render: http_route },
+    ChildKind { group: "networking.k8s.io", kind: "NetworkPolicy", render: network_policy },
+    ChildKind { group: "policy", kind: "PodDisruptionBudget", render: disruption_budget },
+    ChildKind { group: "monitoring.coreos.com", kind: "ServiceMonitor", render: service_monitor },
+];
 
 impl ChildKind {
     pub fn resource(&self) -> ApiResource {
-        ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(self.group, "v1", self.kind), self.plural)
+        ApiResource::from_gvk(&GroupVersionKind::gvk(self.group, "v1", self.kind))
     }
 
     pub fn objects(&self, instance: &Instance) -> Vec<DynamicObject> {
-        let object = |Child { name, mut annotations, spec }| {
+        let object = |Child { name, labels, mut annotations, spec }| {
             let mut object = DynamicObject::new(&name, &self.resource()).data(json!({"spec": spec}));
             object.metadata = instance.owned(&name);
+            object.metadata.labels = Some(instance.labels_with(labels));
             annotations.insert(DIGEST.to_owned(), digest(&(&object, &annotations)));
             object.metadata.annotations = Some(annotations);
             object
@@ -45,15 +56,113 @@ impl ChildKind {
     }
 }
 
+impl Instance<'_> {
+    fn child(&self, spec: Value) -> Child {
+        Child { name: self.key.name.clone(), spec, ..Child::default() }
+    }
+
+    fn routed_paths(&self, hide_admin: bool) -> Vec<String> {
+        let paths = if hide_admin { &PUBLIC_PATHS[..] } else { &["/"] };
+        paths.iter().map(|path| format!("{}{path}", self.relative_path())).collect()
+    }
+
+    /// Plain HTTP if there is that: a proxy has to be told to speak TLS.
+    fn routed_port(&self) -> Option<i32> {
+        self.web_ports().last().map(|port| port.service)
+    }
+
+    fn metrics_labels(&self) -> BTreeMap<String, String> {
+        [(INSTANCE_LABEL.to_owned(), self.key.name.clone()), (ROLE_LABEL.to_owned(), "metrics".to_owned())].into()
+    }
+}
+
 fn services(instance: &Instance) -> Vec<Child> {
     let settings = &instance.spec.service;
     let ports = instance.web_ports().into_iter().map(
         |port| json!({"name": port.scheme, "port": port.service, "targetPort": port.container, "protocol": "TCP"}),
     );
-    let spec = json!({
-        "type": settings.type_.unwrap_or_default(),
-        "selector": instance.selector(),
-        "ports": ports.collect::<Vec<_>>(),
+    let main = Child {
+        name: instance.service_name().to_owned(),
+        annotations: settings.annotations.clone(),
+        ..instance.child(json!({
+            "type": settings.type_.unwrap_or_default(),
+            "selector": instance.selector(),
+            "ports": ports.collect::<Vec<_>>(),
+        }))
+    };
+    // Apart from the main one, which may face the internet.
+    let metrics = instance.spec.service_monitor.as_ref().map(|_| Child {
+        name: format!("{}-metrics", instance.key.name),
+        labels: instance.metrics_labels(),
+        ..instance.child(json!({
+            "clusterIP": "None",
+            "selector": instance.selector(),
+            "ports": [{"name": "management", "port": MANAGEMENT_PORT, "protocol": "TCP"}],
+        }))
     });
-    vec![Child { name: instance.service_name().to_owned(), annotations: settings.annotations.clone(), spec }]
+    [main].into_iter().chain(metrics).collect()
+}
+
+fn ingress(instance: &Instance) -> Vec<Child> {
+    let Some(ingress) = &instance.spec.ingress else { return Vec::new() };
+    let backend = json!({"service": {"name": instance.service_name(), "port": {"number": instance.routed_port()}}});
+    let paths = instance.routed_paths(ingress.hide_admin).into_iter();
+    let paths: Vec<_> = paths.map(|path| json!({"path": path, "pathType": "Prefix", "backend": backend})).collect();
+    let host = instance.public_host();
+    let mut spec = json!({"rules": [{"host": host, "http": {"paths": paths}}]});
+    // Left out and not null, so that the class that the cluster fills in stays.
+    if let Some(class) = &ingress.class_name {
+        spec["ingressClassName"] = json!(class);
+    }
+    if let Some(secret) = &ingress.tls_secret_ref {
+        spec["tls"] = json!([{"hosts": [host], "secretName": secret.name}]);
+    }
+    vec![Child { annotations: ingress.annotations.clone(), ..instance.child(spec) }]
+}
+
+fn http_route(instance: &Instance) -> Vec<Child> {
+    let Some(route) = &instance.spec.http_route else { return Vec::new() };
+    let paths = instance.routed_paths(route.hide_admin).into_iter();
+    let matches: Vec<_> = paths.map(|path| json!({"path": {"type": "PathPrefix", "value": path}})).collect();
+    let backend = json!({"name": instance.service_name(), "port": instance.routed_port()});
+    let spec = json!({
+        "parentRefs": route.parent_refs,
+        "hostnames": [instance.public_host()],
+        "rules": [{"matches": matches, "backendRefs": [backend]}],
+    });
+    vec![Child { annotations: route.annotations.clone(), ..instance.child(spec) }]
+}
+
+fn network_policy(instance: &Instance) -> Vec<Child> {
+    let servers = json!({"matchLabels": instance.selector()});
+    let open = instance.web_ports().into_iter().map(|port| port.container).chain([MANAGEMENT_PORT]);
+    let spec = json!({
+        "podSelector": servers,
+        "policyTypes": ["Ingress"],
+        "ingress": [
+            {"ports": open.map(|port| json!({"port": port})).collect::<Vec<_>>()},
+            {"ports": CLUSTER_PORTS.map(|(_, port)| json!({"port": port})), "from": [{"podSelector": servers}]},
+        ],
+    });
+    Vec::from_iter(instance.spec.network_policy.then(|| instance.child(spec)))
+}
+
+fn disruption_budget(instance: &Instance) -> Vec<Child> {
+    let wanted = instance.spec.replicas > 1 && instance.spec.pod_disruption_budget != Some(false);
+    // `maxUnavailable` would add up the replicas of the StatefulSet and of the instance, which owns the standby.
+    let spec = json!({
+        "selector": {"matchLabels": instance.selector()},
+        "minAvailable": instance.spec.replicas.saturating_sub(1),
+        "unhealthyPodEvictionPolicy": "AlwaysAllow",
+    });
+    Vec::from_iter(wanted.then(|| instance.child(spec)))
+}
+
+fn service_monitor(instance: &Instance) -> Vec<Child> {
+    let Some(monitor) = &instance.spec.service_monitor else { return Vec::new() };
+    let spec = json!({
+        "selector": {"matchLabels": instance.metrics_labels()},
+        "endpoints": [{"port": "management", "path": format!("{}/metrics", instance.relative_path())}],
+    });
+    vec![Child { labels: monitor.labels.clone(), ..instance.child(spec) }]
 }

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod children;
+mod extensions;
 mod guards;
 mod marks;
 mod options;
@@ -18,9 +19,10 @@ use kube::Resource;
 use kube::api::ObjectMeta;
 
 pub use self::children::CHILD_KINDS;
+pub use self::extensions::config_maps_of;
 pub use self::marks::{STARTED, guard_of, server_of, upgrade_of};
 pub use self::pod::SERVER;
-pub use self::secrets::{SecretValues, secrets_of};
+pub use self::secrets::{Inputs, SecretValues, secrets_of};
 use crate::api::instance::{InstanceSpec, KeycloakInstance};
 use crate::api::stored::Stored;
 use crate::runtime::Key;
@@ -59,12 +61,16 @@ impl<'a> Instance<'a> {
         format!("{INSTANCE_LABEL}={}", self.key.name)
     }
 
+    pub fn server_selector_text(&self) -> String {
+        kube::core::Selector::from_iter(self.selector()).to_string()
+    }
+
     /// For an object that outlives the instance.
     pub fn lasting(&self, name: &str) -> ObjectMeta {
         ObjectMeta {
             name: Some(name.to_owned()),
             namespace: Some(self.key.namespace.clone()),
-            labels: Some(self.labels()),
+            labels: Some(self.labels_with(BTreeMap::new())),
             ..ObjectMeta::default()
         }
     }
@@ -86,11 +92,11 @@ impl<'a> Instance<'a> {
         [(INSTANCE_LABEL.to_owned(), self.key.name.clone()), (ROLE_LABEL.to_owned(), "server".to_owned())].into()
     }
 
-    fn labels(&self) -> BTreeMap<String, String> {
+    fn labels_with(&self, more: BTreeMap<String, String>) -> BTreeMap<String, String> {
         let name = self.key.name.as_str();
         let own = [("app.kubernetes.io/instance", name), (MANAGED_BY, OPERATOR), (INSTANCE_LABEL, name)];
         let mut labels = BTreeMap::from([("app.kubernetes.io/name".to_owned(), "keycloak".to_owned())]);
-        labels.extend(self.spec.labels.clone());
+        labels.extend(self.spec.labels.clone().into_iter().chain(more));
         labels.extend(own.map(|(label, value)| (label.to_owned(), value.to_owned())));
         labels
     }

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::EnvVar;
 use serde_json::json;
 
 use super::{Instance, typed};
-use crate::api::instance::Database;
+use crate::api::instance::{Database, ProxyHeaders};
 use crate::api::reference::{CredentialsRef, SecretKeyRef};
 use crate::api::reserved::variable_stem;
 
@@ -73,7 +73,7 @@ impl Instance<'_> {
         let list = |items: &[String]| (!items.is_empty()).then(|| text(items.join(",")));
         let mut options = vec![
             ("hostname", self.public_url().map(text)),
-            ("proxy-headers", spec.proxy_headers.map(text)),
+            ("proxy-headers", spec.proxy_headers.or(self.is_routed().then_some(ProxyHeaders::XForwarded)).map(text)),
             ("http-enabled", Some(text(spec.tls.as_ref().is_none_or(|tls| tls.allow_http)))),
             ("https-certificate-file", with_tls(&format!("{TLS_DIRECTORY}/tls.crt"))),
             ("https-certificate-key-file", with_tls(&format!("{TLS_DIRECTORY}/tls.key"))),
@@ -87,6 +87,14 @@ impl Instance<'_> {
             ("bootstrap-admin-client-id", Some(Source::Bootstrap(client_id))),
             ("bootstrap-admin-client-secret", Some(Source::Bootstrap(client_secret))),
         ];
+        if let Some(tracing) = &spec.tracing {
+            options.extend([
+                ("tracing-enabled", Some(text(true))),
+                ("tracing-endpoint", Some(text(&tracing.endpoint))),
+                ("tracing-protocol", tracing.protocol.map(text)),
+                ("tracing-sampler-ratio", tracing.sampler_ratio.map(text)),
+            ]);
+        }
         match &spec.database {
             Some(database) => options.extend(database_options(database)),
             None => options.push(("db", Some(text("dev-file")))),

@@ -23,7 +23,11 @@ const FIRST_WITH_RAW_VARIABLES: Version = Version::new(26, 6, 0);
 impl Instance<'_> {
     /// The error is a message for people.
     pub(super) fn pod_template(&self, release: &Release) -> Result<PodTemplateSpec, String> {
+        if release.optimized && !self.spec.providers.is_empty() {
+            return Err("spec.providers need a build, which the optimized image in the version map skips.".into());
+        }
         let mut template = self.own_template(release);
+        self.add_extensions(template.spec.get_or_insert_default());
         let mut overlay = self
             .spec
             .pod_template
@@ -56,7 +60,7 @@ impl Instance<'_> {
         });
         let (volumes, mounts): (Vec<_>, Vec<_>) = self.volumes(release).into_iter().unzip();
         typed(json!({
-            "metadata": {"labels": self.labels(), "annotations": spec.pod_annotations},
+            "metadata": {"labels": self.labels_with(Default::default()), "annotations": spec.pod_annotations},
             "spec": {
                 "containers": [self.server(release, mounts)],
                 "volumes": volumes,

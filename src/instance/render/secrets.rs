@@ -1,4 +1,4 @@
-//! The Secrets that the pods use, and the digests that tell a roll from a drain.
+//! The Secrets and ConfigMaps that the pods use, and the digests that tell a roll from a drain.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::{EnvVar, PodTemplateSpec, Secret};
 use states::{Config, Obstacle, Reason, Release};
 
 use super::pod::{SERVER, TLS_VOLUME};
-use super::{Instance, guards, options};
+use super::{Instance, config_maps_of, guards, options};
 use crate::api::reference::SecretKeyRef;
 use crate::runtime::digest::digest;
 use crate::runtime::secrets;
@@ -32,6 +32,13 @@ const COLD_FEATURES: [&str; 5] = ["persistent-user-sessions", "multi-site", "clu
 /// The Secrets that exist, by name.
 pub type SecretValues = BTreeMap<String, Arc<Secret>>;
 
+#[derive(Default)]
+pub struct Inputs {
+    pub secrets: SecretValues,
+    /// A digest of the data of each ConfigMap that exists, by name.
+    pub config_maps: BTreeMap<String, String>,
+}
+
 pub struct SecretUse {
     pub name: String,
     /// `None` for all of them.
@@ -48,40 +55,44 @@ impl Instance<'_> {
         secrets_of(&self.pod_template(&Release::default()).unwrap_or_default()).into_iter().chain(admin).collect()
     }
 
-    pub fn config(&self, values: &SecretValues) -> Result<Config, Obstacle> {
+    pub fn config_maps(&self) -> Vec<String> {
+        config_maps_of(&self.pod_template(&Release::default()).unwrap_or_default())
+    }
+
+    pub fn config(&self, inputs: &Inputs) -> Result<Config, Obstacle> {
         let invalid = |why| Obstacle::new(Reason::InvalidSpec, why);
+        self.check_routed_path().map_err(invalid)?;
         let template = self.pod_template(&Release::default()).map_err(invalid)?;
         self.spec.upgrade.backup.as_ref().map(guards::own_container).transpose().map_err(invalid)?;
-        let digested = self.digests(&template, self.secret_uses(), values);
-        digested.map_err(|why| Obstacle::new(Reason::SecretMissing, why))
+        self.digests(&template, self.secret_uses(), inputs)
     }
 
-    /// The configuration of a template that is in use, with the values that its Secrets hold now.
-    pub fn refreshed(&self, live: &PodTemplateSpec, marked: &Config, values: &SecretValues) -> Option<Config> {
-        Some(Config { template: marked.template.clone(), ..self.digests(live, secrets_of(live), values).ok()? })
+    /// The configuration of a template that is in use, with the values that its Secrets and ConfigMaps hold now.
+    pub fn refreshed(&self, live: &PodTemplateSpec, marked: &Config, inputs: &Inputs) -> Option<Config> {
+        Some(Config { template: marked.template.clone(), ..self.digests(live, secrets_of(live), inputs).ok()? })
     }
 
-    fn digests(
-        &self,
-        template: &PodTemplateSpec,
-        uses: Vec<SecretUse>,
-        values: &SecretValues,
-    ) -> Result<Config, String> {
+    fn digests(&self, template: &PodTemplateSpec, uses: Vec<SecretUse>, inputs: &Inputs) -> Result<Config, Obstacle> {
         let mut used = BTreeMap::new();
         for secret_use in uses {
-            match secret_use.read(values) {
-                Err(why) if secret_use.required => return Err(why),
+            match secret_use.read(&inputs.secrets) {
+                Err(why) if secret_use.required => return Err(Obstacle::new(Reason::SecretMissing, why)),
                 Ok(data) if secret_use.restarts => {
                     used.entry(secret_use.name).or_insert_with(BTreeMap::new).extend(data)
                 }
                 _ => {}
             }
         }
+        let files = config_maps_of(template).into_iter().map(|name| {
+            let missing = format!("The ConfigMap {name} does not exist. Create it.");
+            inputs.config_maps.get(&name).ok_or(Obstacle::new(Reason::ConfigMapMissing, missing))
+        });
+        let files: Vec<_> = files.collect::<Result<_, _>>()?;
         let salt = self.key.to_string();
         Ok(Config {
             template: digest(template),
-            secrets: digest(&(&salt, used)),
-            cold: digest(&(&salt, cold_settings(template, values))),
+            secrets: digest(&(&salt, used, files)),
+            cold: digest(&(&salt, cold_settings(template, &inputs.secrets))),
         })
     }
 }

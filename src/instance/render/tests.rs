@@ -1,1 +1,27 @@
+use serde_json::{Value, json};
+use states::{Release, Version};
 
+use super::*;
+
+/// A pod restarts when its template or one of these digests changes. So a new version of the operator must render
+/// each pinned spec as before: add cases to that file, and change none.
+#[test]
+fn the_pod_template_and_its_digests_are_as_released() {
+    let pinned: Vec<Value> = serde_saphyr::from_str(include_str!("../../../tests/data/pinned-templates.yaml")).unwrap();
+    assert!(!pinned.is_empty());
+    for case in pinned {
+        let spec = serde_json::from_value(case["spec"].clone()).unwrap();
+        let instance = Instance { key: Key::new("login", "kc"), uid: String::new(), spec: &spec };
+        let data = json!({"username": "YQ==", "password": "Yg==", "tls.crt": "Yw==", "tls.key": "ZA=="});
+        let inputs = Inputs {
+            secrets: [("secret".into(), std::sync::Arc::new(typed(json!({"data": data}))))].into(),
+            config_maps: [("files".into(), "digest".into())].into(),
+        };
+        let config = instance.config(&inputs).unwrap();
+        let release = Release::of_image("keycloak", Version::parse(case["version"].as_str().unwrap()), spec.optimized);
+        let template = instance.pod_template(&release).unwrap();
+        let digests = [instance.spec_digest(), config.template, config.secrets, config.cold];
+        let found = json!({"version": case["version"], "spec": case["spec"], "digests": digests, "template": template});
+        assert!(found == case, "it now renders\n{}", serde_saphyr::to_string(&[found]).unwrap());
+    }
+}

@@ -52,9 +52,15 @@ impl Shop {
     }
 
     pub fn with_values(name: &str, values: &str) -> Self {
+        LazyLock::force(&SHARED);
+        let shop = Self::within(Sandbox::without_operator(name));
+        shop.helm(values);
+        shop
+    }
+
+    /// With no operator yet.
+    pub fn within(sandbox: Sandbox) -> Self {
         let (home, admin) = &*SHARED;
-        let sandbox = Sandbox::without_operator(name);
-        sandbox.helm(values);
         let credentials = ["client-id", "client-secret"].map(|key| (key, home.secret("kc-admin", key)));
         sandbox.put_secret("sso", &credentials.each_ref().map(|(key, value)| (*key, value.as_str())));
         Self { proxy: Proxy::to(&admin.url), console: admin.within(&sandbox.namespace), sandbox }

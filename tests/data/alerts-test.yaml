@@ -1,0 +1,55 @@
+# For `promtool test rules`.
+rule_files: [../../charts/keycloak-operator/files/alerts.yaml]
+tests:
+  - input_series:
+      - {series: 'keycloak_operator_leader', values: 1x280 0x20}
+      # A change of reason must not restart the clock.
+      - {series: 'keycloak_operator_instance_state{namespace="a",name="kc",state="Draining",reason="Stopping"}', values: 1x8 stale}
+      - {series: 'keycloak_operator_instance_state{namespace="a",name="kc",state="Draining",reason="BackingUp"}', values: _x9 1x30}
+      - {series: 'keycloak_operator_instance_state{namespace="b",name="kc",state="Pending",reason="WaitingForWindow"}', values: 1x30}
+      - {series: 'keycloak_operator_instance_state{namespace="c",name="kc",state="Failed",reason="PreflightFailed"}', values: 1x30}
+      - {series: 'keycloak_operator_resources{namespace="a",kind="KeycloakRealm",phase="Paused"}', values: 2x300}
+      - {series: 'keycloak_operator_drifted_resources{namespace="a",kind="KeycloakClient"}', values: 1x30}
+      - {series: 'keycloak_operator_drifted_resources{namespace="b",kind="KeycloakClient"}', values: 0x30}
+      - {series: 'keycloak_operator_next_rotation_timestamp_seconds{namespace="a"}', values: 600x90}
+    alert_rule_test:
+      - {alertname: KeycloakUpgradeStuck, eval_time: 14m}
+      - alertname: KeycloakUpgradeStuck
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {namespace: a, name: kc, state: Draining, severity: critical}
+            exp_annotations: {summary: a/kc has been Draining for 15 minutes., runbook_url: DOCS/states/Draining.md}
+      - {alertname: KeycloakFailed, eval_time: 4m}
+      - alertname: KeycloakFailed
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {namespace: c, name: kc, reason: PreflightFailed, severity: warning}
+            exp_annotations: {summary: "c/kc needs a person: PreflightFailed.", runbook_url: DOCS/states/Failed.md}
+      - {alertname: KeycloakPausedTooLong, eval_time: 3h}
+      - alertname: KeycloakPausedTooLong
+        eval_time: 4h1m
+        exp_alerts:
+          - exp_labels: {kind: KeycloakRealm, severity: warning}
+            exp_annotations: {summary: Every KeycloakRealm has been paused for 4 hours., runbook_url: DOCS/pausing.md}
+      - {alertname: KeycloakDrift, eval_time: 14m}
+      - alertname: KeycloakDrift
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {namespace: a, kind: KeycloakClient, severity: warning}
+            exp_annotations: {summary: Keycloak differs from a KeycloakClient in a., runbook_url: DOCS/runbook.md#drift}
+      - {alertname: KeycloakRotationOverdue, eval_time: 69m}
+      - alertname: KeycloakRotationOverdue
+        eval_time: 71m
+        exp_alerts:
+          - exp_labels: {namespace: a, severity: warning}
+            exp_annotations:
+              summary: A client secret in a was due over an hour ago.
+              runbook_url: DOCS/runbook.md#an-overdue-rotation
+      - {alertname: KeycloakOperatorHasNoLeader, eval_time: 285m}
+      - alertname: KeycloakOperatorHasNoLeader
+        eval_time: 295m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: No replica of the operator works, so the other alerts are silent.
+              runbook_url: DOCS/runbook.md#no-leader

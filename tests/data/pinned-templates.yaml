@@ -1,0 +1,1 @@
+- {version: 26.7.0, spec: {version: stable}}
