@@ -24,6 +24,8 @@ fn manifests_a_dump_and_the_admin_secret_bring_back_every_client_secret() {
     assert_eq!(lost.warnings(), [""; 0]);
     let (name, dump) = (lost.database(), run("pg_dump", &["--no-owner", &lost.database()]));
     lost.kubectl("delete kci kc");
+    // The operator lives in this namespace, so its finalizers go first.
+    lost.kubectl("delete kcc,kcr --all");
     lost.kubectl(&format!("delete namespace {}", lost.namespace));
     sql("postgres", &format!("drop database {name} with (force); drop role {name}"));
 

@@ -7,7 +7,7 @@ use super::*;
 /// each pinned spec as before: add cases to that file, and change none.
 #[test]
 fn the_pod_template_and_its_digests_are_as_released() {
-    let pinned: Vec<Value> = serde_saphyr::from_str(include_str!("../../../tests/data/pinned-templates.yaml")).unwrap();
+    let pinned: Vec<Value> = serde_json::from_str(include_str!("../../../tests/data/pinned-templates.json")).unwrap();
     assert!(!pinned.is_empty());
     for case in pinned {
         let spec = serde_json::from_value(case["spec"].clone()).unwrap();
@@ -22,6 +22,6 @@ fn the_pod_template_and_its_digests_are_as_released() {
         let template = instance.pod_template(&release).unwrap();
         let digests = [instance.spec_digest(), config.template, config.secrets, config.cold];
         let found = json!({"version": case["version"], "spec": case["spec"], "digests": digests, "template": template});
-        assert!(found == case, "it now renders\n{}", serde_saphyr::to_string(&[found]).unwrap());
+        assert!(found == case, "it now renders\n{found}");
     }
 }

@@ -25,9 +25,15 @@ pub static HTTP: LazyLock<Client> = LazyLock::new(|| {
 /// The output, or the error text.
 pub fn try_run(program: &str, arguments: &[&str], input: &str) -> Result<String, String> {
     LazyLock::force(&CLUSTER_STATE);
-    let mut command = Command::new(program);
-    let mut child =
-        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut command = Command::new("timeout");
+    let mut child = command
+        .args(["--verbose", "10m", program])
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();

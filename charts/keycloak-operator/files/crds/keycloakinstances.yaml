@@ -1121,6 +1121,44 @@ spec:
                 - message: write a host such as auth.example.com, or a URL such as https://example.com/auth
                   rule: >-
                     self.matches('^(?i)(https?://)?([a-z0-9]([-a-z0-9._]*[a-z0-9])?|\\[[0-9a-f:]+\\])(:[0-9]{1,5})?(/[^?#\\s]*)?$')
+              httpRoute:
+                description: A Gateway API route for `hostname`.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations for the HTTPRoute.
+                    type: object
+                  hideAdmin:
+                    description: >-
+                      Route only what a login needs, which keeps the admin console and its API off
+                      this host.
+                    type: boolean
+                  parentRefs:
+                    description: The Gateways to attach to.
+                    items:
+                      properties:
+                        name:
+                          description: The Gateway's name.
+                          type: string
+                        namespace:
+                          description: "Default: the instance's."
+                          nullable: true
+                          type: string
+                        sectionName:
+                          description: "One of its listeners. Default: all."
+                          nullable: true
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 32
+                    minItems: 1
+                    type: array
+                required:
+                - parentRefs
+                type: object
               image:
                 description: An image to run as it is. It wins over `version`.
                 maxLength: 512
@@ -1151,11 +1189,45 @@ spec:
                 - message: write a Keycloak version with all three numbers, such as 26.6.4
                   rule: >-
                     self.matches('^v?(1[7-9]|[2-9][0-9])\\.(0|[1-9][0-9]{0,5})\\.(0|[1-9][0-9]{0,5})([-+_].*)?$')
+              ingress:
+                description: An Ingress for `hostname`.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations for the Ingress.
+                    type: object
+                  className:
+                    description: "Default: the cluster's default class."
+                    nullable: true
+                    type: string
+                  hideAdmin:
+                    description: >-
+                      Route only what a login needs, which keeps the admin console and its API off
+                      this host.
+                    type: boolean
+                  tlsSecretRef:
+                    description: The certificate with which the ingress controller ends TLS.
+                    nullable: true
+                    properties:
+                      name:
+                        description: The object's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                type: object
               labels:
                 additionalProperties:
                   type: string
-                description: Labels for the pods, the StatefulSet and the Service.
+                description: Labels for the pods and for every other object of the instance.
                 type: object
+              networkPolicy:
+                description: Close the clustering ports to other pods.
+                type: boolean
               nodeSelector:
                 additionalProperties:
                   type: string
@@ -1216,6 +1288,8 @@ spec:
                     rule: "!(self.name in [\"http-enabled\", \"https-certificate-file\", \"https-certificate-key-file\"])"
                   - messageExpression: "'the operator sets the option ' + self.name + ': use spec.service'"
                     rule: "!(self.name in [\"http-port\", \"https-port\"])"
+                  - messageExpression: "'the operator sets the option ' + self.name + ': use spec.tracing'"
+                    rule: "!(self.name in [\"tracing-enabled\", \"tracing-endpoint\", \"tracing-protocol\", \"tracing-sampler-ratio\"])"
                   - messageExpression: "'the operator sets the option ' + self.name + ': use spec.features'"
                     rule: "!(self.name in [\"features\", \"features-disabled\"])"
                   - messageExpression: "'the operator sets the option ' + self.name + ': use spec.admin'"
@@ -1234,6 +1308,10 @@ spec:
                   type: string
                 description: Annotations for the pods.
                 type: object
+              podDisruptionBudget:
+                description: "With two or more replicas, let one be evicted at a time. Default: true."
+                nullable: true
+                type: boolean
               podTemplate:
                 description: >-
                   A pod template, merged over the operator's. The server's container is named
@@ -1244,8 +1322,46 @@ spec:
                 description: The pods' priority class.
                 nullable: true
                 type: string
+              providers:
+                description: JAR files to load.
+                items:
+                  description: Where files come from.
+                  properties:
+                    configMapRef:
+                      description: >-
+                        A ConfigMap that holds the files. `__` in a key stands for `/`. A change to it
+                        rolls the pods.
+                      nullable: true
+                      properties:
+                        name:
+                          description: The object's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    image:
+                      description: An image that holds the files, and `cp`.
+                      maxLength: 512
+                      minLength: 1
+                      nullable: true
+                      pattern: ^\S+$
+                      type: string
+                    path:
+                      description: The directory in `image` that holds them.
+                      maxLength: 512
+                      nullable: true
+                      pattern: ^/
+                      type: string
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set either image with the path of the files in it, or configMapRef
+                    rule: has(self.image) != has(self.configMapRef) && has(self.image) == has(self.path)
+                maxItems: 32
+                type: array
               proxyHeaders:
-                description: The headers that the proxy in front sets. Needed where that proxy ends TLS.
+                description: "The headers that the proxy in front sets. Default: `xforwarded` with `ingress` or `httpRoute`, else none."
                 enum:
                 - forwarded
                 - xforwarded
@@ -1415,6 +1531,16 @@ spec:
                     nullable: true
                     type: string
                 type: object
+              serviceMonitor:
+                description: Have the Prometheus Operator scrape Keycloak's metrics.
+                nullable: true
+                properties:
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: The labels by which your Prometheus selects it.
+                    type: object
+                type: object
               storage:
                 description: The volume of the embedded database. Read when the volume is made.
                 nullable: true
@@ -1428,6 +1554,54 @@ spec:
                     nullable: true
                     type: string
                 type: object
+              themes:
+                description: Themes, each a directory that holds `login/`, `email/` and so on.
+                items:
+                  description: Where files come from.
+                  properties:
+                    configMapRef:
+                      description: >-
+                        A ConfigMap that holds the files. `__` in a key stands for `/`. A change to it
+                        rolls the pods.
+                      nullable: true
+                      properties:
+                        name:
+                          description: The object's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    image:
+                      description: An image that holds the files, and `cp`.
+                      maxLength: 512
+                      minLength: 1
+                      nullable: true
+                      pattern: ^\S+$
+                      type: string
+                    name:
+                      description: The name by which a realm chooses it.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9][-_.A-Za-z0-9]*$
+                      type: string
+                    path:
+                      description: The directory in `image` that holds them.
+                      maxLength: 512
+                      nullable: true
+                      pattern: ^/
+                      type: string
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set either image with the path of the files in it, or configMapRef
+                    rule: has(self.image) != has(self.configMapRef) && has(self.image) == has(self.path)
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               tls:
                 description: Serve HTTPS.
                 nullable: true
@@ -1600,6 +1774,32 @@ spec:
                   type: object
                 nullable: true
                 type: array
+              tracing:
+                description: Send traces to OpenTelemetry.
+                nullable: true
+                properties:
+                  endpoint:
+                    description: The OpenTelemetry collector, such as `http://collector:4317`.
+                    pattern: ^https?://\S+$
+                    type: string
+                  protocol:
+                    description: "Default: `grpc`."
+                    enum:
+                    - grpc
+                    - http/protobuf
+                    - null
+                    nullable: true
+                    type: string
+                  samplerRatio:
+                    description: "The share of requests to trace, from 0 to 1. Default: 1."
+                    format: double
+                    maximum: 1.0
+                    minimum: 0.0
+                    nullable: true
+                    type: number
+                required:
+                - endpoint
+                type: object
               truststores:
                 description: Certificates to trust, such as that of an LDAP server or a database.
                 items:
@@ -1745,6 +1945,10 @@ spec:
               rule: has(self.database) || self.replicas <= 1
             - message: "upgrade.rehearsal and upgrade.backup.image need a PostgreSQL database: back up any other with upgrade.backup.container"
               rule: "!has(self.upgrade) || !(has(self.upgrade.rehearsal) || has(self.upgrade.backup) && has(self.upgrade.backup.image)) || has(self.database) && (!has(self.database.vendor) || self.database.vendor == 'postgres')"
+            - message: "ingress and httpRoute route the host in spec.hostname: set that"
+              rule: has(self.hostname) || !(has(self.ingress) || has(self.httpRoute))
+            - message: "providers need a build, which an optimized image skips: build them into the image, or remove optimized"
+              rule: "!(has(self.providers) && has(self.optimized) && self.optimized)"
           status:
             default:
               observedGeneration: -1
@@ -1836,6 +2040,15 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              replicas:
+                description: How many pods the StatefulSet has.
+                format: int64
+                nullable: true
+                type: integer
+              selector:
+                description: The label selector of the pods, for an autoscaler.
+                nullable: true
+                type: string
               servingVersion:
                 description: The version that answers requests now. Empty while nothing serves.
                 nullable: true
@@ -1923,4 +2136,8 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
       status: {}

@@ -1,1 +1,0 @@
-- {version: 26.7.0, spec: {version: stable}}
