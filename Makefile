@@ -14,8 +14,9 @@ test: lint ## Lint, unit tests and cluster tests
 	cargo test --locked
 	$(SCRIPTS)/cluster-tests
 
-soak: setup ## A deeper look at the state machine, and realms and clients on each supported minor
+soak: setup ## A deeper look at the state machine, faults, and realms and clients on each supported minor
 	MODEL_DEPTH=2 cargo test --locked -p states explore
+	SUITE=soak $(SCRIPTS)/cluster-tests --nocapture
 	for version in 26.5.6 26.6.4 26.7.0; do \
 	  KEYCLOAK_VERSION=$$version $(SCRIPTS)/cluster-tests realms:: clients:: rotation:: deleting:: pausing:: contents:: || exit; \
 	done

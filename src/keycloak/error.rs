@@ -21,6 +21,11 @@ impl Error {
         matches!(self, Self::Refused { status, .. } if *status == code)
     }
 
+    /// Keycloak answers some bad values with 500. A read holds none, so there the server is at fault.
+    pub fn of_a_read(self) -> Self {
+        if self.is_status(500) { Self::Unreachable("the reply is 500. Check its database".to_owned()) } else { self }
+    }
+
     /// Only Keycloak's own error fields are quoted. A 404 from a proxy must not pass for "already gone".
     pub(super) fn of_reply(status: StatusCode, body: &[u8]) -> Self {
         let json: Value = serde_json::from_slice(body).unwrap_or_default();

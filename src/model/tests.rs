@@ -1,7 +1,7 @@
 //! The model against a Keycloak that keeps whatever it is told.
 
 use rand::rngs::StdRng;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 

@@ -76,7 +76,7 @@ impl Target<'_> {
     pub async fn converge(&self, jobs: &mut [&mut Job], surroundings: &impl Surroundings) -> Result<Seen, Error> {
         let catalog = Catalog::default();
         loop {
-            let seen = self.read(jobs.iter().map(|job| &job.subject)).await?;
+            let seen = self.read(jobs.iter().map(|job| &job.subject)).await.map_err(Error::of_a_read)?;
             let subjects = jobs.iter_mut().map(|job| &mut job.subject);
             let verdicts = assess(self.claim, subjects, &seen.live, |key, root| surroundings.claims(key, root));
             let writer = Writer { server: self.server, live: &seen.live, catalog: &catalog };

@@ -43,7 +43,7 @@ fn every_panel_and_alert_finds_its_series_in_a_real_scrape() {
 
     shop.apply(stand_in("27.0.0", "{}"));
     shop.realm("{}");
-    shop.client("web", "{name: Web, secretRotation: {period: 5s, overlap: 0s}}");
+    shop.client("web", "{name: Web, secretRotation: {period: 10s, overlap: 0s}}");
     for (name, policy) in [("mended", "Repair"), ("left", "Report")] {
         let client = shop.client(name, &format!("{{name: Web, driftPolicy: {policy}}}"));
         shop.console.edit(&format!("/clients/{}", client["id"].text()), "name: by hand");

@@ -98,7 +98,7 @@ fn record() {
         ("version-resolution-pending", "image: null, version: 27.9.9".to_owned(), "VersionResolutionPending"),
         ("rolling-update", format!("{patch}, {hang}"), "RollingUpdate/"),
         ("draining", minor.clone(), "Stopping"),
-        ("recreating", format!("{minor}, {hang}, upgrade: {{preflight: false}}"), "UpgradeInProgress/Starting"),
+        ("recreating", format!("{minor}, {hang}, upgrade: {{preflight: false}}"), "UpgradeInProgress/Recreating"),
         ("failed", "image: a, imageVersion: 26.7.0".to_owned(), "Failed/"),
         ("paused", String::new(), "Ready/"),
     ];

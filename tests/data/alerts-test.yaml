@@ -1,7 +1,8 @@
 # For `promtool test rules`.
 rule_files: [../../charts/keycloak-operator/files/alerts.yaml]
 tests:
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'keycloak_operator_leader', values: 1x280 0x20}
       # A change of reason must not restart the clock.
       - {series: 'keycloak_operator_instance_state{namespace="a",name="kc",state="Draining",reason="Stopping"}', values: 1x8 stale}

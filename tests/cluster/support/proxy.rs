@@ -1,23 +1,29 @@
-//! Stands between an operator and Keycloak, to count requests and to fail on demand.
+//! Stands between an operator and Keycloak or the API server, to count requests and to fail on demand.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::spawn;
 
 use parking_lot::Mutex;
 
-use super::NODE;
+use super::{API, NODE};
 
 #[derive(Clone, Copy, Default, PartialEq)]
+#[allow(dead_code, reason = "only the soak tests use some")]
 pub enum Line {
     #[default]
     Open,
     Down,
     /// Takes requests and never answers.
     Silent,
-    /// Goes down once this many more writes have passed.
+    /// Passes this many more writes, loses the response to the last, and is then down.
     DownAfter(usize),
+    /// Passes this many more writes, loses the response to the last, and is then open.
+    MuteAt(usize),
+    /// Answers everything itself, with this status and body.
+    Answer(u16, &'static str),
 }
 
 #[derive(Clone)]
@@ -31,7 +37,7 @@ impl Proxy {
     pub fn to(upstream: &str) -> Self {
         let address = upstream.trim_start_matches("http://");
         let (address, prefix) = address.split_at(address.find('/').unwrap_or(address.len()));
-        let listener = TcpListener::bind((NODE, 0)).unwrap();
+        let listener = TcpListener::bind((if upstream == API { "127.0.0.1" } else { NODE }, 0)).unwrap();
         let proxy = Self { url: format!("http://{}{prefix}", listener.local_addr().unwrap()), state: Arc::default() };
         let (address, shared) = (address.to_owned(), proxy.clone());
         spawn(move || {
@@ -48,12 +54,31 @@ impl Proxy {
         client.set_nodelay(true)?;
         server.set_nodelay(true)?;
         let (mut from, mut to) = (server.try_clone()?, client.try_clone()?);
-        spawn(move || std::io::copy(&mut from, &mut to).and(to.shutdown(Shutdown::Both)));
+        let muted = Arc::new(AtomicBool::new(false));
+        let is_muted = muted.clone();
+        spawn(move || {
+            let mut buffer = vec![0; 1 << 16];
+            while let Ok(length @ 1..) = from.read(&mut buffer) {
+                if is_muted.load(Ordering::SeqCst) || to.write_all(&buffer[..length]).is_err() {
+                    break;
+                }
+            }
+            to.shutdown(Shutdown::Both)
+        });
         let mut buffer = vec![0; 1 << 16];
         while let length @ 1.. = client.read(&mut buffer)? {
-            match self.note(&buffer[..length]) {
+            let line = self.note(&buffer[..length]);
+            muted.fetch_or(matches!(line, Line::MuteAt(1) | Line::DownAfter(1)), Ordering::SeqCst);
+            match line {
                 Line::Down => break,
                 Line::Silent => {}
+                Line::Answer(status, body) => {
+                    write!(
+                        client,
+                        "HTTP/1.1 {status} \r\ncontent-length: {}\r\nconnection: close\r\n\r\n{body}",
+                        body.len()
+                    )?;
+                }
                 _ => server.write_all(&buffer[..length])?,
             }
         }
@@ -69,11 +94,14 @@ impl Proxy {
         let (line, requests) = &mut *self.state.lock();
         let now = *line;
         requests.push(request.split('?').next().unwrap().to_owned());
-        if let Line::DownAfter(left) = now
-            && is_write(request)
-        {
-            *line = if left > 1 { Line::DownAfter(left - 1) } else { Line::Down };
-        }
+        *line = match now {
+            Line::DownAfter(_) | Line::MuteAt(_) if !is_write(request) => return Line::Open,
+            Line::DownAfter(1) => Line::Down,
+            Line::DownAfter(left) => Line::DownAfter(left - 1),
+            Line::MuteAt(1) => Line::Open,
+            Line::MuteAt(left) => Line::MuteAt(left - 1),
+            lasting => lasting,
+        };
         now
     }
 
@@ -103,5 +131,8 @@ impl Proxy {
 }
 
 fn is_write(request: &str) -> bool {
-    !request.starts_with("GET") && !request.contains("/partial-export") && !request.ends_with("/token")
+    !request.starts_with("GET")
+        && !request.contains("/partial-export")
+        && !request.contains("dryRun")
+        && !request.ends_with("/token")
 }
