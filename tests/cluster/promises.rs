@@ -73,7 +73,6 @@ fn it_goes_on_from_what_each_release_stored() {
         names().for_each(|name| shop.patch("kci", name, later));
         names().for_each(|name| drop(shop.until_says("kci", name, &["Ready/Converged", "27.1.0"])));
         shop.kubectl("delete kcc,kcr --all");
-        shop.console.delete("");
     }
 }
 
@@ -134,5 +133,4 @@ fn record() {
     let file = format!("tests/data/stored/{}.json", env!("CARGO_PKG_VERSION"));
     fs::write(file, format!("[\n{}\n]\n", lines.join(",\n"))).unwrap();
     shop.kubectl("delete kcc,kcr --all");
-    shop.console.delete("");
 }

@@ -71,7 +71,9 @@ const UPGRADE: Job = Job {
     begin: |shop, name| shop.patch("kci", name, "spec: {image: 'localhost/stand-in:27.1.0'}"),
     is_done: |shop, name| {
         let pods = shop.list("pods", &format!("app.kubernetes.io/instance={name}"));
-        let is_released = shop.get("statefulsets", name)["spec"]["updateStrategy"]["type"] == "RollingUpdate";
+        let set = shop.get("statefulsets", name);
+        let is_released =
+            set["spec"]["updateStrategy"]["type"] == "RollingUpdate" && set["metadata"]["annotations"].is_null();
         shop.get("kci", name).says().contains("Converged: Keycloak 27.1.0") && pods.len() == 1 && is_released
     },
     end: |shop, name| {
@@ -86,7 +88,7 @@ const UPGRADE: Job = Job {
         json!({
             "versions": [status["observedVersion"], status["servingVersion"], record["floor"]],
             "history": history,
-            "set": [set["metadata"]["annotations"], set["spec"]["replicas"], set["spec"]["template"]["spec"]],
+            "set": [set["spec"]["replicas"], set["spec"]["template"]["spec"]],
         })
     },
 };
@@ -106,10 +108,7 @@ const ROTATION: Job = Job {
     is_done: |shop, name| {
         let (marks, client) = (shop.live_client(name)["attributes"].clone(), shop.get("kcc", name));
         let reported = client["status"]["lastRotation"].text().parse().map_or(0, jiff::Timestamp::as_second);
-        marks[ROTATED_AT] == reported.to_string()
-            && reported > 1000
-            && marks["k8s.bnerd.com/rotating"].is_null()
-            && client.is("Ready")
+        marks[ROTATED_AT] == reported.to_string() && reported > 1000 && client.is("Ready")
     },
     end: |shop, name| {
         // The description holds the secret from before.

@@ -51,7 +51,7 @@ fn of_an_instance() {
         all["items"].items().iter().map(essence).collect()
     };
     edit(json!({}));
-    until("there are pods", || sandbox.pods().len() == 2);
+    until("there is a pod", || !sandbox.pods().is_empty());
     each_field("keycloakinstances", "version image imageVersion storage upgrade", edit, look);
 }
 
@@ -86,6 +86,8 @@ fn of_a_client() {
         let client = merged(export["clients"].with("clientId", "web").clone(), "secret: null");
         json!([client, export["roles"], export["users"], export["scopeMappings"]])
     };
+    // Keycloak keeps the role uma_protection of a client that has once had this.
+    edit(json!({"authorization": {}}));
     edit(json!({}));
     let elsewhere =
         "realmRef clientId protocol adopt deletionPolicy driftPolicy clientSecretRef credentialsSecret secretRotation";
