@@ -107,6 +107,15 @@ impl Subject {
         Ok(diff)
     }
 
+    /// What the spec changes in the client itself, if that can be told from a `live` that holds nothing else.
+    pub fn own_fields_change(&mut self, live: &Live) -> Option<Change> {
+        let diff = self.claim.holds(live).then(|| self.assess(live, |_| true, 0).ok())??;
+        // The comparison has struck out what it did not see.
+        self.ledger = Some(self.claim.ledger(live));
+        let change = diff.changes.into_iter().find(|change| change.address == self.claim.root && !change.drift)?;
+        change.edits.iter().all(|edit| !Kind::Client.binds_flow(&edit.field)).then_some(change)
+    }
+
     fn first_edits(&self, live: &Live, now: i64) -> Vec<Edit> {
         if self.claim.root.kind() == Kind::Realm {
             let declared = |field| self.wanted.plain(&self.claim.root, field).as_bool().unwrap_or(true);

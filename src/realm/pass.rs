@@ -1,6 +1,7 @@
 //! One pass over a realm and its clients: deletion, pause, work, status.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
@@ -22,14 +23,14 @@ use crate::runtime::Key;
 use crate::runtime::cache::Cache;
 use crate::runtime::cluster::{explain, ignore_missing};
 use crate::runtime::gate::{Switch, Turn};
-use crate::sync::converge::{Seen, Surroundings, Target};
+use crate::sync::converge::{Seen, Surroundings, Target, head_start};
 use crate::sync::job::{Job, Outcome};
 
 const RESOURCES_AT_ONCE: usize = 8;
 
 impl Realms<'_> {
     pub(super) async fn pass(&self, key: &Key) -> kube::Result<Option<Duration>> {
-        self.beats.lock().remove(key);
+        let was_reachable = self.beats.lock().remove(key).is_some();
         let stored = self.realms.get(key);
         let place = match self.place(key, stored.as_deref()).await {
             // As in a namespace that is being deleted, which must not keep its resources from going.
@@ -52,6 +53,9 @@ impl Realms<'_> {
             _ => place,
         };
 
+        if let (Ok(place), true) = (&place, was_reachable) {
+            self.hurry_an_edit(place, &clients).await;
+        }
         let mut realm = None;
         if let Some(stored) = &stored {
             let prepare = async |_: &Place| prepare::realm(self.context, stored).await;
@@ -108,6 +112,18 @@ impl Realms<'_> {
         let reports: Vec<_> = reports.buffer_unordered(RESOURCES_AT_ONCE).collect().await;
         reports.into_iter().chain(failure.map(Err)).try_for_each(ignore_missing)?;
         Ok(again.into_iter().chain(retry.then_some(RETRY)).min())
+    }
+
+    /// If one client alone was edited. The rest of the pass checks the outcome, and reports any failure.
+    async fn hurry_an_edit(&self, place: &Place<'_>, clients: &[Arc<Stored<KeycloakClient>>]) {
+        let mut edited =
+            clients.iter().filter(|client| client.summary().observed_generation != client.metadata.generation);
+        if let (Some(client), None) = (edited.next(), edited.next())
+            && let Turn::Work = self.context.settings.turn(Switch::Clients, &client.metadata)
+            && let Ok(Ok(subject)) = prepare::client(self.context, client, place.spec).await
+        {
+            let _ = head_start(&place.connection.server, place.name, subject).await;
+        }
     }
 
     async fn place<'r>(

@@ -100,6 +100,14 @@ impl Target<'_> {
     }
 }
 
+/// Lets the edit of one client reach Keycloak without waiting until a large realm has been read.
+pub async fn head_start(server: &Server, realm: &str, subject: Subject) -> Result<(), Error> {
+    let Some(id) = &subject.claim.known_id else { return Ok(()) };
+    let client: serde_json::Value = server.get(&Path::realm(realm).at("clients").item(id)).await?;
+    let live = Live::new(realm, serde_json::json!({"clients": [client]}));
+    Job::new(subject).write_own_fields(Writer { server, live: &live, catalog: &Catalog::default() }).await
+}
+
 /// Of several subjects that claim one object, the first in the list wins.
 pub fn assess<'s>(
     realm: &Claim,

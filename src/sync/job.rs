@@ -96,6 +96,12 @@ impl Job {
         Ok(moved(self))
     }
 
+    /// Writes the edited fields of a client, which is all that `writer` knows of the realm.
+    pub(super) async fn write_own_fields(&mut self, writer: Writer<'_>) -> Result<(), Error> {
+        let Some(mut change) = self.subject.own_fields_change(writer.live) else { return Ok(()) };
+        if writer.vet(&mut change, &mut Vec::new()).await? { self.make(writer, change, &[]).await } else { Ok(()) }
+    }
+
     async fn tend_secret(&mut self, round: &Round<'_>, surroundings: &impl Surroundings) -> Result<(), Error> {
         let (writer, key) = (round.writer, self.subject.claim.key.clone());
         let secret = match self.subject.credentials_step(writer.live, Timestamp::now().as_second(), secrets::generate())

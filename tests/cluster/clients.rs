@@ -267,3 +267,16 @@ fn a_new_client_costs_one_write_and_a_sweep_or_a_restart_a_few_reads() {
         names(&shop.live_client("app-7")["defaultClientScopes"]) == ["basic", "email"]
     });
 }
+
+#[test]
+fn one_edit_is_written_before_the_realm_is_read_and_forgets_nothing_else() {
+    let shop = Shop::with_values("head-start", "operator: {driftInterval: 1h}");
+    shop.realm("settings: {adminEventsEnabled: false}");
+    let id = shop.client("web", "{name: Before, roles: [{name: reader}]}")["id"].text().to_owned();
+    shop.proxy.reset();
+    assert_eq!(shop.client("web", "name: After")["name"], "After");
+    let requests = shop.proxy.requests();
+    let first = |part: &str| requests.iter().position(|request| request.contains(part)).unwrap();
+    assert!(first("PUT") < first("partial-export"), "{requests:?}");
+    assert_eq!(shop.console.get(&format!("/clients/{id}/roles")), json!([]));
+}

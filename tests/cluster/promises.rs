@@ -69,7 +69,7 @@ fn it_goes_on_from_what_each_release_stored() {
         assert_eq!(pod()["metadata"]["uid"], before);
         let instances = shop.list("kci", "");
         let names = || instances.iter().map(|instance| instance["metadata"]["name"].text());
-        let later = "spec: {image: 'localhost/stand-in:27.1.0', env: null, upgrade: null}";
+        let later = "spec: {image: 'localhost/stand-in:27.1.0', imageVersion: null, env: null, upgrade: null}";
         names().for_each(|name| shop.patch("kci", name, later));
         names().for_each(|name| drop(shop.until_says("kci", name, &["Ready/Converged", "27.1.0"])));
         shop.kubectl("delete kcc,kcr --all");

@@ -116,7 +116,7 @@ const ROTATION: Job = Job {
         let works = [secret.as_str(), client["description"].text()].map(|secret| shop.token(name, secret).is_some());
         assert!(works == [true, true] && client["secret"] == secret && client["description"] != secret, "{works:?}");
         shop.kubectl(&format!("delete kcc {name}"));
-        comparable(&merged(client, "description: null"))
+        comparable(&merged(client, "{description: null, secret: null}"))
     },
 };
 

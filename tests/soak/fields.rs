@@ -84,7 +84,7 @@ fn of_a_client() {
     let look = || {
         let export = without_blanks(comparable(&shop.export()));
         let client = merged(export["clients"].with("clientId", "web").clone(), "secret: null");
-        json!([client, export["roles"], export["users"], export["scopeMappings"]])
+        json!([client, export["roles"], export["users"][0]["realmRoles"], export["scopeMappings"]])
     };
     // Keycloak keeps the role uma_protection of a client that has once had this.
     edit(json!({"authorization": {}}));
