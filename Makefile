@@ -36,7 +36,7 @@ generate: ## Rewrites the CRDs and the generated docs
 record: setup ## Keeps what this version stores, for later ones to open
 	$(SCRIPTS)/cluster-tests --ignored promises::record
 
-dist: setup ## The packaged chart and the plain manifest, for the image repository IMAGE
+dist: ## The packaged chart and the plain manifest, for the image repository IMAGE
 	$(SCRIPTS)/dist target/dist $(or $(IMAGE),$(error set IMAGE))
 
 setup:

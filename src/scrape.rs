@@ -34,7 +34,7 @@ pub fn render(known: &Realms) -> String {
     let (instances, realms, clients) = (known.instances.all(), known.realms.all(), known.clients.all());
     let states = gauges("instance_state", "1 for the state that an instance is in");
     let versions = gauges("instance_info", "The versions of an instance");
-    let outages = gauges("instance_last_outage_seconds", "The outage of an instance's last drain");
+    let outages = gauges("instance_last_outage_seconds", "The outage of the last change of version that had one");
     instances.iter().for_each(|stored| describe(stored, &states, &versions, &outages));
 
     let phases = gauges("resources", "How many resources are in each phase");

@@ -29,7 +29,8 @@ operator:
     jitter: 0s
 
 crds:
-  # They are upgraded with the chart, and kept on uninstall. Switch off for a second release in one cluster.
+  # They are upgraded with the chart, and kept on uninstall.
+  # A second release needs a namespace of its own, and this and versionMap.installDefault off.
   install: true
 
 versionMap:

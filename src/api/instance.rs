@@ -88,7 +88,7 @@ pub struct InstanceSpec {
     /// Secrets for pulling the image.
     #[serde(default, skip_serializing_if = "is_default")]
     pub image_pull_secrets: Vec<LocalRef>,
-    /// How many servers run.
+    /// How many servers run. Default: 1.
     #[serde(default = "one")]
     #[schemars(with = "i32", range(min = 0, max = 100))]
     pub replicas: u32,
@@ -132,7 +132,7 @@ pub struct InstanceSpec {
     pub ingress: Option<Ingress>,
     /// A Gateway API route for `hostname`.
     pub http_route: Option<HttpRoute>,
-    /// Close the clustering ports to other pods.
+    /// Leave only the web and management ports open to other pods.
     #[serde(default, skip_serializing_if = "is_default")]
     pub network_policy: bool,
     /// With two or more replicas, let one be evicted at a time. Default: true.
@@ -277,7 +277,7 @@ pub struct Admin {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct Features {
-    /// Such as `token-exchange` or `docker:v1`. `client-secret-rotation` is on unless it is disabled.
+    /// Such as `token-exchange` or `docker:v1`. `client-secret-rotation` is on unless it is disabled or the image is `optimized`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub enabled: Vec<String>,
     /// Features to switch off.
@@ -340,7 +340,7 @@ pub struct InstanceStatus {
     /// The server's address inside the cluster.
     pub url: Option<String>,
     /// The Secret with the credentials that the operator made.
-    pub admin_secret: Option<String>,
+    pub admin_secret_name: Option<String>,
     /// How many pods the StatefulSet has.
     pub replicas: Option<i64>,
     /// The label selector of the pods, for an autoscaler.

@@ -4,13 +4,16 @@
 
 pub mod authorization;
 pub mod client;
+pub mod digest;
 pub mod instance;
 pub mod integration;
+mod key;
 pub mod managed;
 pub mod realm;
 pub mod reference;
 pub mod reserved;
 pub mod scalar;
+pub mod secrets;
 pub mod status;
 pub mod stored;
 pub mod upgrade;
@@ -20,6 +23,11 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 use kube::CustomResourceExt;
 use kube::core::Rule;
 
+pub use self::key::Key;
+
+/// The field manager, the Events' source, and the value of `app.kubernetes.io/managed-by`.
+pub const OPERATOR: &str = "keycloak-operator";
+pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 /// Changing it reconciles the resource at once.
 pub const RECONCILE_FORCE: &str = "k8s.bnerd.com/reconcile-force";
 pub const ALLOW_DOWNGRADE: &str = "k8s.bnerd.com/allow-downgrade";

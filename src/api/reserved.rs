@@ -41,9 +41,14 @@ pub fn variable_stem(option: &str) -> String {
     option.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' }).collect()
 }
 
+/// The option that a variable sets, as [`variable_stem`] spells it.
+pub fn stem(variable: &str) -> Option<&str> {
+    variable.strip_prefix("KC_").or(variable.strip_prefix("KCRAW_"))
+}
+
 /// What to do in place of setting `variable`, if it is the operator's.
 pub fn remedy_for_variable(variable: &str) -> Option<&'static str> {
-    let stem = variable.strip_prefix("KC_").or(variable.strip_prefix("KCRAW_"))?;
+    let stem = stem(variable)?;
     let reserved = RESERVED.iter().find(|(options, _)| options.iter().any(|option| variable_stem(option) == stem));
     reserved.map(|(_, remedy)| *remedy)
 }

@@ -94,7 +94,7 @@ pub struct PastUpgrade {
     pub from: String,
     /// The version that the spec asked for.
     pub to: String,
-    /// `Roll`, or `Drain` where every pod has to stop.
+    /// `Roll`, or `Recreate` where every pod has to stop.
     pub strategy: String,
     /// `InProgress`, `Succeeded`, `Failed` or `Cancelled`.
     pub result: String,

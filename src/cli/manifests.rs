@@ -10,10 +10,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::files::{Document, typed};
+use crate::api::Key;
 use crate::api::stored::{Kind, Stored};
 use crate::model::text;
+use crate::runtime::Context;
 use crate::runtime::queue::Task;
-use crate::runtime::{Context, Key};
 
 pub struct Manifests<'a> {
     pub context: &'a Context,

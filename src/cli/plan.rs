@@ -11,6 +11,7 @@ use states::Effect;
 use super::manifests::Manifests;
 use super::report::{Entry, Line, Outlook, Report};
 use super::{files, forward};
+use crate::api::Key;
 use crate::api::client::KeycloakClient;
 use crate::api::instance::KeycloakInstance;
 use crate::api::realm::{KeycloakRealm, RealmSpec};
@@ -21,9 +22,9 @@ use crate::model::mark;
 use crate::model::subject::{Subject, client_id, realm_name};
 use crate::realm::connect::{self, Connection};
 use crate::realm::{prepare, realm_key};
+use crate::runtime::Context;
 use crate::runtime::queue::Task;
 use crate::runtime::settings::Settings;
-use crate::runtime::{Context, Key};
 use crate::sync::converge::Target;
 use crate::sync::foresee::foresee;
 

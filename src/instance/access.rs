@@ -12,11 +12,12 @@ use serde::de::IgnoredAny;
 use states::{Obstacle, Reason};
 
 use super::render::{Instance, SecretValues};
+use crate::api::OPERATOR;
 use crate::api::reference::SecretKeyRef;
+use crate::api::secrets;
 use crate::keycloak::{self, Credentials, Endpoint, Path, Server, Trust};
-use crate::runtime::cluster::OPERATOR;
+use crate::runtime::Context;
 use crate::runtime::queue::Task;
-use crate::runtime::{Context, secrets};
 
 pub const LOCKED_OUT: &str = "LockedOut";
 

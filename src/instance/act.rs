@@ -18,7 +18,8 @@ pub async fn carry_out(context: &Context, instance: &Instance<'_>, world: &World
     if plan.provide {
         access::provide_secret(context, instance).await?;
         provide_volume(context, instance).await?;
-        children::apply(context, instance, &world.children.changes, false).await?;
+        let due = world.children.changes.iter().filter(|change| !plan.only_add || change.adds());
+        children::apply(context, instance, due, false).await?;
     }
     let pods = context.cluster.api::<Pod>(&instance.key);
     for pod in world.pods.iter().filter(|pod| plan.delete_pods.contains(&pod.name_any())) {

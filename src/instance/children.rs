@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 use states::{Obstacle, Reason};
 
 use super::render::{CHILD_KINDS, Instance};
+use crate::api::OPERATOR;
 use crate::model::change::Action;
 use crate::runtime::Context;
-use crate::runtime::cluster::{OPERATOR, ignore_missing};
+use crate::runtime::cluster::ignore_missing;
 
 #[derive(Default)]
 pub struct Children {
@@ -24,6 +25,10 @@ pub enum Change {
 }
 
 impl Change {
+    pub fn adds(&self) -> bool {
+        matches!(self, Self::Apply { exists: false, .. })
+    }
+
     pub fn describe(&self) -> (Action, String) {
         match self {
             Self::Apply { resource, object, exists } => (
@@ -44,7 +49,7 @@ pub async fn compare(context: &Context, instance: &Instance<'_>) -> kube::Result
         let (resource, wanted) = (kind.resource(), kind.objects(instance));
         let api = api(context, instance, &resource);
         let mut live = match list {
-            Err(kube::Error::Api(status)) if status.code == 404 => {
+            Err(kube::Error::Api(status)) if status.code == 404 || (status.code == 403 && wanted.is_empty()) => {
                 missing_apis.extend(wanted.first().map(|_| format!("{} ({})", resource.kind, resource.api_version)));
                 continue;
             }
@@ -52,10 +57,15 @@ pub async fn compare(context: &Context, instance: &Instance<'_>) -> kube::Result
         };
         for object in wanted {
             let name = object.name_any();
-            let ours = live.iter().position(|old| old.name_any() == name).map(|index| live.swap_remove(index));
-            if ours.is_none() && api.get_opt(&name).await?.is_some() {
-                return Ok(Err(conflict(&resource.kind, &name)));
-            }
+            let ours = match live.iter().position(|old| old.name_any() == name) {
+                Some(index) => Some(live.swap_remove(index)),
+                None => match api.get_opt(&name).await? {
+                    Some(other) if !instance.controls(&other.metadata) => {
+                        return Ok(Err(conflict(&resource.kind, &name)));
+                    }
+                    unlabelled => unlabelled,
+                },
+            };
             // The items of a list do not name their kind.
             let (types, exists) = (object.types.clone(), ours.is_some());
             if !ours.is_some_and(|ours| covers(&json!(DynamicObject { types, ..ours }), &json!(object))) {
@@ -63,13 +73,18 @@ pub async fn compare(context: &Context, instance: &Instance<'_>) -> kube::Result
             }
         }
         // Tools copy labels, so only what the instance also owns is removed.
-        let surplus = live.iter().filter(|old| old.owner_references().iter().any(|owner| owner.uid == instance.uid));
+        let surplus = live.iter().filter(|old| instance.controls(&old.metadata));
         changes.extend(surplus.map(|old| Change::Delete(resource.clone(), old.name_any())));
     }
     Ok(Ok(Children { changes, missing_apis }))
 }
 
-pub async fn apply(context: &Context, instance: &Instance<'_>, changes: &[Change], dry_run: bool) -> kube::Result<()> {
+pub async fn apply(
+    context: &Context,
+    instance: &Instance<'_>,
+    changes: impl IntoIterator<Item = &Change>,
+    dry_run: bool,
+) -> kube::Result<()> {
     for change in changes {
         match change {
             Change::Apply { resource, object, .. } => {

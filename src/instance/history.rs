@@ -11,7 +11,7 @@ use crate::api::scalar::Span;
 use crate::api::upgrade::PastUpgrade;
 
 const KEPT: usize = 5;
-const DRAIN: &str = "Drain";
+const RECREATE: &str = "Recreate";
 const FAILED: &str = "Failed";
 
 /// The newest first.
@@ -62,7 +62,7 @@ fn begin(from: &str, to: &str, now: Timestamp) -> PastUpgrade {
 
 fn update(upgrade: &mut PastUpgrade, state: State, report: &Report, now: Timestamp) {
     if matches!(state, State::Draining | State::Recreating) {
-        upgrade.strategy = DRAIN.into();
+        upgrade.strategy = RECREATE.into();
     }
     upgrade.rehearsal = report.rehearsal.map(Span).or(upgrade.rehearsal);
     upgrade.backup = report.backup.clone().or(upgrade.backup.take());
@@ -117,7 +117,7 @@ mod tests {
             (State::Ready, "2", Some("2")),
             (State::RollingUpdate, "3", Some("2")),
         ];
-        assert_eq!(after(&steps), ["2-3 Roll InProgress 0", "1-2 Drain Succeeded 20"]);
+        assert_eq!(after(&steps), ["2-3 Roll InProgress 0", "1-2 Recreate Succeeded 20"]);
     }
 
     #[test]
@@ -130,7 +130,7 @@ mod tests {
             (State::Draining, "2", old),
             (State::Ready, "1", old),
         ];
-        assert_eq!(after(&steps), ["1-2 Drain Cancelled 0", "1-2 Drain Failed 0"]);
+        assert_eq!(after(&steps), ["1-2 Recreate Cancelled 0", "1-2 Recreate Failed 0"]);
     }
 
     #[test]

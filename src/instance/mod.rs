@@ -21,14 +21,15 @@ pub use self::access::connect;
 use self::render::Instance;
 pub use self::status::{is_down_on_purpose, state};
 pub use self::triggers::follow;
+use crate::api::Key;
 use crate::api::instance::KeycloakInstance;
 use crate::api::status::Standing;
 use crate::api::stored::Stored;
 use crate::metrics::METRICS;
 use crate::model::change::Action;
+use crate::runtime::Context;
 use crate::runtime::cluster::{explain, is_race};
 use crate::runtime::gate::{Switch, Turn};
-use crate::runtime::{Context, Key};
 
 const DEADLINE: Duration = Duration::from_secs(90);
 const RETRY: Duration = Duration::from_secs(5);
@@ -57,7 +58,9 @@ pub async fn reconcile(context: &Context, key: &Key) -> Option<Duration> {
         Ok(Err(error)) => error,
         Err(_) => Error::Timeout,
     };
-    METRICS.count_failed_pass("instance");
+    if !matches!(error, Error::Unreadable(_)) {
+        METRICS.count_failed_pass("instance");
+    }
     tracing::warn!(instance = %key, %error, "the pass failed");
     let _ = timeout(RETRY, Box::pin(report(context, key, &error))).await;
     Some(RETRY)
@@ -122,7 +125,10 @@ async fn report(context: &Context, key: &Key, error: &Error) -> kube::Result<()>
     let mut stored = context.cluster.api::<Stored<KeycloakInstance>>(key).get(&key.name).await?;
     let mut status = stored.status.clone();
     let (standing, phase, reason) = match error {
-        Error::Unreadable(_) => (Standing::Stalled, "Failed", "Unreadable"),
+        Error::Unreadable(_) => {
+            status::enter(&mut status.summary, states::State::Failed);
+            (Standing::Stalled, "Failed", "Unreadable")
+        }
         _ => (Standing::Reconciling, stored.summary().phase.as_deref().unwrap_or("Pending"), "ApiError"),
     };
     status.summary.observe(stored.metadata.generation, if phase == "Ready" { "Pending" } else { phase });

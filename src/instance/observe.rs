@@ -16,14 +16,17 @@ use states::{
 use super::children::{self, Change, Children};
 use super::render::{self, Inputs, Instance, STARTED};
 use super::{Error, access, act, record, status, trouble, window};
+use crate::api::digest::digest;
 use crate::api::instance::KeycloakInstance;
 use crate::api::stored::Stored;
 use crate::api::upgrade::Strategy;
 use crate::api::version_map::{DEFAULT_MAP, KeycloakVersionMap};
 use crate::api::{ALLOW_DOWNGRADE, RECONCILE_FORCE};
 use crate::runtime::Context;
-use crate::runtime::digest::digest;
 use crate::runtime::queue::Task;
+
+/// By validation, a quota or a policy.
+const REFUSED: [u16; 3] = [400, 403, 422];
 
 /// The observation, and the objects behind it, whose versions fence the writes.
 pub struct World {
@@ -79,7 +82,7 @@ pub async fn world(
         config,
         map: map.map(|map| map.spec.into()),
         record: record.as_ref().map(record::parse).transpose()?.or(stored.status.versions.clone()).unwrap_or_default(),
-        workload: set.as_ref().map(|set| workload(instance, set, members.len(), &inputs, &witness)),
+        workload: set.as_ref().map(|set| workload(instance, set, members.len(), &witness)),
         pods: members.iter().map(|found| pod(found, set.as_ref(), &witness)).collect(),
         standby: standby.first().map(|found| pod(found, None, &witness)),
         guards: guards.iter().filter_map(|found| guard(found, &witness)).collect(),
@@ -93,7 +96,7 @@ pub async fn world(
 /// Why the API server would not create the guard's pod that `plan` asks for: a quota, or a policy.
 pub async fn refusal(context: &Context, instance: &Instance<'_>, plan: &Plan) -> Result<Option<String>, Error> {
     match act::create_guard(context, instance, plan, true).await {
-        Err(Error::Api(kube::Error::Api(refusal))) if matches!(refusal.code, 400 | 403 | 422) => {
+        Err(Error::Api(kube::Error::Api(refusal))) if REFUSED.contains(&refusal.code) => {
             // It begins with the pod's name, which holds the time and would never let the status rest.
             let cause = refusal.message.split_once("\" is ").map_or(refusal.message.as_str(), |(_, cause)| cause);
             Ok(Some(cause.to_owned()))
@@ -114,6 +117,7 @@ fn spec(stored: &Stored<KeycloakInstance>, instance: &Instance) -> states::Spec 
             None => Request::Named(spec.version.clone().map(|name| name.0).unwrap_or_default()),
         },
         replicas: spec.replicas,
+        needs_build: !spec.providers.is_empty(),
         strategy: match spec.upgrade.strategy {
             Some(Strategy::Recreate) => states::Strategy::Recreate,
             Some(Strategy::Auto) | None => states::Strategy::Auto,
@@ -142,8 +146,7 @@ async fn inputs(context: &Context, instance: &Instance<'_>, set: Option<&Statefu
         let secret = context.secrets.get(&instance.key.sibling(&name), &Task::Instance(instance.key.clone())).await?;
         inputs.secrets.extend(secret.map(|secret| (name, secret)));
     }
-    let names = instance.config_maps().into_iter().chain(live.into_iter().flat_map(render::config_maps_of));
-    for name in names.collect::<BTreeSet<_>>() {
+    for name in instance.config_maps() {
         let map = context.cluster.api::<ConfigMap>(&instance.key).get_opt(&name).await?;
         inputs.config_maps.extend(map.map(|map| (name, digest(&(map.data, map.binary_data)))));
     }
@@ -169,9 +172,10 @@ async fn try_out(
     };
     match trial.await {
         Ok(()) => Ok(Ok(config)),
-        Err(Error::Api(kube::Error::Api(refusal))) if matches!(refusal.code, 400 | 422) => {
-            Ok(Err(Obstacle::new(Reason::InvalidSpec, format!("{}. Correct the spec.", refusal.message))))
-        }
+        Err(Error::Api(kube::Error::Api(refusal))) if REFUSED.contains(&refusal.code) => Ok(Err(Obstacle::new(
+            Reason::InvalidSpec,
+            format!("{}. Correct the spec, or what forbids it.", refusal.message),
+        ))),
         Err(error) => Err(error),
     }
 }
@@ -193,18 +197,15 @@ async fn warnings(
     Ok(warnings)
 }
 
-fn workload(
-    instance: &Instance,
-    set: &StatefulSet,
-    pods: usize,
-    inputs: &Inputs,
-    witness: &trouble::Witness,
-) -> Workload {
+fn workload(instance: &Instance, set: &StatefulSet, pods: usize, witness: &trouble::Witness) -> Workload {
     let status = set.status.clone().unwrap_or_default();
     let strategy = set.spec.as_ref().and_then(|spec| spec.update_strategy.as_ref()?.type_.as_deref());
     Workload {
         template: template(set),
-        refreshed: set.spec.as_ref().and_then(|spec| instance.refreshed(&spec.template, &template(set).config, inputs)),
+        refreshed: set
+            .spec
+            .as_ref()
+            .and_then(|spec| instance.refreshed(&spec.template, &template(set).config, witness.secrets)),
         replicas: replicas(set) as u32,
         upgrade: render::upgrade_of(&set.metadata),
         held: strategy == Some("OnDelete"),

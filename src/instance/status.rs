@@ -11,7 +11,7 @@ use super::observe::World;
 use super::render::Instance;
 use crate::api::ALLOW_DOWNGRADE;
 use crate::api::instance::{InstanceStatus, KeycloakInstance};
-use crate::api::status::Standing;
+use crate::api::status::{Standing, Summary};
 use crate::api::stored::Stored;
 
 const STATE: &str = "State";
@@ -23,6 +23,12 @@ const ADMIN_ACCESS: &str = "AdminAccess";
 
 pub fn state(status: &InstanceStatus) -> State {
     status.summary.condition(STATE).and_then(|state| state.reason.parse().ok()).unwrap_or_default()
+}
+
+pub fn enter(summary: &mut Summary, state: State) {
+    // Always true, so its time would never move: it should tell since when the state holds.
+    summary.conditions.retain(|condition| condition.type_ != STATE || condition.reason == state.to_string());
+    summary.set(STATE, true, &state.to_string(), "");
 }
 
 /// Whether a server that does not answer is to be expected: it has never run, or its pods are being replaced.
@@ -61,11 +67,7 @@ pub fn next(
     };
     summary.observe(stored.metadata.generation, phase);
     summary.stand(standing, &reason, message);
-    if self::state(&stored.status) != state {
-        // Always true, so its time would never move: it should tell since when the state holds.
-        summary.flag(STATE, None);
-    }
-    summary.set(STATE, true, &state.to_string(), "");
+    enter(&mut summary, state);
     summary.set(UPGRADE_IN_PROGRESS, report.upgrading, &reason, if report.upgrading { message } else { "" });
     match &report.serving_version {
         Some(version) => summary.set(AVAILABLE, true, "Serving", &format!("Keycloak {version} serves.")),
@@ -85,7 +87,7 @@ pub fn next(
         summary,
         host: instance.public_host().or(Some(instance.service_host())),
         url: Some(instance.internal_url()),
-        admin_secret: Some(instance.admin_secret_name()),
+        admin_secret_name: Some(instance.admin_secret_name()),
         replicas: world.seen.pods.len().try_into().ok(),
         selector: Some(instance.server_selector_text()),
         ready_replicas: Some(report.serving_replicas.into()),

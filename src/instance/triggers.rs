@@ -13,15 +13,16 @@ use kube::{Api, Resource, ResourceExt};
 use parking_lot::Mutex;
 
 use super::render::{INSTANCE_LABEL, Instance};
+use crate::api::Key;
 use crate::api::RECONCILE_FORCE;
+use crate::api::digest::digest;
 use crate::api::instance::KeycloakInstance;
 use crate::api::stored::Stored;
 use crate::api::version_map::KeycloakVersionMap;
-use crate::runtime::digest::digest;
+use crate::runtime::Context;
 use crate::runtime::gate::Switch;
 use crate::runtime::queue::Task;
 use crate::runtime::watch::{self, Seen};
-use crate::runtime::{Context, Key};
 
 /// What was last seen of an instance, apart from its status.
 struct Known {

@@ -7,8 +7,8 @@ use kube::api::ObjectMeta;
 use states::{Guard, Outcome};
 
 use super::render::{SERVER, SecretValues};
+use crate::api::secrets;
 use crate::api::status::shorten;
-use crate::runtime::secrets;
 
 const UNSCHEDULED: &str = "cannot be scheduled";
 const MAX_QUOTE_BYTES: usize = 600;

@@ -10,6 +10,7 @@ use super::compare::same;
 use super::ledger::{Ledger, Stamps};
 use super::live::Live;
 use super::problem::Problem;
+use super::scopes;
 use super::wanted::{INITIAL_PASSWORD, Want, Wanted, stamp};
 
 const REMOVAL_POLICY: &str = "removalPolicy";
@@ -44,21 +45,25 @@ pub fn diff(wanted: &Wanted, ledger: &mut Ledger, live: &Live) -> Diff {
             diff.create(address, wants, ledger.0.get(address), address.kind() == Kind::Realm);
         }
     }
-    let lists: Vec<_> = wanted.lists().collect();
+    let mut lists: Vec<_> = wanted.lists().collect();
     for list in &lists {
         diff.remove_others(list, wanted, ledger, live);
+    }
+    for list in scopes::released(wanted, ledger) {
+        for link in scopes::inherited(list.kind(), wanted, ledger, live) {
+            ledger.0.remove(&link);
+            if !live.has(&link) && diff.changes.iter().all(|change| change.address != link) {
+                diff.changes.push(Change::new(Action::Create, &link, Vec::new()));
+                lists.push(list.clone());
+            }
+        }
     }
     ledger.0.retain(|address, stamps| {
         wanted.objects.contains_key(address)
             || lists.contains(address)
             || (live.has(address) && diff.retire(address, stamps, live))
     });
-    // Keycloak ignores a default scope that is still optional, and the reverse.
-    diff.changes.sort_by_key(|change| match (change.action, change.address.kind()) {
-        (Action::Remove, Kind::DefaultScope | Kind::OptionalScope) => 0,
-        (Action::Remove, _) => 2,
-        _ => 1,
-    });
+    scopes::make_way(&mut diff.changes, live);
     diff
 }
 
@@ -122,9 +127,7 @@ impl Diff {
     /// The ledger holds `list` from the time that it is first seen with no others.
     fn remove_others(&mut self, list: &Address, wanted: &Wanted, ledger: &mut Ledger, live: &Live) {
         let is_other = |link: &&Address| {
-            let optional = link.target().map(|scope| wanted.root.link(Kind::OptionalScope, &scope));
-            let moves = optional.is_some_and(|optional| wanted.objects.contains_key(&optional));
-            !wanted.objects.contains_key(link) && !ledger.0.contains_key(link) && (moves || !live.is_built_in(link))
+            !wanted.objects.contains_key(link) && !ledger.0.contains_key(link) && !live.is_built_in(link)
         };
         let others: Vec<_> = live.children(&wanted.root, list.kind()).filter(is_other).collect();
         if others.is_empty() {

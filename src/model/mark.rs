@@ -5,7 +5,7 @@ use super::change::Edit;
 use super::ledger::Ledger;
 use super::live::Live;
 use super::problem::{Problem, Reason};
-use crate::runtime::Key;
+use crate::api::Key;
 
 const OWNER: &str = "attributes.k8s.bnerd.com/owner";
 /// `created` or `adopted`.

@@ -17,6 +17,7 @@ pub mod mark;
 pub mod parting;
 pub mod problem;
 pub mod reshape;
+mod scopes;
 pub mod settings;
 pub mod shape;
 pub mod subject;

@@ -3,9 +3,9 @@
 use super::address::{Address, Kind};
 use super::live::Live;
 use super::mark::{self, Claim};
+use crate::api::Key;
 use crate::api::client::{ClientDeletion, ClientSpec};
 use crate::api::realm::{RealmDeletion, RealmSpec};
-use crate::runtime::Key;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Parting {

@@ -10,10 +10,10 @@ use super::live::Live;
 use super::mark::Claim;
 use super::problem::{Problem, Reason};
 use super::wanted::{Want, Wanted};
+use crate::api::Key;
 use crate::api::client::ClientSpec;
 use crate::api::managed::DriftPolicy;
 use crate::api::realm::{Grant, RealmSpec};
-use crate::runtime::Key;
 
 /// A week: enough to look back after an incident, and bounded.
 const ADMIN_EVENTS_KEPT_SECONDS: &str = "604800";
@@ -109,7 +109,8 @@ impl Subject {
 
     /// What the spec changes in the client itself, if that can be told from a `live` that holds nothing else.
     pub fn own_fields_change(&mut self, live: &Live) -> Option<Change> {
-        let diff = self.claim.holds(live).then(|| self.assess(live, |_| true, 0).ok())??;
+        // A grant cannot be checked without the other clients.
+        let diff = (self.claim.holds(live) && self.grant.is_none()).then(|| self.assess(live, |_| true, 0).ok())??;
         // The comparison has struck out what it did not see.
         self.ledger = Some(self.claim.ledger(live));
         let change = diff.changes.into_iter().find(|change| change.address == self.claim.root && !change.drift)?;

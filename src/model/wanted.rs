@@ -9,9 +9,9 @@ use super::problem::Problem;
 use super::reshape::{each, entries, take};
 use super::{Fields, Objects, mark, settings, shape, text};
 use crate::api::client::ClientSpec;
+use crate::api::digest::digest;
 use crate::api::realm::RealmSpec;
 use crate::api::reference::SecretKeyRef;
-use crate::runtime::digest::digest;
 
 /// Fields of a spec that speak to the operator, not to Keycloak.
 const REALM_CONTROLS: &[&str] =

@@ -8,11 +8,12 @@ use crate::api::instance::KeycloakInstance;
 use crate::api::realm::External;
 use crate::api::reference::SecretKeyRef;
 use crate::api::stored::Stored;
+use crate::api::{Key, secrets};
 use crate::instance::render::{INSTANCE_LABEL, Instance};
 use crate::keycloak::{Credentials, Endpoint, Server, Trust};
 use crate::model::problem::{Problem, Reason};
+use crate::runtime::Context;
 use crate::runtime::queue::Task;
-use crate::runtime::{Context, Key, secrets};
 
 pub struct Connection {
     pub server: Arc<Server>,

@@ -8,13 +8,15 @@ use kube::api::{DeleteParams, ObjectMeta, Patch, PatchParams};
 use kube::{Resource, ResourceExt};
 
 use crate::api::client::{ClientSpec, CredentialsSecret, KeycloakClient};
+use crate::api::digest::digest;
 use crate::api::stored::Stored;
+use crate::api::{Key, secrets};
+use crate::api::{MANAGED_BY, OPERATOR};
 use crate::model::problem::{Problem, Reason};
 use crate::model::subject::client_id;
-use crate::runtime::cluster::{MANAGED_BY, OPERATOR, ignore_missing};
-use crate::runtime::digest::digest;
+use crate::runtime::Context;
+use crate::runtime::cluster::ignore_missing;
 use crate::runtime::queue::Task;
-use crate::runtime::{Context, Key, secrets};
 
 /// The name of the KeycloakClient. Unlike an owner reference, it survives a restore.
 const CLIENT: &str = "k8s.bnerd.com/client";

@@ -18,6 +18,7 @@ use kube::api::{Patch, PatchParams};
 use parking_lot::Mutex;
 use serde_json::json;
 
+use crate::api::Key;
 use crate::api::client::KeycloakClient;
 use crate::api::instance::KeycloakInstance;
 use crate::api::realm::KeycloakRealm;
@@ -25,9 +26,9 @@ use crate::api::stored::{Kind, Stored};
 use crate::metrics::METRICS;
 use crate::model::address::Address;
 use crate::model::subject::{client_id, realm_name, realm_of};
+use crate::runtime::Context;
 use crate::runtime::cache::Cache;
 use crate::runtime::cluster::{explain, is_race};
-use crate::runtime::{Context, Key};
 
 const FINALIZER: &str = "k8s.bnerd.com/keycloak";
 const RETRY: Duration = Duration::from_secs(3);

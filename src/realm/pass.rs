@@ -12,6 +12,7 @@ use super::credentials_secret::{self, Content};
 use super::deletion::{Place, is_leaving};
 use super::report::{Member, Progress, Published};
 use super::{RETRY, Realms, connect, prepare, realm_key};
+use crate::api::Key;
 use crate::api::client::KeycloakClient;
 use crate::api::realm::KeycloakRealm;
 use crate::api::stored::{Kind, Stored};
@@ -19,7 +20,6 @@ use crate::model::address::Address;
 use crate::model::parting;
 use crate::model::problem::{Problem, Reason};
 use crate::model::subject::{Subject, realm_name};
-use crate::runtime::Key;
 use crate::runtime::cache::Cache;
 use crate::runtime::cluster::{explain, ignore_missing};
 use crate::runtime::gate::{Switch, Turn};
@@ -53,7 +53,7 @@ impl Realms<'_> {
             _ => place,
         };
 
-        if let (Ok(place), true) = (&place, was_reachable) {
+        if let (Ok(place), true) = (&place, was_reachable && stored.as_ref().is_some_and(|realm| realm.is_ready())) {
             self.hurry_an_edit(place, &clients).await;
         }
         let mut realm = None;

@@ -8,9 +8,9 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 
 use super::Realms;
+use crate::api::Key;
 use crate::keycloak::Server;
 use crate::model::address::Address;
-use crate::runtime::Key;
 use crate::runtime::queue::Task;
 use crate::sync::converge::Seen;
 use crate::sync::snapshot::newest_event;

@@ -6,13 +6,14 @@ use super::credentials_secret;
 use crate::api::client::KeycloakClient;
 use crate::api::realm::{KeycloakRealm, RealmSpec};
 use crate::api::stored::{Kind, Stored};
+use crate::api::{Key, secrets};
 use crate::model::address::{self, Address};
 use crate::model::mark::Claim;
 use crate::model::problem::{Problem, Reason};
 use crate::model::subject::{Past, Subject, client_id};
 use crate::model::wanted::SecretValue;
+use crate::runtime::Context;
 use crate::runtime::queue::Task;
-use crate::runtime::{Context, Key, secrets};
 
 type Prepared = kube::Result<Result<Subject, Problem>>;
 

@@ -7,6 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::Realms;
 use super::status::{self, Verdict};
+use crate::api::Key;
 use crate::api::client::KeycloakClient;
 use crate::api::realm::KeycloakRealm;
 use crate::api::stored::{Kind, Stored};
@@ -15,7 +16,6 @@ use crate::model::address::Address;
 use crate::model::credentials;
 use crate::model::problem::Problem;
 use crate::model::subject::Subject;
-use crate::runtime::Key;
 use crate::runtime::cache::Cache;
 use crate::sync::converge::Seen;
 use crate::sync::job::Job;

@@ -3,11 +3,11 @@
 use kube::ResourceExt;
 
 use super::{Realms, realm_key};
+use crate::api::Key;
 use crate::api::RECONCILE_FORCE;
 use crate::api::instance::KeycloakInstance;
 use crate::api::stored::{Kind, Stored};
 use crate::model::problem::Reason;
-use crate::runtime::Key;
 use crate::runtime::gate::Switch;
 use crate::runtime::queue::Task;
 

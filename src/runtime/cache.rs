@@ -6,8 +6,9 @@ use std::sync::Arc;
 use kube::ResourceExt;
 use parking_lot::Mutex;
 
+use super::Context;
 use super::watch::{self, Seen};
-use super::{Context, Key};
+use crate::api::Key;
 use crate::api::stored::{Kind, Stored};
 
 /// Unlike kube's `Store`, it does not go back in time while the watch catches up with a write.

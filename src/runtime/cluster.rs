@@ -5,13 +5,10 @@ use kube::core::NamespaceResourceScope;
 use kube::runtime::events::{Event, EventType, Recorder};
 use kube::{Api, Client, Resource, ResourceExt};
 
-use super::Key;
+use crate::api::Key;
+use crate::api::OPERATOR;
 use crate::api::status::shorten;
 use crate::api::stored::{Kind, Stored};
-
-/// The field manager, the Events' source, and the value of `app.kubernetes.io/managed-by`.
-pub const OPERATOR: &str = "keycloak-operator";
-pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 
 const MAX_EVENT_BYTES: usize = 1024;
 

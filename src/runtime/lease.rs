@@ -15,7 +15,8 @@ use kube::api::{ObjectMeta, PostParams};
 use kube::{Api, Client};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::cluster::{OPERATOR, explain};
+use super::cluster::explain;
+use crate::api::OPERATOR;
 
 /// How long a standby must see the Lease unchanged before it takes it.
 const TERM: Duration = Duration::from_secs(15);

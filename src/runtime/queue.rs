@@ -10,7 +10,7 @@ use futures::stream::FuturesUnordered;
 use kube::runtime::scheduler::{ScheduleRequest, scheduler};
 use tokio::time::Instant;
 
-use super::Key;
+use crate::api::Key;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Task {

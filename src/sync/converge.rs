@@ -12,6 +12,7 @@ use super::catalog::Catalog;
 use super::job::{Job, Round};
 use super::snapshot::{self, Extras};
 use super::write::Writer;
+use crate::api::Key;
 use crate::keycloak::{Error, Path, Server};
 use crate::model::address::Address;
 use crate::model::diff::Diff;
@@ -19,7 +20,6 @@ use crate::model::live::Live;
 use crate::model::mark::Claim;
 use crate::model::problem::{Problem, Reason};
 use crate::model::subject::Subject;
-use crate::runtime::Key;
 
 const CLIENTS_AT_ONCE: usize = 8;
 

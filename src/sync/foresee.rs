@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::catalog::Catalog;
 use super::converge::assess;
 use super::write::Writer;
+use crate::api::Key;
 use crate::keycloak::{Error, Server};
 use crate::model::address::{Address, Kind};
 use crate::model::change::{Action, Change};
@@ -16,7 +17,6 @@ use crate::model::live::Live;
 use crate::model::mark::Claim;
 use crate::model::problem::Problem;
 use crate::model::subject::Subject;
-use crate::runtime::Key;
 
 #[derive(Default)]
 pub struct Outlook {

@@ -7,6 +7,8 @@ use jiff::Timestamp;
 use super::Failure;
 use super::converge::{Seen, Surroundings};
 use super::write::Writer;
+use crate::api::digest::digest;
+use crate::api::secrets;
 use crate::keycloak::Error;
 use crate::model::address::Kind;
 use crate::model::body;
@@ -15,8 +17,6 @@ use crate::model::credentials::{self, Step};
 use crate::model::diff::Diff;
 use crate::model::problem::{Problem, Reason};
 use crate::model::subject::Subject;
-use crate::runtime::digest::digest;
-use crate::runtime::secrets;
 
 pub struct Job {
     pub subject: Subject,

@@ -35,6 +35,7 @@ pub fn step(state: State, seen: &Observation) -> (State, Plan) {
             guard::keep_only(seen, &mut pass.plan, |pod| Some(&pod.name) == standby.as_ref());
         }
     }
+    pass.plan.only_add = matches!(need, Need::Drain(..)) && seen.anything_serves();
     // `existingVersion` is stored with the first start and no earlier, so that a typo can be corrected.
     if pass.plan.record.floor == floor {
         pass.plan.record.floor = seen.record.floor.clone();

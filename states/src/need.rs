@@ -44,6 +44,10 @@ pub(crate) fn assess(seen: &Observation, record: &mut Record) -> Need {
         (_, Err(message)) => return Need::Hold(Obstacle::new(Reason::VersionResolutionPending, message)),
     };
     let target = Server { release: resolution.release.clone(), config };
+    if seen.spec.needs_build && target.release.optimized {
+        let message = "spec.providers need a build, which the optimized image in the version map skips.";
+        return Need::Hold(Obstacle::new(Reason::InvalidSpec, message));
+    }
     let downgrade = record.floor.objection(&target.release);
     if let (Some(objection), false) = (&downgrade, seen.spec.allow_downgrade) {
         let message = format!(

@@ -36,6 +36,8 @@ pub struct Spec {
     pub request: Request,
     pub replicas: u32,
     pub strategy: Strategy,
+    /// It adds providers, which an optimized image would not load.
+    pub needs_build: bool,
     pub allow_downgrade: bool,
     pub existing_version: Option<Version>,
     pub guards: Guards,

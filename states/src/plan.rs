@@ -12,8 +12,10 @@ pub struct Plan {
     pub events: Vec<Event>,
     /// To be stored before anything below is done.
     pub record: Record,
-    /// Bring the Services, the admin Secret and the volume in line with the spec.
+    /// Bring the children, the admin Secret and the volume in line with the spec.
     pub provide: bool,
+    /// Only add what is missing: the pods that serve are those of an earlier spec, and wait for their drain.
+    pub only_add: bool,
     /// These four are carried out in this order.
     pub delete_pods: Vec<String>,
     /// `None` leaves the StatefulSet alone.

@@ -98,6 +98,15 @@ fn scopes_attributes_and_mappers_follow_the_spec_and_those_of_others_stay() {
     assert_eq!(kept.map(Json::text), ["", "", "2", "https://admin"]);
     shop.assert_at_rest();
 
+    // A scope leaves the list that is not declared, and the realm's come back when none is.
+    let lists =
+        |client: Value| ["defaultClientScopes", "optionalClientScopes"].map(|list| names(&client[list]).join(" "));
+    let usual = lists(shop.client("usual", "{}"));
+    assert_eq!(lists(shop.client("usual", "defaultClientScopes: [email, phone]"))[0], "basic email phone");
+    assert_eq!(lists(shop.client("usual", "optionalClientScopes: [profile]"))[1], "profile");
+    assert_eq!(lists(shop.client("usual", "{}")), usual);
+    shop.assert_at_rest();
+
     for (spec, says) in [
         ("defaultClientScopes: [nope]", &["MissingReference", r#"clientScope "nope" does not exist"#][..]),
         ("authenticationFlowBindingOverrides: {browser: nope}", &["MissingReference", r#"flow "nope""#]),

@@ -55,7 +55,7 @@ fn every_panel_and_alert_finds_its_series_in_a_real_scrape() {
         r#"keycloak_operator_leader == 1"#,
         r#"keycloak_operator_instance_info{name="kc", serving_version="27.1.0"} == 1"#,
         r#"count(keycloak_operator_instance_state) == count(keycloak_operator_instance_state{state="Ready"})"#,
-        r#"keycloak_operator_upgrades_total{strategy="Drain", result="Succeeded"} == 1"#,
+        r#"keycloak_operator_upgrades_total{strategy="Recreate", result="Succeeded"} == 1"#,
         r#"keycloak_operator_resources{kind="KeycloakClient", phase="Ready"} == 3"#,
         r#"keycloak_operator_drifted_resources{kind="KeycloakClient"} == 1"#,
         r#"keycloak_operator_drift_repairs_total == 1"#,

@@ -39,7 +39,7 @@ fn each_child_comes_with_its_field_is_repaired_and_goes_with_it() {
     let policy = child(&sandbox, "networkpolicy")["spec"].clone();
     let [open, closed] = [0, 1].map(|rule| &policy["ingress"][rule]);
     let ports = |rule: &Value| json!(rule["ports"].items().iter().map(|port| &port["port"]).collect::<Vec<_>>());
-    assert_eq!((ports(open), ports(closed)), (json!([8080, 9000]), json!([7800, 57800])));
+    assert_eq!((ports(open), ports(closed)), (json!([8080, 8443, 9000]), json!([7800, 57800])));
     assert_eq!(closed["from"], json!([{"podSelector": policy["podSelector"]}]));
 
     // The chart's own monitoring needs the same CRDs.
@@ -50,6 +50,8 @@ fn each_child_comes_with_its_field_is_repaired_and_goes_with_it() {
     let pods = sandbox.pod_ids();
     sandbox.kubectl("delete ingress,networkpolicy,pdb kc");
     until("they are back", || children(&sandbox).len() == 7);
+    sandbox.kubectl("label service kc k8s.bnerd.com/instance-");
+    until("the label is back", || sandbox.list("services", "k8s.bnerd.com/instance").len() == 2);
     sandbox.edit("{ingress: {className: null, tlsSecretRef: null, annotations: null}}");
     until("the fields are gone", || child(&sandbox, "ingress")["spec"].as_object().unwrap().len() == 1);
     assert!(child(&sandbox, "ingress")["metadata"]["annotations"]["a"].is_null());
@@ -118,6 +120,23 @@ fn a_changed_config_map_rolls_the_pods_that_copy_from_it() {
         (history.states(), history.fewest_serving()),
         (["Ready", "RollingUpdate", "Ready"].map(String::from).into(), 1)
     );
+}
+
+#[test]
+fn what_is_meant_for_a_new_version_waits_with_its_drain() {
+    let sandbox = Sandbox::new("held");
+    sandbox.kubectl("create configmap jars --from-literal=a.jar=first");
+    sandbox.apply(stand_in("27.0.0", "providers: [{configMapRef: {name: jars}}]"));
+    sandbox.until_ready("27.0.0");
+    let (pod, port) = (sandbox.pod_ids().remove(0), || sandbox.get("services", KC)["spec"]["ports"][0]["port"].clone());
+    let never = "upgrade: {window: {schedule: '0 0 29 2 *', duration: 1s}}";
+    sandbox.edit(&format!("{{image: 'localhost/stand-in:27.1.0', service: {{httpPort: 80}}, {never}}}"));
+    sandbox.until_instance(&["WaitingForWindow"]);
+    sandbox.patch("configmap", "jars", "data: {a.jar: second}");
+    stays("the old version is left alone", 6, || port() == 8080 && sandbox.pods()[0]["metadata"]["uid"] == pod);
+    sandbox.edit("{upgrade: null}");
+    sandbox.until_ready("27.1.0");
+    assert_eq!(port(), 80);
 }
 
 #[test]

@@ -129,7 +129,7 @@ fn guards_stop_a_bad_upgrade_and_the_runbook_leads_back_from_a_good_one() {
     sql(&sandbox.database(), "update databasechangelog set md5sum = translate(md5sum, 'ab', 'ba'), tag = null");
     sandbox.force("kci", KC);
     let past = sandbox.until_ready("26.7.0")["status"]["upgrades"][0].clone();
-    assert_eq!((past["result"].text(), past["strategy"].text()), ("Succeeded", "Drain"));
+    assert_eq!((past["result"].text(), past["strategy"].text()), ("Succeeded", "Recreate"));
     assert!(["rehearsal", "backup", "outage"].iter().all(|field| past[field].is_string()), "{past}");
     assert_eq!(versions(), "26.6.4 26.7.0");
 

@@ -93,11 +93,8 @@ impl Instance<'_> {
 
     /// Empty, or with a slash in front and none behind.
     pub(super) fn relative_path(&self) -> String {
-        let option = self.spec.options.iter().find(|option| option.name == "http-relative-path");
-        let variable = self.spec.env.iter().find(|variable| variable.name == "KC_HTTP_RELATIVE_PATH");
-        let path =
-            option.and_then(|option| Some(&option.value.as_ref()?.0)).or(variable.and_then(|v| v.value.as_ref()));
-        path.map(|path| path.trim_matches('/'))
+        self.option("http-relative-path")
+            .map(|path| path.trim_matches('/'))
             .filter(|path| !path.is_empty())
             .map(|path| format!("/{path}"))
             .unwrap_or_default()

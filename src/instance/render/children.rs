@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use serde_json::{Value, json};
 
-use super::addresses::{CLUSTER_PORTS, MANAGEMENT_PORT};
+use super::addresses::{CLUSTER_PORTS, HTTP_PORT, HTTPS_PORT, MANAGEMENT_PORT};
 use super::{INSTANCE_LABEL, Instance, ROLE_LABEL};
-use crate::runtime::digest::digest;
+use crate::api::digest::digest;
 
 /// Tells that a field was removed from a child, which comparing the remaining ones cannot.
 const DIGEST: &str = "k8s.bnerd.com/digest";
@@ -135,12 +135,12 @@ fn http_route(instance: &Instance) -> Vec<Child> {
 
 fn network_policy(instance: &Instance) -> Vec<Child> {
     let servers = json!({"matchLabels": instance.selector()});
-    let open = instance.web_ports().into_iter().map(|port| port.container).chain([MANAGEMENT_PORT]);
+    let open = [HTTP_PORT, HTTPS_PORT, MANAGEMENT_PORT];
     let spec = json!({
         "podSelector": servers,
         "policyTypes": ["Ingress"],
         "ingress": [
-            {"ports": open.map(|port| json!({"port": port})).collect::<Vec<_>>()},
+            {"ports": open.map(|port| json!({"port": port}))},
             {"ports": CLUSTER_PORTS.map(|(_, port)| json!({"port": port})), "from": [{"podSelector": servers}]},
         ],
     });
@@ -149,10 +149,11 @@ fn network_policy(instance: &Instance) -> Vec<Child> {
 
 fn disruption_budget(instance: &Instance) -> Vec<Child> {
     let wanted = instance.spec.replicas > 1 && instance.spec.pod_disruption_budget != Some(false);
-    // `maxUnavailable` would add up the replicas of the StatefulSet and of the instance, which owns the standby.
+    // The standby is left out: with it, the replicas of its owner would be counted on top of the StatefulSet's.
+    let of_the_set = json!({"key": "statefulset.kubernetes.io/pod-name", "operator": "Exists"});
     let spec = json!({
-        "selector": {"matchLabels": instance.selector()},
-        "minAvailable": instance.spec.replicas.saturating_sub(1),
+        "selector": {"matchLabels": instance.selector(), "matchExpressions": [of_the_set]},
+        "maxUnavailable": 1,
         "unhealthyPodEvictionPolicy": "AlwaysAllow",
     });
     Vec::from_iter(wanted.then(|| instance.child(spec)))

@@ -1,6 +1,6 @@
 //! Providers and themes. Each pod copies them at its start, so a change reaches a server only by a roll.
 
-use k8s_openapi::api::core::v1::{Container, PodSpec, PodTemplateSpec};
+use k8s_openapi::api::core::v1::{Container, PodSpec};
 use serde_json::json;
 
 use super::{Instance, typed};
@@ -8,8 +8,6 @@ use crate::api::integration::Files;
 
 const PROVIDERS: &str = "providers";
 const PROVIDERS_DIRECTORY: &str = "/opt/keycloak/providers";
-/// Begins the name of each volume that a ConfigMap is copied from.
-const SOURCE: &str = "files-of-";
 
 impl Instance<'_> {
     /// `pod` holds one container, the server's.
@@ -39,7 +37,7 @@ fn fill<'a>(pod: &mut PodSpec, volume: &str, directory: &str, sources: impl Into
         let mut command =
             json!(["cp", "-RL", format!("{}/.", files.path.as_deref().unwrap_or_default()), "/mnt/target"]);
         if let Some(map) = &files.config_map_ref {
-            let source = format!("{SOURCE}{name}");
+            let source = format!("files-of-{name}");
             volumes.push(typed(json!({"name": source, "configMap": map})));
             mounts.push(json!({"name": source, "mountPath": "/mnt/source"}));
             command = json!(["bash", "-c", include_str!("scripts/unpack.sh")]);
@@ -59,11 +57,4 @@ fn fill<'a>(pod: &mut PodSpec, volume: &str, directory: &str, sources: impl Into
         }
         pod.init_containers.get_or_insert_default().push(copy);
     }
-}
-
-/// The ConfigMaps that the pods copy files from.
-pub fn config_maps_of(template: &PodTemplateSpec) -> Vec<String> {
-    let volumes = template.spec.iter().flat_map(|pod| pod.volumes.iter().flatten());
-    let sources = volumes.filter(|volume| volume.name.starts_with(SOURCE));
-    sources.filter_map(|volume| Some(volume.config_map.as_ref()?.name.clone())).collect()
 }

@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::{PodSpec, PodTemplateSpec};
 use kube::api::ObjectMeta;
 use states::{Config, Guard, Release, Server, Upgrade};
 
-use super::SERVER;
+use super::pod::server_in;
 
 const RELEASE: &str = "k8s.bnerd.com/release";
 const CONFIG: &str = "k8s.bnerd.com/config";
@@ -31,8 +31,7 @@ pub(super) fn mark_server(template: &mut PodTemplateSpec, server: &Server) {
 /// The container's image outranks the mark: someone may have set it by hand.
 pub fn server_of(metadata: &ObjectMeta, pod: Option<&PodSpec>) -> Server {
     let mark = |name| annotation(metadata, name).unwrap_or_default().to_owned();
-    let container = pod.iter().flat_map(|pod| &pod.containers).find(|container| container.name == SERVER);
-    let image = container.and_then(|container| container.image.as_deref());
+    let image = server_in(pod).and_then(|container| container.image.as_deref());
     let release = match (serde_json::from_str::<Release>(&mark(RELEASE)), image) {
         (Ok(release), Some(image)) => release.running_as(image),
         // A backup's pod has no server.

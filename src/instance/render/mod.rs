@@ -19,15 +19,14 @@ use kube::Resource;
 use kube::api::ObjectMeta;
 
 pub use self::children::CHILD_KINDS;
-pub use self::extensions::config_maps_of;
 pub use self::marks::{STARTED, guard_of, server_of, upgrade_of};
 pub use self::pod::SERVER;
 pub use self::secrets::{Inputs, SecretValues, secrets_of};
+use crate::api::Key;
+use crate::api::digest::digest;
 use crate::api::instance::{InstanceSpec, KeycloakInstance};
 use crate::api::stored::Stored;
-use crate::runtime::Key;
-use crate::runtime::cluster::{MANAGED_BY, OPERATOR};
-use crate::runtime::digest::digest;
+use crate::api::{MANAGED_BY, OPERATOR};
 
 /// Marks everything that belongs to an instance.
 pub const INSTANCE_LABEL: &str = "k8s.bnerd.com/instance";
@@ -49,6 +48,10 @@ impl<'a> Instance<'a> {
 
     pub fn owns(&self, object: &ObjectMeta) -> bool {
         object.labels.as_ref().and_then(|labels| labels.get(INSTANCE_LABEL)) == Some(&self.key.name)
+    }
+
+    pub fn controls(&self, object: &ObjectMeta) -> bool {
+        object.owner_references.iter().flatten().any(|owner| owner.uid == self.uid)
     }
 
     /// Changes when the spec changes in more than `replicas`.

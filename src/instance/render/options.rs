@@ -8,9 +8,12 @@ use serde_json::json;
 use super::{Instance, typed};
 use crate::api::instance::{Database, ProxyHeaders};
 use crate::api::reference::{CredentialsRef, SecretKeyRef};
+pub(super) use crate::api::reserved::stem;
 use crate::api::reserved::variable_stem;
 
 pub const TLS_DIRECTORY: &str = "/mnt/tls";
+/// The probes and the standby depend on these.
+const READ_BY_OPERATOR: [&str; 2] = ["cache", "http-relative-path"];
 const ROTATION_FEATURE: &str = "client-secret-rotation";
 
 enum Source {
@@ -110,11 +113,31 @@ impl Instance<'_> {
     }
 
     pub(super) fn is_clustered(&self) -> bool {
-        let option = self.spec.options.iter().find(|option| option.name == "cache");
-        let variable = self.spec.env.iter().find(|variable| stem(&variable.name) == Some("CACHE"));
-        let mode =
-            option.and_then(|option| Some(&option.value.as_ref()?.0)).or(variable.and_then(|v| v.value.as_ref()));
-        mode.map_or(self.spec.database.is_some(), |mode| mode != "local")
+        self.option("cache").map_or(self.spec.database.is_some(), |mode| mode != "local")
+    }
+
+    /// For one of [`READ_BY_OPERATOR`].
+    pub(super) fn option(&self, name: &str) -> Option<&String> {
+        let option = self.spec.options.iter().find(|option| option.name == name);
+        let variable = self.spec.env.iter().find(|variable| stem(&variable.name) == Some(&variable_stem(name)));
+        option.and_then(|option| Some(&option.value.as_ref()?.0)).or(variable.and_then(|it| it.value.as_ref()))
+    }
+
+    pub(super) fn refuse_unreadable_options<'v>(
+        &self,
+        of_template: impl Iterator<Item = &'v EnvVar>,
+    ) -> Result<(), String> {
+        let options =
+            self.spec.options.iter().filter(|it| it.secret_key_ref.is_some()).map(|it| variable_stem(&it.name));
+        let variables = self.spec.env.iter().filter(|it| it.value_from.is_some()).map(|it| &it.name);
+        let names: Vec<_> = of_template.map(|it| it.name.clone()).chain(variables.cloned()).collect();
+        let hidden: Vec<_> = names.iter().filter_map(|name| stem(name)).map(str::to_owned).chain(options).collect();
+        match READ_BY_OPERATOR.into_iter().find(|option| hidden.contains(&variable_stem(option))) {
+            Some(option) => {
+                Err(format!("The operator has to know the option {option}: give it a value in spec.options."))
+            }
+            None => Ok(()),
+        }
     }
 }
 
@@ -147,9 +170,4 @@ fn variables_for(option: &str, source: &Source) -> Vec<EnvVar> {
     let lossy = stem.to_lowercase().replace('_', "-") != option;
     let exact_name = lossy.then(|| json!({"name": format!("KCKEY_{stem}"), "value": option}));
     [value].into_iter().chain(exact_name).map(typed).collect()
-}
-
-/// The option that a variable sets, as [`variable_stem`] spells it.
-pub(super) fn stem(variable: &str) -> Option<&str> {
-    variable.strip_prefix("KC_").or(variable.strip_prefix("KCRAW_"))
 }

@@ -23,9 +23,6 @@ const FIRST_WITH_RAW_VARIABLES: Version = Version::new(26, 6, 0);
 impl Instance<'_> {
     /// The error is a message for people.
     pub(super) fn pod_template(&self, release: &Release) -> Result<PodTemplateSpec, String> {
-        if release.optimized && !self.spec.providers.is_empty() {
-            return Err("spec.providers need a build, which the optimized image in the version map skips.".into());
-        }
         let mut template = self.own_template(release);
         self.add_extensions(template.spec.get_or_insert_default());
         let mut overlay = self
@@ -152,7 +149,7 @@ impl Instance<'_> {
 
     /// The options are checked at apply time; this covers the other ways to set one, or the image.
     fn refuse_fights(&self, overlay: &PodTemplateSpec, release: &Release) -> Result<(), String> {
-        let server = overlay.spec.iter().flat_map(|pod| &pod.containers).find(|container| container.name == SERVER);
+        let server = server_in(overlay.spec.as_ref());
         if server.is_some_and(|server| server.image.is_some()) {
             return Err(
                 "spec.podTemplate sets the server's image, which would skip the upgrade checks: use spec.image.".into(),
@@ -170,14 +167,18 @@ impl Instance<'_> {
                 ));
             }
         }
-        Ok(())
+        self.refuse_unreadable_options(server.iter().flat_map(|server| server.env.iter().flatten()))
     }
+}
+
+pub(super) fn server_in(pod: Option<&PodSpec>) -> Option<&Container> {
+    pod?.containers.iter().find(|container| container.name == SERVER)
 }
 
 /// Builds into a volume, so that the root stays read-only. The build sees what the server will,
 /// and runs after the user's init containers, which may bring providers.
 fn add_build(pod: &mut PodSpec) {
-    let Some(server) = pod.containers.iter().find(|container| container.name == SERVER) else { return };
+    let Some(server) = server_in(Some(pod)) else { return };
     let build = Container {
         name: BUILD.to_owned(),
         args: Some(vec!["build".to_owned()]),

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::{EnvVar, PodTemplateSpec, Secret};
 use states::{Config, Obstacle, Reason, Release};
 
-use super::pod::{SERVER, TLS_VOLUME};
-use super::{Instance, config_maps_of, guards, options};
+use super::pod::{TLS_VOLUME, server_in};
+use super::{Instance, guards, options};
+use crate::api::digest::digest;
 use crate::api::reference::SecretKeyRef;
-use crate::runtime::digest::digest;
-use crate::runtime::secrets;
+use crate::api::secrets;
 
 /// Keycloak can only change these with every node stopped.
 const COLD_OPTIONS: [&str; 12] = [
@@ -56,7 +56,10 @@ impl Instance<'_> {
     }
 
     pub fn config_maps(&self) -> Vec<String> {
-        config_maps_of(&self.pod_template(&Release::default()).unwrap_or_default())
+        let spec = self.spec;
+        let files = spec.providers.iter().map(|it| &it.files).chain(spec.themes.iter().map(|it| &it.files));
+        let maps = files.map(|files| &files.config_map_ref).chain(spec.truststores.iter().map(|it| &it.config_map_ref));
+        maps.flatten().map(|map| map.name.clone()).collect()
     }
 
     pub fn config(&self, inputs: &Inputs) -> Result<Config, Obstacle> {
@@ -64,18 +67,30 @@ impl Instance<'_> {
         self.check_routed_path().map_err(invalid)?;
         let template = self.pod_template(&Release::default()).map_err(invalid)?;
         self.spec.upgrade.backup.as_ref().map(guards::own_container).transpose().map_err(invalid)?;
-        self.digests(&template, self.secret_uses(), inputs)
+        let files = self.config_maps().into_iter().map(|name| {
+            let missing = format!("The ConfigMap {name} does not exist. Create it.");
+            inputs.config_maps.get(&name).ok_or(Obstacle::new(Reason::ConfigMapMissing, missing))
+        });
+        // Part of the template, so that a provider for a new version is not rolled into the old one.
+        let digested = digest(&(&template, files.collect::<Result<Vec<_>, _>>()?));
+        self.digests(digested, &template, self.secret_uses(), &inputs.secrets)
     }
 
-    /// The configuration of a template that is in use, with the values that its Secrets and ConfigMaps hold now.
-    pub fn refreshed(&self, live: &PodTemplateSpec, marked: &Config, inputs: &Inputs) -> Option<Config> {
-        Some(Config { template: marked.template.clone(), ..self.digests(live, secrets_of(live), inputs).ok()? })
+    /// The configuration of a template that is in use, with the values that its Secrets hold now.
+    pub fn refreshed(&self, live: &PodTemplateSpec, marked: &Config, values: &SecretValues) -> Option<Config> {
+        self.digests(marked.template.clone(), live, secrets_of(live), values).ok()
     }
 
-    fn digests(&self, template: &PodTemplateSpec, uses: Vec<SecretUse>, inputs: &Inputs) -> Result<Config, Obstacle> {
+    fn digests(
+        &self,
+        of_template: String,
+        template: &PodTemplateSpec,
+        uses: Vec<SecretUse>,
+        values: &SecretValues,
+    ) -> Result<Config, Obstacle> {
         let mut used = BTreeMap::new();
         for secret_use in uses {
-            match secret_use.read(&inputs.secrets) {
+            match secret_use.read(values) {
                 Err(why) if secret_use.required => return Err(Obstacle::new(Reason::SecretMissing, why)),
                 Ok(data) if secret_use.restarts => {
                     used.entry(secret_use.name).or_insert_with(BTreeMap::new).extend(data)
@@ -83,16 +98,11 @@ impl Instance<'_> {
                 _ => {}
             }
         }
-        let files = config_maps_of(template).into_iter().map(|name| {
-            let missing = format!("The ConfigMap {name} does not exist. Create it.");
-            inputs.config_maps.get(&name).ok_or(Obstacle::new(Reason::ConfigMapMissing, missing))
-        });
-        let files: Vec<_> = files.collect::<Result<_, _>>()?;
         let salt = self.key.to_string();
         Ok(Config {
-            template: digest(template),
-            secrets: digest(&(&salt, used, files)),
-            cold: digest(&(&salt, cold_settings(template, &inputs.secrets))),
+            template: of_template,
+            secrets: digest(&(&salt, used)),
+            cold: digest(&(&salt, cold_settings(template, values))),
         })
     }
 }
@@ -149,12 +159,19 @@ impl SecretUse {
 
 /// Read from the finished template, so that it does not matter where in the spec an option was set.
 fn cold_settings(template: &PodTemplateSpec, values: &SecretValues) -> BTreeMap<String, String> {
-    let server = template.spec.iter().flat_map(|pod| &pod.containers).find(|container| container.name == SERVER);
+    let server = server_in(template.spec.as_ref());
+    let sources = server.iter().flat_map(|server| server.env_from.iter().flatten());
+    let whole_secrets =
+        sources.filter_map(|from| Some((from.prefix.clone(), values.get(&from.secret_ref.as_ref()?.name)?)));
+    let from_secrets = whole_secrets.flat_map(|(prefix, secret)| {
+        let named = move |(key, value)| (prefix.clone().unwrap_or_default() + key, secrets::line(value));
+        secrets::data(secret).into_iter().map(named)
+    });
+    let variables = server.iter().flat_map(|server| server.env.iter().flatten());
     let is_cold_feature = |name: &str| COLD_FEATURES.iter().any(|cold| name.split(':').next() == Some(cold));
     let mut cold = BTreeMap::new();
-    for variable in server.iter().flat_map(|server| server.env.iter().flatten()) {
-        let Some(stem) = options::stem(&variable.name) else { continue };
-        let value = value_of(variable, values);
+    for (name, value) in from_secrets.chain(variables.map(|it| (it.name.clone(), value_of(it, values)))) {
+        let Some(stem) = options::stem(&name) else { continue };
         let feature = stem.strip_prefix("FEATURE_").map(|name| name.to_lowercase().replace('_', "-"));
         if stem.starts_with("FEATURES") {
             cold.extend(value.split(',').filter(|name| is_cold_feature(name)).map(|name| (name.into(), stem.into())));

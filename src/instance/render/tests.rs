@@ -25,3 +25,35 @@ fn the_pod_template_and_its_digests_are_as_released() {
         assert!(found == case, "it now renders\n{found}");
     }
 }
+
+fn config_of(spec: Value, secret: Value) -> Result<states::Config, states::Obstacle> {
+    let spec = serde_json::from_value(spec).unwrap();
+    let secrets = [("secret".into(), std::sync::Arc::new(typed(json!({"data": secret}))))].into();
+    Instance { key: Key::default(), uid: String::new(), spec: &spec }.config(&Inputs { secrets, ..Inputs::default() })
+}
+
+fn with_server(fields: Value) -> Value {
+    let mut server = fields;
+    server["name"] = json!(SERVER);
+    json!({"database": {"host": "pg"}, "podTemplate": {"spec": {"containers": [server]}}})
+}
+
+#[test]
+fn an_option_from_a_whole_secret_drains_like_any_other() {
+    let spec = with_server(json!({"envFrom": [{"prefix": "KC_", "secretRef": {"name": "secret"}}]}));
+    let cold = |secret| config_of(spec.clone(), secret).unwrap().cold;
+    assert_ne!(cold(json!({"CACHE_STACK": "YQ=="})), cold(json!({"CACHE_STACK": "Yg=="})));
+    assert_eq!(cold(json!({"LOG_LEVEL": "YQ=="})), cold(json!({"LOG_LEVEL": "Yg=="})));
+}
+
+#[test]
+fn an_option_that_the_operator_reads_must_be_in_plain_sight() {
+    let at = json!({"name": "secret", "key": "a"});
+    for spec in [
+        json!({"options": [{"name": "http-relative-path", "secretKeyRef": at}]}),
+        json!({"env": [{"name": "KCRAW_CACHE", "valueFrom": {"secretKeyRef": at}}]}),
+        with_server(json!({"env": [{"name": "KC_CACHE", "value": "local"}]})),
+    ] {
+        assert!(config_of(spec, json!({"a": "YQ=="})).unwrap_err().message.contains("has to know the option"));
+    }
+}

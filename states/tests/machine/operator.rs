@@ -169,6 +169,7 @@ impl World {
                 Request::Named(version.into())
             },
             replicas: wish.replicas,
+            needs_build: false,
             strategy: wish.strategy,
             allow_downgrade: wish.allow_downgrade,
             existing_version: Version::parse(wish.existing_version),

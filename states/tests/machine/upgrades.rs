@@ -236,3 +236,14 @@ fn any_stored_state_leads_to_the_same_decision() {
         assert_eq!((world.whole_pass().workload, world.status.state), (expected.clone(), State::Draining));
     }
 }
+
+#[test]
+fn providers_with_an_optimized_image_are_refused_before_anything_stops() {
+    let mut seen = World::running("26.6.4", 1).set_version("26.7.0").seen();
+    seen.spec.needs_build = true;
+    assert_ne!(step(State::Ready, &seen).1.report.reason, InvalidSpec);
+    seen.spec.request = states::Request::Image(states::Release::of_image("built:26.7.0", None, true));
+    let (state, plan) = step(State::Ready, &seen);
+    assert_says(&plan, InvalidSpec, &["spec.providers"]);
+    assert_eq!((state, plan.workload), (State::Failed, None));
+}

@@ -1107,7 +1107,7 @@ spec:
                   enabled:
                     description: >-
                       Such as `token-exchange` or `docker:v1`. `client-secret-rotation` is on unless
-                      it is disabled.
+                      it is disabled or the image is `optimized`.
                     items:
                       type: string
                     type: array
@@ -1226,7 +1226,7 @@ spec:
                 description: Labels for the pods and for every other object of the instance.
                 type: object
               networkPolicy:
-                description: Close the clustering ports to other pods.
+                description: Leave only the web and management ports open to other pods.
                 type: boolean
               nodeSelector:
                 additionalProperties:
@@ -1370,7 +1370,7 @@ spec:
                 type: string
               replicas:
                 default: 1
-                description: How many servers run.
+                description: "How many servers run. Default: 1."
                 format: int32
                 maximum: 100.0
                 minimum: 0.0
@@ -1955,7 +1955,7 @@ spec:
             description: What the operator last saw.
             nullable: true
             properties:
-              adminSecret:
+              adminSecretName:
                 description: The Secret with the credentials that the operator made.
                 nullable: true
                 type: string
@@ -2103,7 +2103,7 @@ spec:
                       nullable: true
                       type: string
                     strategy:
-                      description: "`Roll`, or `Drain` where every pod has to stop."
+                      description: "`Roll`, or `Recreate` where every pod has to stop."
                       type: string
                     to:
                       description: The version that the spec asked for.
