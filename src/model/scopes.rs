@@ -22,7 +22,7 @@ pub fn inherited(list: Kind, wanted: &Wanted, ledger: &Ledger, live: &Live) -> V
         let scope = link.target()?;
         let own = wanted.root.link(link.kind(), &scope);
         let (other, protocol) = (opposite(&own)?, live.value(&wanted.root, "protocol"));
-        let was_displaced = own.kind() == list || ledger.0.contains_key(&other);
+        let was_displaced = own.kind() == list || [&own, &other].iter().any(|link| ledger.0.contains_key(link));
         (was_displaced && !wanted.objects.contains_key(&other) && live.value(&scope, "protocol") == protocol)
             .then_some(own)
     });
