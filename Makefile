@@ -1,6 +1,6 @@
 SCRIPTS := tests/scripts
 
-.PHONY: demo down test soak bench docs lint setup generate record dist
+.PHONY: demo down test soak bench docs lint setup generate record dist images build
 
 demo: ## A tour on a local cluster, which is left running
 	@$(SCRIPTS)/setup
@@ -10,15 +10,21 @@ down: ## Removes the local clusters
 	@$(SCRIPTS)/demo down
 	@$(SCRIPTS)/cluster down
 
-test: lint ## Lint, unit tests and cluster tests
+test: ## Lint, unit tests and cluster tests
+	@# The downloads go on while the compiler works.
+	@$(MAKE) --no-print-directory -j2 images build
+	@$(SCRIPTS)/lint
 	cargo test --locked
 	$(SCRIPTS)/cluster-tests
 
-soak: setup ## A deeper look at the state machine, faults, and realms and clients on each supported minor
+soak: export MORE_VERSIONS = 26.5.6
+soak: setup ## A deeper model, faults and long stories; then the last commit, installed from Git, on each minor
 	MODEL_DEPTH=2 cargo test --locked -p states explore
 	SUITE=soak $(SCRIPTS)/cluster-tests --nocapture
+	cargo install --locked --force --git file://$(CURDIR) --root target/installed --target-dir target keycloak-operator
 	for version in 26.5.6 26.6.4 26.7.0; do \
-	  KEYCLOAK_VERSION=$$version $(SCRIPTS)/cluster-tests realms:: clients:: rotation:: deleting:: pausing:: contents:: || exit; \
+	  OPERATOR=target/installed/bin/keycloak-operator KEYCLOAK_VERSION=$$version \
+	    $(SCRIPTS)/cluster-tests realms:: clients:: rotation:: deleting:: pausing:: contents:: || exit; \
 	done
 
 bench: setup ## The figures in docs/performance.md
@@ -38,6 +44,12 @@ record: setup ## Keeps what this version stores, for later ones to open
 
 dist: ## The packaged chart and the plain manifest, for the image repository IMAGE
 	$(SCRIPTS)/dist target/dist $(or $(IMAGE),$(error set IMAGE))
+
+images: setup
+	@$(SCRIPTS)/images build 26.6.4 26.7.0 26.7.3
+
+build:
+	cargo test --locked --no-run --workspace --tests --test cluster
 
 setup:
 	@$(SCRIPTS)/setup tests

@@ -149,7 +149,7 @@ pub struct InstanceSpec {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(length(max = 32), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub themes: Vec<Theme>,
-    /// Labels for the pods and for every other object of the instance.
+    /// Labels for the pods, the StatefulSet, the Service and what surrounds them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub labels: BTreeMap<String, String>,
     /// Annotations for the pods.

@@ -38,7 +38,8 @@ pub async fn store(
     match live {
         Some(live) => api.replace(&name, &params, &ConfigMap { data, ..live.clone() }).await?,
         None => {
-            api.create(&params, &ConfigMap { metadata: instance.lasting(&name), data, ..ConfigMap::default() }).await?
+            api.create(&params, &ConfigMap { metadata: instance.record_metadata(), data, ..ConfigMap::default() })
+                .await?
         }
     };
     Ok(())

@@ -13,7 +13,6 @@ mod platform;
 mod promises;
 mod real_server;
 mod realms;
-mod recovery;
 mod rotation;
 mod server;
 mod support;

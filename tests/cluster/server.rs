@@ -16,11 +16,14 @@ fn an_unready_pod_is_named_and_a_fix_does_not_take_the_good_one_first() {
 #[test]
 fn the_status_quotes_why_a_pod_does_not_come_up() {
     let sandbox = Sandbox::new("causes");
+    let unmountable = "podTemplate: {spec: {volumes: [{name: a, configMap: {name: absent}}],
+        containers: [{name: keycloak, volumeMounts: [{name: a, mountPath: /a}]}]}}";
     let causes = [
         ("unplaced", "{nodeSelector: {disk: none}}", "didn't match Pod's node affinity/selector"),
         ("greedy", "{env: [{name: STAND_IN, value: oom}]}", "OOMKilled"),
         ("privileged", "{podTemplate: {spec: {hostPID: true}}}", "violates PodSecurity"),
-        ("unmounted", "{truststores: [{configMapRef: {name: absent}}]}", "configmap \"absent\" not found"),
+        ("unmounted", unmountable, "configmap \"absent\" not found"),
+        ("mapless", "{truststores: [{configMapRef: {name: absent}}]}", "ConfigMapMissing: The ConfigMap absent"),
         ("secretless", "{database: {credentialsSecretRef: {name: absent}}}", "SecretMissing: The Secret absent"),
         ("misspelt", "{podTemplate: {spec: {hostAlias: []}}}", "InvalidSpec: spec.podTemplate.spec.hostAlias"),
         ("invalid", "{labels: {team: 'a b'}}", "Failed/InvalidSpec"),
@@ -39,6 +42,8 @@ fn the_status_quotes_why_a_pod_does_not_come_up() {
             said
         });
     }
+    stays("a bad label is the spec's fault", 3, || sandbox.get("kci", "invalid").says().contains("InvalidSpec"));
+    assert!(!sandbox.get("configmaps", "invalid-versions").is_null());
 }
 
 #[test]

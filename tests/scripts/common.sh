@@ -10,6 +10,7 @@ STATE=$CACHE/clusters/${CLUSTER:-test}
 NODE_IP=10.244.0.1 # the pod bridge's own address, inside the cluster's private network
 
 export PATH=$TOOLS/bin:$SCRIPTS:$PATH:/usr/sbin:/sbin
+export GOGC=300 # Kubernetes and its tools then need much less CPU
 export KUBECONFIG=$STATE/etc/kubernetes/super-admin.conf
 
 say() { printf '\n==> %s\n' "$*"; }

@@ -1,8 +1,10 @@
-//! The operator's own binary under faults, and every field in turn. `make soak` runs these.
+//! The operator's own binary under faults, every field in turn, and long stories on real Keycloak. `make soak` runs these.
 
 mod cuts;
 mod fields;
 mod outages;
+mod real_server;
+mod recovery;
 #[allow(dead_code, unused_imports, reason = "the cluster tests use the rest")]
 #[path = "../cluster/support/mod.rs"]
 mod support;

@@ -78,6 +78,12 @@ impl<'a> Instance<'a> {
         }
     }
 
+    /// The record is also written for a spec that is refused, so it takes no labels from the spec.
+    pub fn record_metadata(&self) -> ObjectMeta {
+        let plain = Instance { key: self.key.clone(), uid: self.uid.clone(), spec: &InstanceSpec::default() };
+        plain.lasting(&self.record_name())
+    }
+
     /// For an object that goes with the instance.
     fn owned(&self, name: &str) -> ObjectMeta {
         let owner = OwnerReference {

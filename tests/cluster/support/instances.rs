@@ -5,6 +5,8 @@ use parking_lot::{Condvar, Mutex};
 use super::*;
 
 pub const KC: &str = "kc";
+/// Kubernetes and Keycloak would each expand a part of it.
+pub const AWKWARD_PASSWORD: &str = "a$$b${c";
 
 /// Starting a real Keycloak takes a core, so only a few tests do it at once.
 pub struct Cores;

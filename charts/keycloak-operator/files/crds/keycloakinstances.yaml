@@ -1223,7 +1223,7 @@ spec:
               labels:
                 additionalProperties:
                   type: string
-                description: Labels for the pods and for every other object of the instance.
+                description: Labels for the pods, the StatefulSet, the Service and what surrounds them.
                 type: object
               networkPolicy:
                 description: Leave only the web and management ports open to other pods.

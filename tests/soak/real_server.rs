@@ -1,0 +1,148 @@
+//! Real Keycloak, in stories that start it too often for `make test`.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use crate::support::*;
+
+#[test]
+fn guards_stop_a_bad_upgrade_and_the_runbook_leads_back_from_a_good_one() {
+    let (_cores, sandbox) = (Cores::take(), Sandbox::new("guarded"));
+    let database = sandbox.create_database(AWKWARD_PASSWORD);
+    sandbox.add_backup_claim();
+    let upgrade =
+        format!("{{rehearsal: {{image: '{POSTGRES}'}}, backup: {{image: '{POSTGRES}', claimName: backups}}}}");
+    sandbox.apply(keycloak(&format!("{{version: 26.6.4, database: {database}, upgrade: {upgrade}}}")));
+    sandbox.until_ready("26.6.4");
+    let (admin, pods) = (sandbox.admin(), sandbox.pod_ids());
+    let password = json!([{"type": "password", "value": "early-password"}]);
+    admin.post("/master/users", json!({"username": "early", "enabled": true, "credentials": password}));
+    let versions = || sql(&sandbox.database(), "select string_agg(version, ' ' order by version) from migration_model");
+
+    let failures = || {
+        sandbox.edit("{version: 26.7.0, features: {enabled: [no-such-feature]}}");
+        sandbox.until_instance(&["Failed/PreflightFailed", "no-such-feature"]);
+        // Liquibase refuses a database whose applied changes differ from its own.
+        sql(&sandbox.database(), "update databasechangelog set md5sum = translate(md5sum, 'ab', 'ba'), tag = 'x'");
+        sandbox.edit("{features: null}");
+        sandbox.until_instance(&["Failed/RehearsalFailed", "exits with code"]);
+    };
+    let answers = meanwhile(failures, || {
+        sleep(Duration::from_millis(200));
+        HTTP.get(format!("{}/realms/master", admin.url)).send().is_ok_and(|reply| reply.status().is_success())
+    });
+    assert!(answers.iter().all(|ok| *ok));
+    assert_eq!((versions().as_str(), &sandbox.pod_ids()[0]), ("26.6.4", &pods[0]));
+
+    sql(&sandbox.database(), "update databasechangelog set md5sum = translate(md5sum, 'ab', 'ba'), tag = null");
+    sandbox.force("kci", KC);
+    let past = sandbox.until_ready("26.7.0")["status"]["upgrades"][0].clone();
+    assert_eq!((past["result"].text(), past["strategy"].text()), ("Succeeded", "Recreate"));
+    assert!(["rehearsal", "backup", "outage"].iter().all(|field| past[field].is_string()), "{past}");
+    assert_eq!(versions(), "26.6.4 26.7.0");
+
+    let restore = format!(
+        "OLD=26.6.4 IMAGE={POSTGRES} CLAIM=backups DB_HOST={NODE} DB_NAME={} DB_SECRET=pg-app",
+        sandbox.database()
+    );
+    sandbox.edit("{upgrade: {preflight: false}}");
+    sandbox.follow("runbook", "Going back", &restore);
+    sandbox.until_ready("26.6.4");
+    assert_eq!(versions(), "26.6.4");
+    assert!(Admin::new(&admin.url, "early", "early-password").log_in().is_some());
+}
+
+#[test]
+fn an_embedded_instance_renews_its_certificate_and_outlives_its_resource() {
+    let (_cores, sandbox) = (Cores::take(), Sandbox::new("embedded"));
+    sandbox.add_volume("data");
+    let renew = || {
+        let (certificate, key) = certificate("auth.example.com");
+        sandbox.put_secret("serving", &[("tls.crt", &certificate), ("tls.key", &key)]);
+        certificate
+    };
+    renew();
+    sandbox.put_secret("private-ca", &[("ca.crt", &certificate("ldap.example.com").0)]);
+    let instance = keycloak(&format!(
+        "{{version: latest, hostname: auth.example.com, tls: {{secretRef: {{name: serving}}}}, storage: {{storageClassName: {}}},
+           truststores: [{{secretRef: {{name: private-ca}}}}], options: [{{name: http-relative-path, value: /auth}}]}}",
+        sandbox.namespace
+    ));
+    sandbox.apply(&instance);
+    sandbox.until_ready("26.7.0");
+    let admin = sandbox.admin();
+    admin.post("", json!({"realm": "kept"}));
+    let discovery: Value = HTTP
+        .get(format!("{}/realms/master/.well-known/openid-configuration", admin.url))
+        .send()
+        .unwrap()
+        .json()
+        .unwrap();
+    assert_eq!(discovery["issuer"], "https://auth.example.com/auth/realms/master");
+    assert_eq!(sandbox.get("services", KC)["spec"]["ports"].items().len(), 1);
+    assert_mentions(&sandbox.kubectl("logs kc-0 -c keycloak"), &["truststores/0"]);
+
+    let (pods, renewed) = (sandbox.pod_ids(), renew());
+    let connect = format!("s_client -connect kc.{}.svc:8443", sandbox.namespace);
+    until("the new certificate is served", || {
+        sleep(Duration::from_secs(2));
+        try_run("openssl", &words(&connect), "").is_ok_and(|shown| shown.contains(&renewed))
+    });
+    assert_eq!(sandbox.pod_ids(), pods);
+
+    sandbox.kubectl("delete kci kc --cascade=foreground");
+    sandbox.apply(&instance);
+    sandbox.until_ready("26.7.0");
+    assert_eq!(sandbox.admin().get("/kept")["realm"], "kept");
+
+    sandbox.kubectl("delete secret kc-admin");
+    until("the lockout shows", || sandbox.instance().condition("AdminAccess")["reason"] == "LockedOut");
+    assert_mentions(
+        sandbox.instance().condition("AdminAccess")["message"].text(),
+        &["kc-admin", "spec.admin", "bootstrap-admin"],
+    );
+    sandbox.follow("runbook", "Lost admin credentials", "");
+    let rescuer =
+        Admin::new(&admin.url, &sandbox.secret("kc-admin", "username"), &sandbox.secret("kc-admin", "password"));
+    assert_eq!(rescuer.get("/kept")["realm"], "kept");
+}
+
+#[test]
+fn a_database_that_ran_elsewhere_is_taken_over_and_may_restart() {
+    let (_cores, sandbox) = (Cores::take(), Sandbox::new("takeover"));
+    let database = sandbox.create_database(AWKWARD_PASSWORD);
+    sandbox.put_secret("kc-admin", &[("username", "root"), ("password", AWKWARD_PASSWORD)]);
+    let own_admin = sandbox.get("secrets", "kc-admin");
+    let spec = format!(
+        "{{image: 'quay.io/keycloak/keycloak:26.5.6', database: {database}, admin: {{credentialsSecretRef: {{name: kc-admin}}}}}}"
+    );
+    sandbox.apply(keycloak(&spec));
+    let admin = Admin::new(sandbox.until_ready("26.5.6")["status"]["url"].text(), "root", AWKWARD_PASSWORD);
+
+    // Leave nothing of the operator: not in the cluster, and not in the database.
+    sandbox.helm("replicaCount: 0");
+    admin.delete(&format!(
+        "/master/clients/{}",
+        admin.get("/master/clients?clientId=keycloak-operator")[0]["id"].text()
+    ));
+    sandbox.kubectl("delete kci/kc configmap/kc-versions secret/kc-operator");
+    until("its pod is gone", || sandbox.pods().is_empty());
+    sandbox.helm("{}");
+
+    sandbox.apply(merged(keycloak(&spec), "spec: {database: {existingVersion: 26.5.7}}"));
+    sandbox.until_instance(&["Failed/VersionDowngradeBlocked", "26.5.7"]);
+    sandbox.edit("{database: {existingVersion: 26.5.6}}");
+    sandbox.until_ready("26.5.6");
+    let secret = sandbox.secret("kc-operator", "client-secret");
+    let form = [("grant_type", "client_credentials"), ("client_id", "keycloak-operator"), ("client_secret", &secret)];
+    until("the service client is made", || admin.grant("master", &form).is_some());
+    assert_eq!(sandbox.get("secrets", "kc-admin"), own_admin);
+
+    let (pods, name) = (sandbox.pod_ids(), sandbox.database());
+    let disconnect = format!("select pg_terminate_backend(pid) from pg_stat_activity where datname = '{name}'");
+    sql("postgres", &format!("alter database {name} allow_connections false; {disconnect}"));
+    sandbox.until_instance(&["Pending/PodsNotReady", "Check the database"]);
+    sql("postgres", &format!("alter database {name} allow_connections true"));
+    sandbox.until_ready("26.5.6");
+    assert_eq!(sandbox.pod_ids(), pods);
+}
