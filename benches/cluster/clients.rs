@@ -35,15 +35,14 @@ fn floor(count: usize) -> f64 {
     seconds
 }
 
-/// Adds clients up to `count`, and waits until all are Ready.
-fn fill(shop: &Shop, from: usize, count: usize) {
+/// Applies `count` clients, and waits until all are Ready.
+fn fill(shop: &Shop, count: usize) {
     let url = format!("{API}{}", shop.path("kcc"));
-    let ready = shop.watch_ready("kcc");
-    in_threads(count - from, |number| {
-        let client = client_manifest(&format!("app-{}", from + number), "redirectUris: ['https://app/*']");
+    in_threads(count, |number| {
+        let client = client_manifest(&format!("app-{number}"), "redirectUris: ['https://app/*']");
         HTTP.post(&url).json(&client).send().unwrap().error_for_status().unwrap();
     });
-    ready.wait_for(count);
+    shop.until_all_ready("kcc", count);
 }
 
 pub fn run() {
@@ -58,7 +57,7 @@ pub fn run() {
         shop.realm("deletionPolicy: Delete");
         shop.proxy.reset();
         let (written, used) = (shop.operator_writes().len(), shop.operator_cpu());
-        let seconds = timed(|| fill(&shop, 0, count));
+        let seconds = timed(|| fill(&shop, count));
         cpu.push(shop.operator_cpu() - used);
         row(
             &format!("{count} clients at once, until all are Ready"),

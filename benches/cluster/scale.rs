@@ -50,7 +50,7 @@ fn instances() {
 
 fn realms() {
     let shop = Shop::new("realms");
-    let (start, ready) = (Instant::now(), shop.watch_ready("kcr"));
+    let start = Instant::now();
     let named = |number| {
         format!(
             "{{metadata: {{name: r{number}}}, spec: {{realmName: {}-{number}, deletionPolicy: Retain}}}}",
@@ -58,7 +58,7 @@ fn realms() {
         )
     };
     post_all(&shop, "kcr", 150, |number| merged(shop.realm_manifest("{}"), &named(number)));
-    ready.wait_for(150);
+    shop.until_all_ready("kcr", 150);
     let seconds = start.elapsed().as_secs_f64();
     sleep(Duration::from_secs(10));
     shop.proxy.reset();

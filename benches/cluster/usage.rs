@@ -6,8 +6,6 @@ use std::time::Duration;
 
 use crate::support::*;
 
-pub struct ReadyWatch(reqwest::blocking::Response);
-
 impl Sandbox {
     fn operator_proc(&self, file: &str) -> String {
         let pod = self.operator_pods().remove(0);
@@ -30,23 +28,18 @@ impl Sandbox {
         words(&self.operator_proc("schedstat"))[0].parse::<f64>().unwrap() / 1e9
     }
 
-    pub fn watch_ready(&self, kind: &str) -> ReadyWatch {
-        ReadyWatch(
-            HTTP.get(format!("{API}{}?watch=true", self.path(kind))).timeout(Duration::from_mins(30)).send().unwrap(),
-        )
-    }
-}
-
-impl ReadyWatch {
-    pub fn wait_for(self, count: usize) {
-        let mut ready = HashSet::new();
-        for line in BufReader::new(self.0).lines() {
-            let object = serde_json::from_str::<Value>(&line.unwrap()).unwrap()["object"].take();
-            ready.extend(object.is("Ready").then(|| object["metadata"]["name"].to_string()));
-            if ready.len() == count {
-                return;
+    pub fn until_all_ready(&self, kind: &str, count: usize) {
+        let (url, mut ready) = (format!("{API}{}?watch=true", self.path(kind)), HashSet::new());
+        // The API server ends a watch whose reader falls behind. Each new one begins with all that exists.
+        loop {
+            let watch = HTTP.get(&url).timeout(Duration::from_mins(10)).send().unwrap();
+            for line in BufReader::new(watch).lines() {
+                let object = serde_json::from_str::<Value>(&line.unwrap()).unwrap()["object"].take();
+                ready.extend(object.is("Ready").then(|| object["metadata"]["name"].to_string()));
+                if ready.len() == count {
+                    return;
+                }
             }
         }
-        panic!("the watch ended with {} of {count} ready", ready.len());
     }
 }
