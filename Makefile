@@ -49,7 +49,7 @@ images: setup
 	@$(SCRIPTS)/images build 26.6.4 26.7.0 26.7.3
 
 build:
-	cargo test --locked --no-run --workspace --tests --test cluster
+	cargo test --locked --no-run
 
 setup:
 	@$(SCRIPTS)/setup tests

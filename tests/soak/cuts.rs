@@ -108,7 +108,7 @@ const ROTATION: Job = Job {
     is_done: |shop, name| {
         let (marks, client) = (shop.live_client(name)["attributes"].clone(), shop.get("kcc", name));
         let reported = client["status"]["lastRotation"].text().parse().map_or(0, jiff::Timestamp::as_second);
-        marks[ROTATED_AT] == reported.to_string() && reported > 1000 && client.is("Ready")
+        marks[ROTATED_AT].text().parse() == Ok(reported) && reported > 1000 && client.is("Ready")
     },
     end: |shop, name| {
         // The description holds the secret from before.

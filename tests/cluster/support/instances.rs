@@ -109,17 +109,6 @@ impl Sandbox {
         volume["spec"]["hostPath"]["path"].text().to_owned()
     }
 
-    /// Runs the commands under a heading of a page in `docs/`, with `variables` in place of the block that sets them.
-    pub fn follow(&self, page: &str, heading: &str, variables: &str) {
-        let page = std::fs::read_to_string(format!("docs/{page}.md")).unwrap();
-        let section = page.split("\n## ").find(|section| section.starts_with(heading)).unwrap();
-        let blocks = section.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap());
-        let commands: String = blocks.filter(|block| !block.starts_with("NS=")).collect();
-        assert!(!commands.is_empty());
-        let script = format!("cd {}; NS={} NAME={KC} {variables}\n{commands}", *CLUSTER_STATE, self.namespace);
-        run("bash", &["-euxo", "pipefail", "-c", &script]);
-    }
-
     pub fn erase_status(&self) {
         self.try_kubectl(&["patch", "kci", KC, "--subresource=status", "--type=merge", "-p", r#"{"status":null}"#], "")
             .unwrap();
