@@ -1,5 +1,8 @@
 SCRIPTS := tests/scripts
 
+# Cluster tests that `make soak` runs, to keep `make test` under 30 minutes.
+LONG := platform::a_browser pausing:: contents::an_export contents::every_kind
+
 .PHONY: demo down test soak bench docs lint setup generate record dist images build
 
 demo: ## A tour on a local cluster, which is left running
@@ -15,12 +18,14 @@ test: ## Lint, unit tests and cluster tests
 	@$(MAKE) --no-print-directory -j2 images build
 	@$(SCRIPTS)/lint
 	cargo test --locked
-	$(SCRIPTS)/cluster-tests
+	$(SCRIPTS)/cluster-tests $(addprefix --skip ,$(LONG))
 
 soak: export MORE_VERSIONS = 26.5.6
-soak: setup ## A deeper model, faults and long stories; then the last commit, installed from Git, on each minor
+soak: ## A deeper model, faults and long stories; then the last commit, installed from Git, on each minor
+	@$(SCRIPTS)/setup soak
 	MODEL_DEPTH=2 cargo test --locked -p states explore
 	SUITE=soak $(SCRIPTS)/cluster-tests --nocapture
+	$(SCRIPTS)/cluster-tests $(LONG)
 	cargo install --locked --force --git file://$(CURDIR) --root target/installed --target-dir target keycloak-operator
 	for version in 26.5.6 26.6.4 26.7.0; do \
 	  OPERATOR=target/installed/bin/keycloak-operator KEYCLOAK_VERSION=$$version \

@@ -7,7 +7,6 @@ permissions:
   contents: read
 jobs:
   test:
-    # Ubuntu's Chromium is a snap, which cannot run inside the test cluster's namespaces.
     runs-on: ubuntu-24.04
     container:
       image: rust:1.95-bookworm

@@ -1,6 +1,7 @@
 //! Tests on a real cluster, with the operator running as a pod from the chart. `make test` runs them.
 
 mod chart;
+mod classic_upgrade;
 mod clients;
 mod contents;
 mod deleting;
@@ -11,7 +12,6 @@ mod operator;
 mod pausing;
 mod platform;
 mod promises;
-mod real_server;
 mod realms;
 mod rotation;
 mod server;

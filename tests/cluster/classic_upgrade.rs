@@ -1,4 +1,5 @@
 //! Real Keycloak. Each start is costly, so the test follows one server through several situations.
+//! It is the longest test, and the name of this file makes it start early.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::thread::sleep;
