@@ -39,7 +39,9 @@ pub fn install_crds_of(project: &str) {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock();
     run("kubectl", &["apply", "--server-side", "-f", &crds_of(project)]);
-    run("kubectl", &["wait", "--for=condition=Established", "-f", &crds_of(project)]);
+    // `kubectl wait` fails at once on a CRD that has no conditions yet.
+    let wait = ["wait", "--for=condition=Established", "-f", &crds_of(project)];
+    until("the CRDs are served", || try_run("kubectl", &wait, "").is_ok());
 }
 
 /// Chromium, driven by WebDriver. Every host name leads to the node.
