@@ -12,6 +12,7 @@ use crate::api::upgrade::PastUpgrade;
 
 const KEPT: usize = 5;
 const RECREATE: &str = "Recreate";
+const IN_PROGRESS: &str = "InProgress";
 const FAILED: &str = "Failed";
 
 /// The newest first.
@@ -38,7 +39,7 @@ pub fn next(before: &InstanceStatus, state: State, report: &Report, now: Timesta
 pub fn decided<'a>(before: &[PastUpgrade], after: &'a [PastUpgrade]) -> impl Iterator<Item = &'a PastUpgrade> {
     let is_known =
         |new: &PastUpgrade| before.iter().any(|old| (&old.started_at, &old.result) == (&new.started_at, &new.result));
-    after.iter().filter(move |new| new.result != "InProgress" && !is_known(new))
+    after.iter().filter(move |new| new.result != IN_PROGRESS && !is_known(new))
 }
 
 fn open(history: &mut [PastUpgrade]) -> Option<&mut PastUpgrade> {
@@ -78,7 +79,7 @@ fn update(upgrade: &mut PastUpgrade, state: State, report: &Report, now: Timesta
         _ if report.converged_version.as_ref() == Some(&upgrade.to) => ("Succeeded", true),
         // While nothing serves, the outage goes on, and the start may yet succeed.
         State::Failed => (FAILED, serves),
-        _ => ("InProgress", false),
+        _ => (IN_PROGRESS, false),
     };
     (upgrade.result, upgrade.ended_at) = (result.into(), is_final.then_some(Time(now)));
 }

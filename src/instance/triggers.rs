@@ -38,8 +38,8 @@ pub async fn follow(context: &Context) {
             let meta = &instance.metadata;
             let inputs = digest(&(&meta.uid, meta.generation, &meta.annotations));
             let force = instance.annotations().get(RECONCILE_FORCE).cloned();
-            let mut config_maps = Instance::of(&instance).map(|read| read.config_maps()).unwrap_or_default();
-            config_maps.extend(Instance::of(&instance).map(|read| read.record_name()));
+            let read_by = |read: Instance| [read.config_maps(), vec![read.record_name()]].concat();
+            let config_maps = Instance::of(&instance).map(read_by).unwrap_or_default();
             let now = Known { inputs: inputs.clone(), force: force.clone(), config_maps };
             let before = known.lock().insert(Key::of(&instance), now);
             let status_is_current = instance.summary().observed_generation == meta.generation;
