@@ -13,7 +13,7 @@ use crate::api::client::ClientSpec;
 use crate::api::realm::RealmSpec;
 use crate::export::{Draft, Exporter};
 use crate::keycloak::{Credentials, Endpoint, Server, Trust};
-use crate::sync::snapshot::{self, Extras};
+use crate::sync::snapshot;
 
 /// Prints a realm as manifests, ready to apply. What they cannot say is listed on stderr.
 ///
@@ -88,15 +88,8 @@ impl Export {
             None => Trust::System,
         };
         let server = Server::new(&Endpoint { url: url.to_owned(), trust }, credentials)?;
-        let mut value = snapshot::export(&server, realm).await?;
-        ensure!(value.is_object(), "{url} has no realm {realm:?}");
-        let extras = Extras {
-            client_secrets: false,
-            user_profile: true,
-            organizations: true,
-            users: self.user.iter().cloned().collect(),
-        };
-        snapshot::complete(&server, &mut value, &extras).await?;
+        let value = snapshot::document(&server, realm, self.user.iter().cloned().collect()).await?;
+        let value = value.with_context(|| format!("{url} has no realm {realm:?}"))?;
         for name in &self.user {
             let found = crate::model::items(&value["users"]).iter().any(|user| user["username"] == name.to_lowercase());
             ensure!(found, "the realm has no user {name:?}");

@@ -76,7 +76,7 @@ impl Manifests<'_> {
                 format!("{}: Secret {key}: data must be base64, and stringData text", document.file)
             })?;
             let live = self.context.secrets.get(&key, &Task::Realm(key.clone())).await?;
-            let mut secret = live.as_deref().cloned().unwrap_or_default();
+            let mut secret = live.clone().unwrap_or_default();
             let plain =
                 given.string_data.into_iter().flatten().map(|(key, value)| (key, ByteString(value.into_bytes())));
             secret.data.get_or_insert_default().extend(given.data.into_iter().flatten().chain(plain));

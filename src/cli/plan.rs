@@ -18,6 +18,7 @@ use crate::api::realm::{KeycloakRealm, RealmSpec};
 use crate::api::stored::Stored;
 use crate::instance::render::Instance;
 use crate::model::address::Address;
+use crate::model::live::Live;
 use crate::model::mark;
 use crate::model::subject::{Subject, client_id, realm_name};
 use crate::realm::connect::{self, Connection};
@@ -25,8 +26,8 @@ use crate::realm::{prepare, realm_key};
 use crate::runtime::Context;
 use crate::runtime::queue::Task;
 use crate::runtime::settings::Settings;
-use crate::sync::converge::Target;
 use crate::sync::foresee::foresee;
+use crate::sync::snapshot;
 
 /// Shows what applying manifests would do, and writes nothing.
 ///
@@ -137,10 +138,11 @@ impl Planner<'_> {
 
         let (name, claim, connection) =
             (realm_name(key, spec), prepare::realm_claim(&realm), self.connect(key, spec).await?);
-        let mut live = crate::model::live::Live::new(name, serde_json::Value::Null);
-        if let Some(Connection { server, public_url }) = &connection {
-            live = Target { server, public_url, realm: name, claim: &claim }.read(subjects.iter()).await?.live;
-        }
+        let server = connection.as_ref().map(|connection| &*connection.server);
+        let live = match server {
+            Some(server) => snapshot::read_for(server, name, &Vec::from_iter(&subjects), snapshot::PAGE).await?.0,
+            None => Live::new(name, serde_json::Value::Null),
+        };
         let mut rivals = HashSet::new();
         for root in subjects.iter().map(|subject| &subject.claim.root) {
             if let Some(owner) = mark::owner(&live, root)
@@ -149,7 +151,6 @@ impl Planner<'_> {
                 rivals.insert(owner);
             }
         }
-        let server = connection.as_ref().map(|connection| &*connection.server);
         let outlooks = foresee(server, live, &claim, &mut subjects, |owner, _| rivals.contains(owner)).await?;
         entries.extend(compared.into_iter().zip(outlooks).map(|(entry, outlook)| Entry {
             changes: outlook.changes.iter().map(Line::from).collect(),

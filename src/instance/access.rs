@@ -52,13 +52,12 @@ pub fn conflict(instance: &Instance, values: &SecretValues) -> Option<Obstacle> 
 pub async fn provide_secret(context: &Context, instance: &Instance<'_>) -> kube::Result<()> {
     let key = instance.key.sibling(&instance.admin_secret_name());
     let live = context.secrets.get(&key, &Task::Instance(instance.key.clone())).await?;
-    let missing = missing_values(instance, live.as_deref());
+    let missing = missing_values(instance, live.as_ref());
     if missing.is_empty() {
         return Ok(());
     }
     let (api, params) = (context.cluster.api::<Secret>(&key), PostParams::default());
-    let mut secret =
-        live.as_deref().cloned().unwrap_or(Secret { metadata: instance.lasting(&key.name), ..Secret::default() });
+    let mut secret = live.clone().unwrap_or(Secret { metadata: instance.lasting(&key.name), ..Secret::default() });
     secret.data.get_or_insert_default().extend(missing);
     let written = if live.is_some() {
         api.replace(&key.name, &params, &secret).await

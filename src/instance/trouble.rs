@@ -164,7 +164,6 @@ fn lost_readiness(pod: &Pod) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
 
     use serde_json::{Value, json};
 
@@ -172,7 +171,7 @@ mod tests {
 
     fn trouble_of(container: Value) -> Option<String> {
         let secret = serde_json::from_value(json!({"data": {"username": "a2M=", "password": "aHVudGVyMg=="}})).unwrap();
-        let secrets = [("db".to_owned(), Arc::new(secret))].into();
+        let secrets = [("db".to_owned(), secret)].into();
         let pod = serde_json::from_value(json!({"status": {"containerStatuses": [container]}})).unwrap();
         Witness { warnings: &[], secrets: &secrets, now: Timestamp::UNIX_EPOCH }.trouble(&pod)
     }

@@ -17,6 +17,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// Without serde's message, which could quote a secret from the body.
+    pub fn unexpected_reply() -> Self {
+        Self::Unreachable("the reply is not the JSON expected".to_owned())
+    }
+
     pub fn is_status(&self, code: u16) -> bool {
         matches!(self, Self::Refused { status, .. } if *status == code)
     }

@@ -140,9 +140,7 @@ impl Server {
 
 impl Reply {
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        // serde's message could quote a secret from the body.
-        serde_json::from_slice(&self.body)
-            .map_err(|_| Error::Unreachable("the reply is not the JSON expected".to_owned()))
+        serde_json::from_slice(&self.body).map_err(|_| Error::unexpected_reply())
     }
 }
 

@@ -105,6 +105,17 @@ impl Address {
         self.own_step().filter(|_| self.kind().is_link()).map(|step| Self(self.0[step + 1..].to_vec()))
     }
 
+    /// Whether this is a client, or something inside one.
+    pub fn is_of_client(&self) -> bool {
+        self.0.first().is_some_and(|(kind, _)| *kind == Kind::Client)
+    }
+
+    /// Whether this is within `other`, or within an object beside it of the same kind.
+    pub fn is_in_list_of(&self, other: &Self) -> bool {
+        let Some(((kind, _), holder)) = other.0.split_last() else { return true };
+        self.0.strip_prefix(holder).and_then(<[_]>::first).is_some_and(|(own, _)| own == kind)
+    }
+
     pub fn is_within(&self, other: &Self) -> bool {
         self.0.starts_with(&other.0)
     }

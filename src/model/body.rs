@@ -9,7 +9,7 @@ use super::live::Live;
 use super::reshape::{FEDERATION, FEDERATION_MAPPER, KEY_PROVIDER, each, push};
 use super::shape::put;
 use super::wanted::{INITIAL_PASSWORD, Wanted};
-use super::{defaults, items};
+use super::{defaults, items, scopes};
 
 pub fn new(live: &Live, change: &Change) -> Value {
     let (address, kind) = (&change.address, change.address.kind());
@@ -83,15 +83,15 @@ pub fn add_riders(live: &Live, wanted: &Wanted, riders: &[Change], client: &mut 
     let lists = [(Kind::DefaultScope, "defaultClientScopes"), (Kind::OptionalScope, "optionalClientScopes")];
     for (kind, field) in lists {
         let declared = riders.iter().map(|rider| &rider.address).filter(|link| link.kind() == kind);
-        let inherited = live.children(&Address::REALM, kind).filter(|link| {
-            let scope = Address::top(Kind::ClientScope, link.name());
+        let mut inherited = scopes::of_realm(live, kind, &client["protocol"]);
+        inherited.retain(|scope| {
             let is_declared =
-                lists.iter().any(|(kind, _)| wanted.objects.contains_key(&wanted.root.link(*kind, &scope)));
+                lists.iter().any(|(kind, _)| wanted.objects.contains_key(&wanted.root.link(*kind, scope)));
             let is_asked =
-                !wanted.exclusive.contains(&kind) || defaults::comes_with_parent(&wanted.root.link(kind, &scope));
-            is_asked && !is_declared && live.value(&scope, "protocol") == &client["protocol"]
+                !wanted.exclusive.contains(&kind) || defaults::comes_with_parent(&wanted.root.link(kind, scope));
+            is_asked && !is_declared
         });
-        client[field] = declared.chain(inherited).map(Address::name).collect();
+        client[field] = declared.chain(&inherited).map(Address::name).collect();
     }
 }
 

@@ -110,14 +110,17 @@ impl Diff {
     }
 
     fn edit(&mut self, address: &Address, field: &str, want: &Want) -> Option<Edit> {
-        match want {
-            Want::Plain(value) => Some(Edit { stamp: Some(stamp(value)), ..Edit::set(field, value.clone()) }),
-            Want::Secret(_, Ok(secret)) => {
+        let secret = match want {
+            Want::Plain(value) => return Some(Edit { stamp: Some(stamp(value)), ..Edit::set(field, value.clone()) }),
+            Want::Secret(_, secret) => &**secret,
+        };
+        match secret {
+            Ok(secret) => {
                 let is_component = matches!(address.kind(), Kind::Federation | Kind::KeyProvider);
                 let value = if is_component { json!([secret.text]) } else { json!(secret.text) };
                 Some(Edit { secret: true, stamp: Some(stamp(&json!(secret.version))), ..Edit::set(field, value) })
             }
-            Want::Secret(_, Err(problem)) => {
+            Err(problem) => {
                 self.problems.push(problem.clone().at(format!("{address} ({field})")));
                 None
             }

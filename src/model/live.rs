@@ -1,32 +1,82 @@
 //! What a realm holds in Keycloak.
 
 use std::cell::OnceCell;
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use super::address::{Address, Kind};
 use super::reshape::{reshape, take};
-use super::{Fields, Objects, defaults, shape, text};
+use super::{Fields, Objects, defaults, mark, shape, text};
 
+#[derive(Default)]
 pub struct Live {
     pub realm: String,
     /// Empty if the realm does not exist.
     pub objects: Objects,
+    /// Clients as Keycloak lists them. As objects they take five times the room, so they are opened one at a time.
+    folded: HashMap<String, Box<RawValue>>,
+    /// The rest of the realm, if `objects` is one opened client.
+    around: Option<Rc<Live>>,
     fresh: OnceCell<Objects>,
 }
 
 impl Live {
     /// `export` is null if the realm does not exist.
     pub fn new(realm: &str, export: Value) -> Self {
-        Self { realm: realm.to_owned(), objects: objects(export), fresh: OnceCell::new() }
+        Self { realm: realm.to_owned(), objects: objects(export), ..Default::default() }
+    }
+
+    /// Adds a client, of which only the id and the reserved attributes show until it is opened.
+    pub fn fold_in(&mut self, client: Box<RawValue>) -> serde_json::Result<()> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Outline {
+            id: Value,
+            client_id: String,
+            attributes: Option<BTreeMap<String, Value>>,
+        }
+        let Outline { id, client_id, attributes } = serde_json::from_str(client.get())?;
+        let reserved = attributes.into_iter().flatten().filter(|(name, _)| mark::is_reserved(name));
+        let fields = self.objects.entry(Address::top(Kind::Client, &client_id)).or_default();
+        fields.extend(reserved.map(|(name, value)| (["attributes.", &name].concat(), value)));
+        fields.insert("id".to_owned(), id);
+        self.folded.insert(client_id, client);
+        Ok(())
+    }
+
+    /// The objects of the folded client at `root`, if there is one.
+    pub fn unfold(&self, root: &Address) -> Objects {
+        let client = self.folded.get(root.name()).filter(|_| root.kind() == Kind::Client);
+        let Some(client) = client.and_then(|client| serde_json::from_str(client.get()).ok()) else {
+            return Objects::new();
+        };
+        let mut objects = Objects::new();
+        shape::flatten(root, client, &mut objects);
+        let fields = objects.entry(root.clone()).or_default();
+        for (_, id) in fields.iter_mut().filter(|(field, _)| Kind::Client.binds_flow(field)) {
+            if let Some(flow) = self.children(&Address::REALM, Kind::Flow).find(|flow| self.value(flow, "id") == id) {
+                *id = json!(flow.name());
+            }
+        }
+        fields.extend(self.get(root).cloned().into_iter().flatten());
+        objects
+    }
+
+    /// The same realm, with the client at `root` in full.
+    pub fn open(self: &Rc<Self>, root: &Address) -> Self {
+        Self { realm: self.realm.clone(), objects: self.unfold(root), around: Some(self.clone()), ..Default::default() }
     }
 
     pub fn get(&self, address: &Address) -> Option<&Fields> {
-        self.objects.get(address)
+        self.objects.get(address).or_else(|| self.around.as_ref()?.get(address))
     }
 
     pub fn has(&self, address: &Address) -> bool {
-        self.objects.contains_key(address)
+        self.get(address).is_some()
     }
 
     pub fn value(&self, address: &Address, field: &str) -> &Value {
@@ -39,17 +89,19 @@ impl Live {
     }
 
     /// The objects of one kind that `holder` holds itself.
-    pub fn children(&self, holder: &Address, kind: Kind) -> impl Iterator<Item = &Address> + use<'_> {
-        let holder = holder.clone();
-        let from = self.objects.range(holder.child(kind, "")..).map(|(address, _)| address);
-        let within = holder.clone();
-        from.take_while(move |address| address.is_within(&within))
-            .filter(move |address| address.kind() == kind && address.parent() == holder)
+    pub fn children<'a>(&'a self, holder: &Address, kind: Kind) -> impl Iterator<Item = &'a Address> + use<'a> {
+        let (holder, first) = (holder.clone(), holder.child(kind, ""));
+        let from_first = move |layer: &'a Self| {
+            let (addresses, first) = (layer.objects.range(&first..).map(|(address, _)| address), first.clone());
+            addresses.take_while(move |address| address.is_in_list_of(&first))
+        };
+        let layers = [self].into_iter().chain(self.around.as_deref());
+        layers.flat_map(from_first).filter(move |address| address.parent() == holder)
     }
 
     /// What a new realm of this name holds.
     pub fn fresh(&self) -> &Objects {
-        self.fresh.get_or_init(|| objects(defaults::fresh_realm(&self.realm)))
+        self.around.as_deref().unwrap_or(self).fresh.get_or_init(|| objects(defaults::fresh_realm(&self.realm)))
     }
 
     /// Keycloak makes these itself. They can be changed, and are never removed.

@@ -48,7 +48,7 @@ fn roles(realm: &mut Value, default_role: &str) {
             push(&mut realm["roles"], role);
         }
     }
-    for (client, roles) in entries(take(&mut roles, "client")) {
+    for (client, roles) in entries(take(&mut roles, "client")).filter(|(_, roles)| !items(roles).is_empty()) {
         entry(realm, "clients", "clientId", &json!(client))["roles"] = roles;
     }
 }

@@ -1,5 +1,7 @@
 //! A client's two lists of scopes, of which a scope can be in only one.
 
+use serde_json::Value;
+
 use super::address::{Address, Kind};
 use super::change::{Action, Change};
 use super::ledger::Ledger;
@@ -14,19 +16,22 @@ fn opposite(link: &Address) -> Option<Address> {
     Some(link.parent().link(other, &link.target()?))
 }
 
+/// The scopes that the realm gives to a new client, in one of its lists.
+pub fn of_realm(live: &Live, list: Kind, protocol: &Value) -> Vec<Address> {
+    let scopes = live.children(&Address::REALM, list).filter_map(Address::target);
+    scopes.filter(|scope| live.value(scope, "protocol") == protocol).collect()
+}
+
 /// The links that a client gets back from its realm because the spec has ceased to declare `list`.
 pub fn inherited(list: Kind, wanted: &Wanted, ledger: &Ledger, live: &Live) -> Vec<Address> {
-    let of_realm = LISTS.into_iter().filter(|kind| !wanted.exclusive.contains(kind));
-    let of_realm = of_realm.flat_map(|kind| live.children(&Address::REALM, kind));
-    let links = of_realm.filter_map(|link| {
-        let scope = link.target()?;
-        let own = wanted.root.link(link.kind(), &scope);
-        let (other, protocol) = (opposite(&own)?, live.value(&wanted.root, "protocol"));
-        let was_displaced = own.kind() == list || [&own, &other].iter().any(|link| ledger.0.contains_key(link));
-        (was_displaced && !wanted.objects.contains_key(&other) && live.value(&scope, "protocol") == protocol)
-            .then_some(own)
-    });
-    links.collect()
+    let (root, undeclared) = (&wanted.root, LISTS.into_iter().filter(|kind| !wanted.exclusive.contains(kind)));
+    let links =
+        |kind| of_realm(live, kind, live.value(root, "protocol")).into_iter().map(move |to| root.link(kind, &to));
+    let was_displaced = |own: &Address| {
+        let Some(other) = opposite(own).filter(|other| !wanted.objects.contains_key(other)) else { return false };
+        own.kind() == list || [own, &other].iter().any(|link| ledger.0.contains_key(link))
+    };
+    undeclared.flat_map(links).filter(was_displaced).collect()
 }
 
 /// The lists that the ledger holds and the spec no longer declares.

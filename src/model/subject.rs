@@ -143,11 +143,11 @@ impl Subject {
             return None;
         }
         match self.own_secret() {
-            Some(Want::Secret(_, Ok(own))) => {
+            Some(Want::Secret(_, own)) => {
+                let own = (**own).as_ref().ok()?;
                 (live.text(root, "secret")? == own.text).then(|| Step::Publish(own.text.clone()))
             }
-            Some(_) => None,
-            None => Some(self.credentials.step(root, live, now, fresh)),
+            _ => Some(self.credentials.step(root, live, now, fresh)),
         }
     }
 

@@ -41,7 +41,7 @@ pub struct Wanted {
 pub enum Want {
     Plain(Value),
     /// The value is there once it has been put in through `Wanted::secrets`.
-    Secret(SecretKeyRef, Result<SecretValue, Problem>),
+    Secret(Box<SecretKeyRef>, Box<Result<SecretValue, Problem>>),
 }
 
 pub struct SecretValue {
@@ -106,7 +106,7 @@ impl Wanted {
     /// The places that wait for the value of a Secret.
     pub fn secrets(&mut self) -> impl Iterator<Item = (&SecretKeyRef, &mut Result<SecretValue, Problem>)> {
         self.objects.values_mut().flat_map(BTreeMap::values_mut).filter_map(|want| match want {
-            Want::Secret(reference, value) => Some((&*reference, value)),
+            Want::Secret(reference, value) => Some((&**reference, &mut **value)),
             Want::Plain(_) => None,
         })
     }
@@ -150,7 +150,7 @@ fn wants(kind: Kind, mut fields: Fields) -> Result<BTreeMap<String, Want>, Probl
     }
     for (field, reference) in references {
         let reference = SecretKeyRef::new(text(&reference["name"]), text(&reference["key"]));
-        wants.insert(field, Want::Secret(reference, Err(Problem::invalid("the Secret was not read."))));
+        wants.insert(field, Want::Secret(reference.into(), Err(Problem::invalid("the Secret was not read.")).into()));
     }
     Ok(wants)
 }

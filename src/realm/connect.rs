@@ -55,7 +55,7 @@ pub async fn to_external(
     }
     let missing = |why| Problem::new(Reason::MissingSecret, why);
     let value = |key| {
-        let bytes = secrets::value(secret.as_deref(), &SecretKeyRef::new(name, key)).map_err(missing)?;
+        let bytes = secrets::value(secret.as_ref(), &SecretKeyRef::new(name, key)).map_err(missing)?;
         Ok::<_, Problem>(secrets::line(bytes))
     };
     let connect = || {

@@ -1,14 +1,16 @@
 //! Lets deleted resources go. It never looks at the pause, and never waits longer than `PATIENCE`.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use kube::ResourceExt;
 use reqwest::Method;
 
 use super::connect::Connection;
 use super::prepare::{client_claim, realm_claim};
-use super::{FINALIZER, Realms};
+use super::{FINALIZER, RESOURCES_AT_ONCE, Realms};
 use crate::api::client::{ClientDeletion, KeycloakClient};
 use crate::api::realm::{KeycloakRealm, RealmDeletion, RealmSpec};
 use crate::api::status::Standing;
@@ -19,7 +21,7 @@ use crate::model::parting::{self, Parting};
 use crate::model::problem::{Problem, Reason};
 use crate::runtime::cache::Cache;
 use crate::runtime::cluster::ignore_missing;
-use crate::sync::snapshot::{self, found};
+use crate::sync::snapshot::{self, Extras, found};
 
 const PATIENCE: Duration = Duration::from_mins(10);
 
@@ -41,18 +43,18 @@ impl Realms<'_> {
     pub(super) async fn part(
         &self,
         place: &Result<Place<'_>, Problem>,
-        realm: Option<Stored<KeycloakRealm>>,
-        clients: Vec<Stored<KeycloakClient>>,
+        realm: Option<Arc<Stored<KeycloakRealm>>>,
+        clients: Vec<Arc<Stored<KeycloakClient>>>,
     ) -> kube::Result<bool> {
         let reached = match place {
             Ok(place) => {
-                let export = snapshot::export(&place.connection.server, place.name).await;
-                export.map(|export| (place, Live::new(place.name, export))).map_err(Problem::from)
+                let extras = Extras { clients: true, ..Extras::default() };
+                let live = snapshot::read(&place.connection.server, place.name, &extras, snapshot::PAGE).await;
+                live.map(|live| (place, live)).map_err(Problem::from)
             }
             Err(problem) => Err(problem.clone()),
         };
-        let mut waiting = false;
-        for client in clients {
+        let releases = stream::iter(clients).map(async |client| {
             let outcome = match &reached {
                 _ if client.spec.as_ref().is_ok_and(|spec| spec.deletion_policy == Some(ClientDeletion::Retain)) => {
                     Ok(None)
@@ -60,8 +62,10 @@ impl Realms<'_> {
                 Ok((place, live)) => remove_client(place, live, &client).await.map(|()| None).map_err(Problem::from),
                 Err(problem) => Err(problem.clone()),
             };
-            waiting |= self.release(&self.clients, client, outcome).await?;
-        }
+            self.release(&self.clients, client, outcome).await
+        });
+        let any = async |any, waits| Ok(any | waits);
+        let mut waiting = releases.buffer_unordered(RESOURCES_AT_ONCE).try_fold(false, any).await?;
         // Its clients need its resource to find the server.
         if let Some(realm) = realm {
             let outcome = match &reached {
@@ -92,7 +96,7 @@ impl Realms<'_> {
     async fn release<K: Kind>(
         &self,
         cache: &Cache<K>,
-        mut resource: Stored<K>,
+        resource: Arc<Stored<K>>,
         outcome: Result<Option<String>, Problem>,
     ) -> kube::Result<bool> {
         let since = resource.metadata.deletion_timestamp.as_ref().map_or(Timestamp::UNIX_EPOCH, |time| time.0);
@@ -103,8 +107,7 @@ impl Realms<'_> {
                 let message = format!("The deletion waits for Keycloak, for ten minutes at most. {}", problem.message);
                 K::summary_mut(&mut status).observe(resource.metadata.generation, "Degraded");
                 K::summary_mut(&mut status).stand(Standing::Reconciling, &problem.reason.to_string(), &message);
-                self.context.cluster.store_status(&mut resource, status).await?;
-                cache.refresh(&resource);
+                self.store_status(cache, &resource, status).await?;
                 return Ok(true);
             }
             Err(problem) => Some(format!("Whatever this resource had in Keycloak stays there. {}", problem.message)),
@@ -112,7 +115,7 @@ impl Realms<'_> {
         if let Some(warning) = warning {
             self.context.cluster.announce(&resource, true, "LeftInKeycloak", &warning).await;
         }
-        ignore_missing(self.set_finalizer(cache, &mut resource, false).await)?;
+        ignore_missing(self.set_finalizer(cache, resource, false).await)?;
         Ok(false)
     }
 }

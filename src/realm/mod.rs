@@ -11,6 +11,7 @@ mod status;
 mod triggers;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use kube::ResourceExt;
@@ -31,6 +32,7 @@ use crate::runtime::cache::Cache;
 use crate::runtime::cluster::{explain, is_race};
 
 const FINALIZER: &str = "k8s.bnerd.com/keycloak";
+const RESOURCES_AT_ONCE: usize = 8;
 const RETRY: Duration = Duration::from_secs(3);
 const RETRY_AFTER_RACE: Duration = Duration::from_millis(200);
 
@@ -83,23 +85,37 @@ impl<'a> Realms<'a> {
         }
     }
 
-    async fn set_finalizer<K: Kind>(
+    async fn store_status<K: Kind>(
         &self,
         cache: &Cache<K>,
-        resource: &mut Stored<K>,
-        wanted: bool,
+        resource: &Stored<K>,
+        status: K::Status,
     ) -> kube::Result<()> {
-        let mut finalizers = resource.finalizers().to_vec();
-        finalizers.retain(|finalizer| finalizer != FINALIZER);
-        finalizers.extend(wanted.then(|| FINALIZER.to_owned()));
-        if finalizers.len() != resource.finalizers().len() {
-            let key = Key::of(resource);
-            let patch = json!({"metadata": {"finalizers": finalizers, "resourceVersion": resource.resource_version()}});
-            *resource =
-                self.context.cluster.api(&key).patch(&key.name, &PatchParams::default(), &Patch::Merge(patch)).await?;
+        if resource.status != status {
+            let mut resource = resource.clone();
+            self.context.cluster.store_status(&mut resource, status).await?;
             cache.refresh(resource);
         }
         Ok(())
+    }
+
+    async fn set_finalizer<K: Kind>(
+        &self,
+        cache: &Cache<K>,
+        resource: Arc<Stored<K>>,
+        wanted: bool,
+    ) -> kube::Result<Arc<Stored<K>>> {
+        let mut finalizers = resource.finalizers().to_vec();
+        finalizers.retain(|finalizer| finalizer != FINALIZER);
+        finalizers.extend(wanted.then(|| FINALIZER.to_owned()));
+        if finalizers.len() == resource.finalizers().len() {
+            return Ok(resource);
+        }
+        let key = Key::of(&*resource);
+        let patch = json!({"metadata": {"finalizers": finalizers, "resourceVersion": resource.resource_version()}});
+        let patched =
+            self.context.cluster.api(&key).patch(&key.name, &PatchParams::default(), &Patch::Merge(patch)).await;
+        Ok(cache.refresh(patched?))
     }
 }
 

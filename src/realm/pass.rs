@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::credentials_secret::{self, Content};
 use super::deletion::{Place, is_leaving};
 use super::report::{Member, Progress, Published};
-use super::{RETRY, Realms, connect, prepare, realm_key};
+use super::{RESOURCES_AT_ONCE, RETRY, Realms, connect, prepare, realm_key};
 use crate::api::Key;
 use crate::api::client::KeycloakClient;
 use crate::api::realm::KeycloakRealm;
@@ -25,8 +25,6 @@ use crate::runtime::cluster::{explain, ignore_missing};
 use crate::runtime::gate::{Switch, Turn};
 use crate::sync::converge::{Seen, Surroundings, Target, head_start};
 use crate::sync::job::{Job, Outcome};
-
-const RESOURCES_AT_ONCE: usize = 8;
 
 impl Realms<'_> {
     pub(super) async fn pass(&self, key: &Key) -> kube::Result<Option<Duration>> {
@@ -42,9 +40,8 @@ impl Realms<'_> {
         let mut clients = self.clients.filter(|client| realm_key(client) == *key);
         clients.sort_by_key(|client| client.metadata.creation_timestamp.clone());
 
-        let leaving: Vec<_> =
-            clients.iter().filter(|client| is_leaving(client)).map(|client| (**client).clone()).collect();
-        let realm_leaving = stored.as_deref().filter(|realm| is_leaving(realm)).cloned();
+        let leaving: Vec<_> = clients.iter().filter(|client| is_leaving(client)).cloned().collect();
+        let realm_leaving = stored.clone().filter(|realm| is_leaving(realm));
         let mut retry =
             (realm_leaving.is_some() || !leaving.is_empty()) && self.part(&place, realm_leaving, leaving).await?;
         retry |= place.as_ref().is_err_and(|problem| problem.reason == Reason::ApiError);
@@ -61,9 +58,9 @@ impl Realms<'_> {
             let prepare = async |_: &Place| prepare::realm(self.context, stored).await;
             realm = self.admit(Switch::Realms, &self.realms, stored, &place, prepare).await?;
         }
-        let admitted = stream::iter(&clients).map(|client| {
-            let prepare = async |place: &Place| prepare::client(self.context, client, place.spec).await;
-            self.admit(Switch::Clients, &self.clients, client, &place, prepare)
+        let admitted = stream::iter(clients).map(async |client| {
+            let prepare = async |place: &Place| prepare::client(self.context, &client, place.spec).await;
+            self.admit(Switch::Clients, &self.clients, &client, &place, prepare).await
         });
         let admitted: Vec<_> = admitted.buffered(RESOURCES_AT_ONCE).collect().await;
         // One resource that cannot be written must not hold up the others.
@@ -73,7 +70,8 @@ impl Realms<'_> {
 
         let (mut seen, mut published) = (None, HashMap::new());
         if let Ok(place) = &place {
-            let resources = clients.iter().map(|client| (Key::of(&client.resource), client.resource.clone())).collect();
+            let resources =
+                clients.iter().map(|client| (Key::of(&*client.resource), client.resource.clone())).collect();
             let cluster =
                 InCluster { realms: self, realm: place.name, clients: resources, published: Mutex::default() };
             let mut jobs: Vec<_> =
@@ -171,7 +169,7 @@ impl Realms<'_> {
         &self,
         switch: Switch,
         cache: &Cache<K>,
-        resource: &Stored<K>,
+        resource: &Arc<Stored<K>>,
         place: &Result<Place<'_>, Problem>,
         prepare: impl AsyncFnOnce(&Place) -> kube::Result<Result<Subject, Problem>>,
     ) -> kube::Result<Option<Member<K>>> {
@@ -183,7 +181,7 @@ impl Realms<'_> {
             (Turn::Work, _, Err(problem)) => Progress::Held(problem.clone()),
             (Turn::Work, _, Ok(place)) => match prepare(place).await? {
                 Ok(subject) => {
-                    self.set_finalizer(cache, &mut resource, true).await?;
+                    resource = self.set_finalizer(cache, resource, true).await?;
                     Progress::Working(Box::new(Job::new(subject)))
                 }
                 Err(problem) => Progress::Held(problem),
@@ -200,7 +198,7 @@ fn no_realm(key: &Key, why: &str) -> Problem {
 struct InCluster<'a> {
     realms: &'a Realms<'a>,
     realm: &'a str,
-    clients: HashMap<Key, Stored<KeycloakClient>>,
+    clients: HashMap<Key, Arc<Stored<KeycloakClient>>>,
     published: Mutex<Published>,
 }
 

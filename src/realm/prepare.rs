@@ -30,7 +30,7 @@ pub async fn client(context: &Context, client: &Stored<KeycloakClient>, realm: &
     let mut subject = with_secrets(context, subject, &reader).await?;
     if let Ok(prepared) = &mut subject {
         let secret = context.secrets.get(&credentials_secret::key(client), &reader).await?;
-        match credentials_secret::held(client, secret.as_deref()) {
+        match credentials_secret::held(client, secret.as_ref()) {
             Ok(held) => prepared.credentials.held = held,
             Err(problem) => return Ok(Err(problem)),
         }
@@ -62,7 +62,7 @@ async fn with_secrets(context: &Context, mut subject: Result<Subject, Problem>, 
         for (reference, place) in wanted.secrets() {
             let secret = context.secrets.get(&claim.key.sibling(&reference.name), reader).await?;
             let version = secret.as_ref().map(|secret| (secret.uid(), secret.resource_version()));
-            *place = match secrets::value(secret.as_deref(), reference).map(secrets::line) {
+            *place = match secrets::value(secret.as_ref(), reference).map(secrets::line) {
                 Ok(text) if text.is_empty() => {
                     Err(format!("The key {} of the Secret {} is empty.", reference.key, reference.name))
                 }

@@ -1,6 +1,7 @@
 //! Writes the outcome of a pass to statuses and Events.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -31,7 +32,7 @@ pub enum Progress {
 }
 
 pub struct Member<K: Kind> {
-    pub resource: Stored<K>,
+    pub resource: Arc<Stored<K>>,
     pub progress: Progress,
 }
 
@@ -65,7 +66,7 @@ impl Realms<'_> {
             status.last_rotation = credentials::rotated_at(&claim.root, live).and_then(time);
             status.next_rotation = credentials.next_rotation(&claim.root, live).and_then(time);
         }
-        if let Some(name) = published.get(&Key::of(&client.resource)) {
+        if let Some(name) = published.get(&Key::of(&*client.resource)) {
             status.secret_name.clone_from(name);
         }
         self.report(&self.clients, client, status).await
@@ -74,7 +75,7 @@ impl Realms<'_> {
     async fn report<K: Kind>(
         &self,
         cache: &Cache<K>,
-        Member { mut resource, progress }: Member<K>,
+        Member { resource, progress }: Member<K>,
         mut status: K::Status,
     ) -> kube::Result<()> {
         let cluster = &self.context.cluster;
@@ -99,8 +100,7 @@ impl Realms<'_> {
             }
         }
         let warning = status::update(K::summary_mut(&mut status), resource.metadata.generation, &verdict);
-        cluster.store_status(&mut resource, status).await?;
-        cache.refresh(&resource);
+        self.store_status(cache, &resource, status).await?;
         if let Some((reason, message)) = warning {
             cluster.announce(&resource, true, &reason, &message).await;
         }

@@ -39,11 +39,12 @@ impl<K: Kind> Cache<K> {
     }
 
     /// Takes in the reply to a write, unless the resource has gone since.
-    pub fn refresh(&self, resource: &Stored<K>) {
-        if let Some(known) = self.resources.lock().get_mut(&Key::of(resource)).filter(|known| is_older(known, resource))
-        {
-            *known = Arc::new(resource.clone());
+    pub fn refresh(&self, resource: Stored<K>) -> Arc<Stored<K>> {
+        let (mut resources, resource) = (self.resources.lock(), Arc::new(resource));
+        if let Some(known) = resources.get_mut(&Key::of(&*resource)).filter(|known| is_older(known, &resource)) {
+            *known = resource.clone();
         }
+        resource
     }
 
     /// Until then, a resource that is absent here may well exist.

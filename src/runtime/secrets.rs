@@ -25,8 +25,22 @@ pub struct Secrets {
 /// Dropped when its Secret changes. Its readers are then run again, and make a new one.
 #[derive(Default)]
 struct Entry {
-    secret: Arc<tokio::sync::OnceCell<Option<Arc<Secret>>>>,
+    secret: Arc<tokio::sync::OnceCell<Option<Packed>>>,
     readers: HashSet<Task>,
+}
+
+/// There is one for each client, and as JSON it takes a fifth of the room.
+struct Packed {
+    version: Option<String>,
+    json: Box<[u8]>,
+}
+
+impl Packed {
+    fn of(mut secret: Secret) -> Self {
+        secret.metadata.managed_fields = None;
+        let json = serde_json::to_vec(&secret).expect("a Secret is JSON");
+        Self { version: secret.resource_version(), json: json.as_slice().into() }
+    }
 }
 
 impl Secrets {
@@ -35,27 +49,22 @@ impl Secrets {
     }
 
     /// `reader` is queued when the Secret changes, appears or goes.
-    pub async fn get(&self, key: &Key, reader: &Task) -> kube::Result<Option<Arc<Secret>>> {
+    pub async fn get(&self, key: &Key, reader: &Task) -> kube::Result<Option<Secret>> {
         let cell = {
             let mut known = self.known.lock();
             let entry = known.entry(key.clone()).or_default();
             entry.readers.insert(reader.clone());
             entry.secret.clone()
         };
-        let read = async || {
-            let secret = self.cluster.api::<Secret>(key).get_opt(&key.name).await?;
-            Ok(secret.map(|mut secret| {
-                secret.metadata.managed_fields = None;
-                Arc::new(secret)
-            }))
-        };
-        cell.get_or_try_init(read).await.cloned()
+        let read = async || self.cluster.api(key).get_opt(&key.name).await.map(|secret| secret.map(Packed::of));
+        let packed = cell.get_or_try_init(read).await?.as_ref();
+        packed.map(|packed| serde_json::from_slice(&packed.json)).transpose().map_err(kube::Error::SerdeError)
     }
 
     /// The inner error is a message for people.
     pub async fn text(&self, beside: &Key, at: &SecretKeyRef, reader: &Task) -> kube::Result<Result<String, String>> {
         let secret = self.get(&beside.sibling(&at.name), reader).await?;
-        Ok(value(secret.as_deref(), at).map(|bytes| String::from_utf8_lossy(bytes).into_owned()))
+        Ok(value(secret.as_ref(), at).map(|bytes| String::from_utf8_lossy(bytes).into_owned()))
     }
 
     /// After a write, so that the next read does not wait for the watch.
@@ -66,10 +75,9 @@ impl Secrets {
     }
 
     /// After a write, so that seeing it in the watch queues nobody.
-    pub fn remember(&self, mut secret: Secret) {
-        secret.metadata.managed_fields = None;
+    pub fn remember(&self, secret: Secret) {
         if let Some(entry) = self.known.lock().get_mut(&Key::of(&secret)) {
-            entry.secret = Arc::new(Some(Arc::new(secret)).into());
+            entry.secret = Arc::new(Some(Packed::of(secret)).into());
         }
     }
 
@@ -84,7 +92,7 @@ impl Secrets {
         let outdated: Vec<Entry> = match seen {
             Seen::Changed(meta) => {
                 let key = Key::of(&meta);
-                let version = known.get(&key).and_then(|entry| entry.secret.get()?.as_ref()?.resource_version());
+                let version = known.get(&key).and_then(|entry| entry.secret.get()?.as_ref()?.version.clone());
                 if version == meta.resource_version() { Vec::new() } else { known.remove(&key).into_iter().collect() }
             }
             Seen::Gone(meta) => known.remove(&Key::of(&meta)).into_iter().collect(),

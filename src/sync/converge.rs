@@ -4,13 +4,15 @@
 //! seen every write hold.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
+use serde_json::{Value, json};
 
 use super::catalog::Catalog;
 use super::job::{Job, Round};
-use super::snapshot::{self, Extras};
+use super::snapshot;
 use super::write::Writer;
 use crate::api::Key;
 use crate::keycloak::{Error, Path, Server};
@@ -22,9 +24,11 @@ use crate::model::problem::{Problem, Reason};
 use crate::model::subject::Subject;
 
 const CLIENTS_AT_ONCE: usize = 8;
+/// A client that was just written is not in Keycloak's cache, and those are read fastest in small pages.
+const PAGE_AFTER_WRITES: usize = 25;
 
 pub struct Seen {
-    pub live: Live,
+    pub live: Rc<Live>,
     pub issuer: String,
     /// Everything up to this admin event is in `live`.
     pub newest_event: Option<String>,
@@ -50,50 +54,46 @@ pub struct Target<'a> {
 }
 
 impl Target<'_> {
-    pub async fn read<'s>(&self, subjects: impl Iterator<Item = &'s Subject>) -> Result<Seen, Error> {
+    async fn read(&self, subjects: &[&Subject], page: usize) -> Result<Seen, Error> {
         let newest_event = snapshot::newest_event(self.server, self.realm).await?;
-        let mut export = serde_json::Value::Null;
-        let (mut extras, mut issuer) = (Extras::default(), None);
+        let (mut live, mut issuer, mut cost) = (Live::new(self.realm, Value::Null), None, 1);
         if newest_event.is_some() {
-            export = snapshot::export(self.server, self.realm).await?;
             issuer = snapshot::issuer(self.server, self.realm).await?;
+            (live, cost) = snapshot::read_for(self.server, self.realm, subjects, page).await?;
         }
-        for subject in subjects {
-            extras.cover(subject.wanted.objects.keys());
-            if subject.claim.root == Address::REALM {
-                let marks = serde_json::json!({"id": export["id"], "attributes": export["attributes"]});
-                extras.cover(subject.claim.ledger(&Live::new(self.realm, marks)).0.keys());
-            }
-        }
-        snapshot::complete(self.server, &mut export, &extras).await?;
-        let live = Live::new(self.realm, export);
         let base =
             live.text(&Address::REALM, "attributes.frontendUrl").unwrap_or(self.public_url).trim_end_matches('/');
         let issuer = issuer.unwrap_or_else(|| format!("{base}{}", Path::public(self.realm)));
-        Ok(Seen { live, issuer, newest_event, cost: extras.cost() })
+        Ok(Seen { live: Rc::new(live), issuer, newest_event, cost })
     }
 
     pub async fn converge(&self, jobs: &mut [&mut Job], surroundings: &impl Surroundings) -> Result<Seen, Error> {
-        let catalog = Catalog::default();
+        let (catalog, mut moved) = (Catalog::default(), 0);
         loop {
-            let seen = self.read(jobs.iter().map(|job| &job.subject)).await.map_err(Error::of_a_read)?;
-            let subjects = jobs.iter_mut().map(|job| &mut job.subject);
-            let verdicts = assess(self.claim, subjects, &seen.live, |key, root| surroundings.claims(key, root));
-            let writer = Writer { server: self.server, live: &seen.live, catalog: &catalog };
-            let round = Round { writer, seen: &seen, policy: tokio::sync::Mutex::default() };
+            let subjects: Vec<_> = jobs.iter().map(|job| &job.subject).collect();
+            let page = if moved > PAGE_AFTER_WRITES { PAGE_AFTER_WRITES } else { snapshot::PAGE };
+            let seen = self.read(&subjects, page).await.map_err(Error::of_a_read)?;
+            let round = &Round { seen: &seen, policy: tokio::sync::Mutex::default() };
+            let mut assess = assessor(self.claim, |key, root| surroundings.claims(key, root));
             // The realm goes first and alone: the writes of its flows and policies touch what clients touch.
             let (realm, clients): (Vec<_>, Vec<_>) =
-                jobs.iter_mut().zip(verdicts).partition(|(job, _)| job.subject.claim.root == Address::REALM);
-            let mut moved = false;
+                jobs.iter_mut().partition(|job| job.subject.claim.root == Address::REALM);
             for batch in [realm, clients] {
-                let steps = stream::iter(batch).map(|(job, verdict)| job.step(verdict, &round, surroundings));
-                moved |=
-                    steps.buffer_unordered(CLIENTS_AT_ONCE).try_fold(false, async |any, moved| Ok(any | moved)).await?;
-                if moved {
+                let steps = stream::iter(batch).map(|job| {
+                    let (live, catalog) = (seen.live.open(&job.subject.claim.root), &catalog);
+                    let verdict = assess(&mut job.subject, &live);
+                    async move {
+                        let writer = Writer { server: self.server, live: &live, catalog };
+                        job.step(verdict, writer, round, surroundings).await
+                    }
+                });
+                let count = async |count, moved| Ok(count + usize::from(moved));
+                moved = steps.buffer_unordered(CLIENTS_AT_ONCE).try_fold(0, count).await?;
+                if moved > 0 {
                     break;
                 }
             }
-            if !moved {
+            if moved == 0 {
                 return Ok(seen);
             }
         }
@@ -103,20 +103,18 @@ impl Target<'_> {
 /// Lets the edit of one client reach Keycloak without waiting until a large realm has been read.
 pub async fn head_start(server: &Server, realm: &str, subject: Subject) -> Result<(), Error> {
     let Some(id) = &subject.claim.known_id else { return Ok(()) };
-    let client: serde_json::Value = server.get(&Path::realm(realm).at("clients").item(id)).await?;
-    let live = Live::new(realm, serde_json::json!({"clients": [client]}));
+    let client: Value = server.get(&Path::realm(realm).at("clients").item(id)).await?;
+    let live = Live::new(realm, json!({"clients": [client]}));
     Job::new(subject).write_own_fields(Writer { server, live: &live, catalog: &Catalog::default() }).await
 }
 
-/// Of several subjects that claim one object, the first in the list wins.
-pub fn assess<'s>(
+/// Assesses subjects in turn. Of several that claim one object, the first wins.
+pub fn assessor(
     realm: &Claim,
-    subjects: impl Iterator<Item = &'s mut Subject>,
-    live: &Live,
     claims: impl Fn(&Key, &Address) -> bool,
-) -> Vec<Result<Diff, Problem>> {
+) -> impl FnMut(&mut Subject, &Live) -> Result<Diff, Problem> {
     let mut taken = HashMap::new();
-    let assess = |subject: &mut Subject| {
+    move |subject, live| {
         let root = subject.claim.root.clone();
         if root != Address::REALM && !(live.has(&Address::REALM) && realm.holds(live)) {
             let why = format!("The KeycloakRealm {} is not in Keycloak yet. See its status.", realm.key);
@@ -127,6 +125,5 @@ pub fn assess<'s>(
             first if *first == subject.claim.key => Ok(diff),
             first => Err(subject.rival(first)),
         }
-    };
-    subjects.map(assess).collect()
+    }
 }

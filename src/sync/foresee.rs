@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use super::catalog::Catalog;
-use super::converge::assess;
+use super::converge::assessor;
 use super::write::Writer;
 use crate::api::Key;
 use crate::keycloak::{Error, Server};
@@ -49,9 +49,10 @@ pub async fn foresee(
         }
         live.objects.entry(Address::REALM).or_default().extend(edits.into_iter().map(|edit| (edit.field, edit.new)));
     }
-    let verdicts = assess(realm, subjects.iter_mut(), &live, claims);
-    for ((subject, verdict), outlook) in subjects.iter().zip(verdicts).zip(&mut outlooks) {
-        let mut diff = match verdict {
+    let mut assess = assessor(realm, claims);
+    for (subject, outlook) in subjects.iter_mut().zip(&mut outlooks) {
+        live.objects.extend(live.unfold(&subject.claim.root));
+        let mut diff = match assess(subject, &live) {
             Ok(diff) => diff,
             Err(problem) => {
                 outlook.problems.push(problem);

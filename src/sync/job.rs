@@ -37,7 +37,6 @@ pub struct Outcome {
 }
 
 pub(super) struct Round<'a> {
-    pub writer: Writer<'a>,
     pub seen: &'a Seen,
     /// Held while a client writes the realm's rotation policy. True once that is in place.
     pub policy: tokio::sync::Mutex<bool>,
@@ -52,6 +51,7 @@ impl Job {
     pub(super) async fn step(
         &mut self,
         verdict: Result<Diff, Problem>,
+        writer: Writer<'_>,
         round: &Round<'_>,
         surroundings: &impl Surroundings,
     ) -> Result<bool, Error> {
@@ -63,7 +63,7 @@ impl Job {
         if !self.outcome.admitted {
             return Ok(false);
         }
-        let (writer, before) = (round.writer, self.made.len() + self.raced.len());
+        let before = self.made.len() + self.raced.len();
         let moved = |job: &Self| job.made.len() + job.raced.len() > before;
         let root = self.subject.claim.root.clone();
 
@@ -87,7 +87,7 @@ impl Job {
             self.make(writer, change, &[]).await?;
         }
         if !moved(self) && root.kind() == Kind::Client {
-            self.tend_secret(round, surroundings).await?;
+            self.tend_secret(writer, round, surroundings).await?;
         }
         let marks = self.subject.claim.marks(writer.live, &self.subject.ledger.clone().unwrap_or_default());
         if !moved(self) && marks.iter().any(|mark| writer.live.value(&root, &mark.field) != &mark.new) {
@@ -102,8 +102,13 @@ impl Job {
         if writer.vet(&mut change, &mut Vec::new()).await? { self.make(writer, change, &[]).await } else { Ok(()) }
     }
 
-    async fn tend_secret(&mut self, round: &Round<'_>, surroundings: &impl Surroundings) -> Result<(), Error> {
-        let (writer, key) = (round.writer, self.subject.claim.key.clone());
+    async fn tend_secret(
+        &mut self,
+        writer: Writer<'_>,
+        round: &Round<'_>,
+        surroundings: &impl Surroundings,
+    ) -> Result<(), Error> {
+        let key = self.subject.claim.key.clone();
         let secret = match self.subject.credentials_step(writer.live, Timestamp::now().as_second(), secrets::generate())
         {
             Some(Step::Publish(secret)) => Some(secret),
@@ -112,7 +117,7 @@ impl Job {
                 return Ok(());
             }
             Some(Step::Write(change)) => return self.make(writer, change, &[]).await,
-            Some(Step::Stage(change)) => match provide_policy(round).await? {
+            Some(Step::Stage(change)) => match provide_policy(writer, round).await? {
                 Ok(()) => return self.make(writer, change, &[]).await,
                 Err(problem) => {
                     self.outcome.problems.push(problem);
@@ -187,10 +192,10 @@ impl Job {
     }
 }
 
-async fn provide_policy(round: &Round<'_>) -> Result<Result<(), Problem>, Error> {
+async fn provide_policy(writer: Writer<'_>, round: &Round<'_>) -> Result<Result<(), Problem>, Error> {
     let mut in_place = round.policy.lock().await;
-    for change in credentials::rotation_policy(round.writer.live).iter().filter(|_| !*in_place) {
-        match round.writer.write(change).await {
+    for change in credentials::rotation_policy(writer.live).iter().filter(|_| !*in_place) {
+        match writer.write(change).await {
             Ok(()) => {}
             Err(Failure::Held(problem)) => return Ok(Err(problem)),
             Err(Failure::Keycloak(error @ Error::Refused { .. })) => {

@@ -1,29 +1,46 @@
-//! Reads a whole realm in a few requests, however much it holds.
+//! Reads a realm in a few requests, however much it holds.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use futures::{StreamExt, TryStreamExt, stream};
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
 
 use crate::keycloak::{Error, Path, Server};
 use crate::model::address::{Address, Kind};
-use crate::model::reshape::{column, each, push, take};
+use crate::model::live::Live;
+use crate::model::reshape::{column, each, push};
+use crate::model::subject::Subject;
 use crate::model::text;
 
-/// What an export leaves out or masks, and costs further requests.
-#[derive(Default)]
+/// For clients that are not in its cache, Keycloak takes a time that grows with the square of the page:
+/// a minute for 1,500.
+pub const PAGE: usize = 250;
+const PAGES_AT_ONCE: usize = 3;
+
+/// What is only read if something is declared that needs it.
+#[derive(Clone, Default, PartialEq)]
 pub struct Extras {
-    pub client_secrets: bool,
+    pub clients: bool,
+    /// Their roles, role mappings and authorization.
+    pub client_parts: bool,
     pub user_profile: bool,
     pub organizations: bool,
     pub users: BTreeSet<String>,
 }
 
 impl Extras {
-    pub fn cover<'a>(&mut self, addresses: impl IntoIterator<Item = &'a Address>) {
+    fn cover<'a>(&mut self, addresses: impl IntoIterator<Item = &'a Address>) {
         for address in addresses {
+            let is_listed =
+                matches!(address.kind(), Kind::Client | Kind::Mapper | Kind::DefaultScope | Kind::OptionalScope);
+            let of_client = address.is_of_client() || address.target().is_some_and(|target| target.is_of_client());
+            self.clients |= of_client;
+            self.client_parts |= of_client && !is_listed;
             match address.kind() {
-                Kind::Client => self.client_secrets = true,
                 Kind::UserProfile => self.user_profile = true,
                 Kind::Organization => self.organizations = true,
                 Kind::User => drop(self.users.insert(address.name().to_owned())),
@@ -33,8 +50,8 @@ impl Extras {
     }
 
     /// About how many requests a sweep takes, with the newest event, the export and the issuer.
-    pub fn cost(&self) -> usize {
-        3 + usize::from(self.client_secrets)
+    fn cost(&self, live: &Live) -> usize {
+        3 + live.children(&Address::REALM, Kind::Client).count().div_ceil(PAGE)
             + usize::from(self.user_profile)
             + 2 * usize::from(self.organizations)
             + 3 * self.users.len()
@@ -78,24 +95,88 @@ pub async fn newest_event(server: &Server, realm: &str) -> Result<Option<String>
     Ok(found(server.get::<Value>(&newest).await)?.map(|events| text(&events[0]["id"]).to_owned()))
 }
 
-/// In the format of Keycloak's export. Null if the realm does not exist.
-pub async fn export(server: &Server, realm: &str) -> Result<Value, Error> {
-    let path =
-        Path::realm(realm).at("partial-export").with("exportClients", "true").with("exportGroupsAndRoles", "true");
-    found(server.call(Method::POST, &path, None).await)?.map_or(Ok(Value::Null), |reply| reply.json())
-}
-
-pub async fn complete(server: &Server, export: &mut Value, extras: &Extras) -> Result<(), Error> {
-    let Some(realm) = export["realm"].as_str().map(Path::realm) else { return Ok(()) };
-    if extras.client_secrets {
-        let unmasked: Vec<Value> = server.get(&realm.at("clients")).await?;
-        let mut unmasked: HashMap<_, _> =
-            unmasked.into_iter().map(|client| (text(&client["id"]).to_owned(), client)).collect();
-        for client in each(export, "clients") {
-            let mut listed = unmasked.remove(text(&client["id"])).unwrap_or_default();
-            (client["secret"], client["attributes"]) = (take(&mut listed, "secret"), take(&mut listed, "attributes"));
+/// Reads what `subjects` declare, and what they have declared before. Also says what that costs in requests.
+pub async fn read_for(
+    server: &Server,
+    realm: &str,
+    subjects: &[&Subject],
+    page: usize,
+) -> Result<(Live, usize), Error> {
+    let mut extras = Extras::default();
+    extras.cover(subjects.iter().flat_map(|subject| subject.wanted.objects.keys()));
+    loop {
+        let (live, covered) = (read(server, realm, &extras, page).await?, extras.clone());
+        subjects.iter().for_each(|subject| extras.cover(subject.claim.ledger(&live).0.keys()));
+        if extras == covered {
+            let cost = extras.cost(&live);
+            return Ok((live, cost));
         }
     }
+}
+
+/// The clients come from their list, in pages of `page`, since an export masks their secrets.
+pub async fn read(server: &Server, realm: &str, extras: &Extras, page: usize) -> Result<Live, Error> {
+    #[derive(Deserialize)]
+    struct Export {
+        #[serde(default)]
+        clients: Vec<NotListed>,
+        #[serde(flatten)]
+        rest: Map<String, Value>,
+    }
+    #[derive(Deserialize, Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct NotListed {
+        client_id: String,
+        authorization_settings: Option<Value>,
+    }
+    let listed = if extras.clients { list_clients(server, realm, page).await? } else { Vec::new() };
+    let Some(Export { mut clients, rest }) = export(server, realm, extras).await? else {
+        return Ok(Live::new(realm, Value::Null));
+    };
+    let mut document = Value::Object(rest);
+    clients.retain(|client| client.authorization_settings.is_some());
+    document["clients"] = json!(clients);
+    complete(server, &mut document, extras).await?;
+    let mut live = Live::new(realm, document);
+    listed.into_iter().try_for_each(|client| live.fold_in(client)).map_err(|_| Error::unexpected_reply())?;
+    Ok(live)
+}
+
+/// In the format of Keycloak's export, with masked secrets. `None` if the realm does not exist.
+pub async fn document(server: &Server, realm: &str, users: BTreeSet<String>) -> Result<Option<Value>, Error> {
+    let extras = Extras { clients: true, client_parts: true, user_profile: true, organizations: true, users };
+    // An export cannot be paged. This brings the clients into Keycloak's cache.
+    list_clients(server, realm, PAGE).await?;
+    let Some(mut document) = export(server, realm, &extras).await? else { return Ok(None) };
+    complete(server, &mut document, &extras).await?;
+    Ok(Some(document))
+}
+
+async fn export<T: DeserializeOwned>(server: &Server, realm: &str, extras: &Extras) -> Result<Option<T>, Error> {
+    let path = Path::realm(realm).at("partial-export").with("exportGroupsAndRoles", "true");
+    let path = path.with("exportClients", &extras.client_parts.to_string());
+    found(server.call(Method::POST, &path, None).await)?.map(|reply| reply.json()).transpose()
+}
+
+async fn list_clients(server: &Server, realm: &str, page: usize) -> Result<Vec<Box<RawValue>>, Error> {
+    // Pages overlap, so that a client does not slip between two when another is deleted meanwhile.
+    let max = page + 1;
+    let read = async |number: usize| {
+        let path = Path::realm(realm).at("clients").with("first", &(number * page).to_string());
+        found(server.get::<Vec<_>>(&path.with("max", &max.to_string())).await).map(Option::unwrap_or_default)
+    };
+    let (mut further, mut clients) = (stream::iter(1..).map(&read).buffered(PAGES_AT_ONCE), read(0).await?);
+    let mut last = clients.len();
+    while last == max {
+        let next = further.try_next().await?.unwrap_or_default();
+        last = next.len();
+        clients.extend(next);
+    }
+    Ok(clients)
+}
+
+async fn complete(server: &Server, export: &mut Value, extras: &Extras) -> Result<(), Error> {
+    let Some(realm) = export["realm"].as_str().map(Path::realm) else { return Ok(()) };
     if extras.user_profile {
         export["userProfile"] = server.get(&realm.at("users/profile")).await?;
     }

@@ -1,7 +1,6 @@
 //! The Secrets and ConfigMaps that the pods use, and the digests that tell a roll from a drain.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{EnvVar, PodTemplateSpec, Secret};
 use states::{Config, Obstacle, Reason, Release};
@@ -30,7 +29,7 @@ const COLD_OPTIONS: [&str; 12] = [
 const COLD_FEATURES: [&str; 5] = ["persistent-user-sessions", "multi-site", "clusterless", "stateless", "login"];
 
 /// The Secrets that exist, by name.
-pub type SecretValues = BTreeMap<String, Arc<Secret>>;
+pub type SecretValues = BTreeMap<String, Secret>;
 
 #[derive(Default)]
 pub struct Inputs {
@@ -146,7 +145,7 @@ pub fn secrets_of(template: &PodTemplateSpec) -> Vec<SecretUse> {
 
 impl SecretUse {
     fn read<'a>(&self, values: &'a SecretValues) -> Result<BTreeMap<String, &'a [u8]>, String> {
-        let secret = values.get(&self.name).map(Arc::as_ref);
+        let secret = values.get(&self.name);
         match (&self.key, secret) {
             (Some(key), _) => Ok([(key.clone(), secrets::value(secret, &SecretKeyRef::new(&self.name, key))?)].into()),
             (None, Some(secret)) => {
@@ -185,6 +184,6 @@ fn cold_settings(template: &PodTemplateSpec, values: &SecretValues) -> BTreeMap<
 fn value_of(variable: &EnvVar, values: &SecretValues) -> String {
     let Some(from) = &variable.value_from else { return variable.value.clone().unwrap_or_default() };
     let Some(at) = &from.secret_key_ref else { return digest(from) };
-    let value = secrets::value(values.get(&at.name).map(Arc::as_ref), &SecretKeyRef::new(&at.name, &at.key));
+    let value = secrets::value(values.get(&at.name), &SecretKeyRef::new(&at.name, &at.key));
     String::from_utf8_lossy(value.unwrap_or_default()).into_owned()
 }

@@ -14,7 +14,7 @@ fn the_pod_template_and_its_digests_are_as_released() {
         let instance = Instance { key: Key::new("login", "kc"), uid: String::new(), spec: &spec };
         let data = json!({"username": "YQ==", "password": "Yg==", "tls.crt": "Yw==", "tls.key": "ZA=="});
         let inputs = Inputs {
-            secrets: [("secret".into(), std::sync::Arc::new(typed(json!({"data": data}))))].into(),
+            secrets: [("secret".into(), typed(json!({"data": data})))].into(),
             config_maps: [("files".into(), "digest".into())].into(),
         };
         let config = instance.config(&inputs).unwrap();
@@ -28,7 +28,7 @@ fn the_pod_template_and_its_digests_are_as_released() {
 
 fn config_of(spec: Value, secret: Value) -> Result<states::Config, states::Obstacle> {
     let spec = serde_json::from_value(spec).unwrap();
-    let secrets = [("secret".into(), std::sync::Arc::new(typed(json!({"data": secret}))))].into();
+    let secrets = [("secret".into(), typed(json!({"data": secret})))].into();
     Instance { key: Key::default(), uid: String::new(), spec: &spec }.config(&Inputs { secrets, ..Inputs::default() })
 }
 

@@ -1,42 +1,10 @@
-//! The model against a Keycloak that keeps whatever it is told.
+//! What holds for any spec, tried on seeded random ones.
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use serde_json::{Value, json};
-use strum::IntoEnumIterator;
 
-use super::address::{Address, Kind};
-use super::change::{Action, Change};
-use super::credentials::{Credentials, Step};
-use super::defaults::fresh_realm;
-use super::diff::diff;
-use super::ledger::Ledger;
-use super::live::Live;
-use super::problem::Reason;
-use super::wanted::Wanted;
-
-fn apply(live: &mut Live, change: &Change) {
-    if change.action == Action::Remove {
-        live.objects.retain(|address, _| !address.is_within(&change.address));
-        return;
-    }
-    let fields = live.objects.entry(change.address.clone()).or_default();
-    fields.extend(change.edits.iter().map(|edit| (edit.field.clone(), edit.new.clone())));
-    fields.retain(|_, value| !value.is_null());
-}
-
-/// Returns the changes of the first round, after which there must be none.
-fn converge(wanted: &Wanted, ledger: &mut Ledger, live: &mut Live) -> Vec<Change> {
-    let changes = diff(wanted, ledger, live).changes;
-    for change in &changes {
-        apply(live, change);
-        ledger.record(change);
-    }
-    let again: Vec<_> = diff(wanted, ledger, live).changes.iter().map(Change::to_string).collect();
-    assert_eq!(again, [""; 0]);
-    *ledger = serde_json::from_value(json!(ledger)).unwrap();
-    changes
-}
+use super::*;
+use crate::model::credentials::{Credentials, Step};
 
 fn some_of(rng: &mut StdRng, names: &[&str], mut make: impl FnMut(&mut StdRng, &str) -> Value) -> Value {
     let chosen: Vec<_> = names.iter().filter(|_| rng.random_bool(0.5)).collect();
@@ -103,7 +71,7 @@ fn any_series_of_specs_converges_in_one_round_each_with_no_drift() {
 fn an_empty_spec_after_any_other_leaves_the_realm_as_it_was() {
     for seed in 0..100 {
         let (mut live, mut ledger) = (Live::new("shop", fresh_realm("shop")), Ledger::default());
-        live.objects.insert(Address::top(Kind::Role, "by hand"), super::Fields::new());
+        live.objects.insert(Address::top(Kind::Role, "by hand"), Fields::new());
         let before = live.objects.clone();
         converge(&any_realm(&mut StdRng::seed_from_u64(seed)), &mut ledger, &mut live);
         converge(&Wanted::realm(&Default::default()).unwrap(), &mut ledger, &mut live);
@@ -161,21 +129,4 @@ fn the_held_secret_works_after_every_step_of_a_rotation_however_long_the_operato
         }
         assert!(replaced.len() > 2);
     }
-}
-
-#[test]
-fn every_reason_is_explained_in_the_docs() {
-    let page = include_str!("../../docs/realms.md");
-    assert_eq!(Reason::iter().filter(|reason| !page.contains(&format!("| `{reason}` |"))).collect::<Vec<_>>(), []);
-}
-
-#[test]
-fn the_stored_form_of_a_ledger_is_pinned() {
-    let stored = r#"[[[["client","web"]],{"name":"6350f0c2"}],[[["client","web"],["defaultScope",""]],{}],[[["client","web"],["defaultScope",""],["clientScope","email"]],{}]]"#;
-    let spec = json!({"realmRef": {"name": "shop"}, "name": "Web", "defaultClientScopes": ["email"]});
-    let (wanted, mut ledger) =
-        (Wanted::client("web", &serde_json::from_value(spec).unwrap()).unwrap(), Ledger::default());
-    converge(&wanted, &mut ledger, &mut Live::new("shop", fresh_realm("shop")));
-    assert_eq!(json!(ledger).to_string(), stored);
-    assert_eq!(serde_json::from_str::<Ledger>(stored).unwrap(), ledger);
 }

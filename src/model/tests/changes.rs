@@ -1,0 +1,235 @@
+//! The changes between a spec and a realm.
+
+use super::*;
+use crate::model::same;
+
+#[test]
+fn values_are_compared_however_keycloak_spells_them() {
+    for (kind, wanted, live, is_same) in [
+        (Kind::Client, "false", "null", true),
+        (Kind::Client, "0", "null", true),
+        (Kind::Client, "['']", "null", true),
+        (Kind::Client, "null", "{}", true),
+        (Kind::Client, "null", "''", true),
+        (Kind::Client, "true", "null", false),
+        (Kind::Client, "null", "1", false),
+        (Kind::Client, "null", "[a]", false),
+        (Kind::Client, "0", "''", false),
+        (Kind::Client, "'1'", "1", true),
+        (Kind::Client, "true", "'true'", true),
+        (Kind::Client, "'2'", "1", false),
+        (Kind::Client, "secret", "'**********'", true),
+        (Kind::Client, "''", "'**********'", false),
+        (Kind::Client, "[a, b]", "[b, a]", true),
+        (Kind::Client, "[a, b]", "[a]", false),
+        (Kind::Client, "[a]", "[a, b]", false),
+        (Kind::ClientPolicy, "[{a: 1}, {b: 2}]", "[{b: 2}, {a: 1, added: 3}]", true),
+        (Kind::Flow, "[{a: 1}, {b: 2}]", "[{b: 2}, {a: 1}]", false),
+        (Kind::Flow, "[{a: 1}]", "[{a: 1}, {a: 1}]", false),
+        (Kind::Flow, "[{a: [x, z]}]", "[{a: [z, x]}]", true),
+        (Kind::Realm, "false", "null", false),
+        (Kind::Realm, "0", "null", false),
+        (Kind::Realm, "''", "null", true),
+    ] {
+        let [wanted, live] = [wanted, live].map(yaml);
+        assert_eq!(same(kind, "field", &wanted, &live), is_same, "{kind}: {wanted} and {live}");
+    }
+    assert!(same(Kind::Realm, "eventsExpiration", &json!(0), &Value::Null));
+}
+
+#[test]
+fn an_edit_and_drift_in_one_object_are_two_changes() {
+    let (mut live, mut ledger) = (shop(""), Ledger::default());
+    converge(&client("name: a, description: a"), &mut ledger, &mut live);
+    apply(&mut live, &Change::new(Action::Update, &web(), vec![Edit::set("description", "by hand")]));
+    let changes = diff(&client("name: b, description: a"), &mut ledger, &live).changes;
+    assert_eq!(lines(&changes), ["update client web name=b", "drift: update client web description=a"]);
+    assert_eq!(
+        (changes[1].place().as_str(), &changes[1].edits[0].old),
+        (r#"client "web" (description)"#, &json!("by hand"))
+    );
+    assert_eq!(Change::new(Action::Update, &web(), Vec::new()).to_string(), r#"update client "web""#);
+}
+
+#[test]
+fn a_field_that_leaves_the_spec_goes_back_to_its_default_once() {
+    let (mut live, mut ledger) = (shop(""), Ledger::default());
+    converge(&client("name: a, enabled: false"), &mut ledger, &mut live);
+    let changes = diff(&client(""), &mut ledger, &live).changes;
+    assert_eq!(lines(&changes), ["update client web enabled=true name=null"]);
+    assert!(changes[0].edits[1].old == "a" && !changes[0].edits[1].secret);
+    ledger.record(&changes[0]);
+    assert_eq!(lines(&diff(&client(""), &mut ledger, &live).changes), NONE);
+}
+
+#[test]
+fn what_leaves_the_spec_goes_last_and_takes_its_contents_along() {
+    let before = realm("groups: [{name: a, subGroups: [{name: b}]}, {name: c}]");
+    let changes = after(shop(""), [before, realm("groups: [{name: d}]")]);
+    assert_eq!(changes, ["create group d", "remove group a", "remove group c"]);
+    let [before, now] = ["{name: a, subGroups: [{name: b}]}", "{name: a, attributes: {k: [v]}}"];
+    let changes = after(shop(""), [before, now].map(|group| realm(&format!("groups: [{group}]"))));
+    assert_eq!(changes, ["update group a attributes.k=[v]", "remove group a > group b"]);
+}
+
+#[test]
+fn a_removal_is_remembered_until_it_is_made() {
+    let (mut live, mut ledger) = (shop(""), Ledger::default());
+    converge(&realm("roles: [{name: a}]"), &mut ledger, &mut live);
+    diff(&realm(""), &mut ledger, &live);
+    let changes = diff(&realm(""), &mut ledger, &live).changes;
+    assert_eq!(lines(&changes), ["remove role a"]);
+    ledger.record(&changes[0]);
+    assert_eq!(Vec::from_iter(ledger.0.keys()), [&Address::REALM]);
+}
+
+#[test]
+fn a_user_that_leaves_the_spec_is_disabled_unless_it_is_to_be_deleted() {
+    for (user, expected) in [
+        ("username: Ann", &["update user ann enabled=false"][..]),
+        ("username: ann, enabled: false", &[]),
+        ("username: ann, removalPolicy: Delete", &["remove user ann"]),
+    ] {
+        assert_eq!(after(shop(""), [realm(&format!("users: [{{{user}}}]")), realm("")]), expected);
+    }
+    let (mut live, mut ledger) = (shop(""), Ledger::default());
+    converge(&realm("users: [{username: ann}]"), &mut ledger, &mut live);
+    assert_eq!(converge(&realm(""), &mut ledger, &mut live)[0].edits[0].old, true);
+    assert_eq!(ledger.0.len(), 1);
+}
+
+#[test]
+fn a_user_that_exists_gets_no_password_and_no_notes() {
+    let user = "{username: ann, removalPolicy: Delete, initialPasswordSecretRef: {name: missing, key: k}}";
+    let live = shop("users: [{username: ann, enabled: true}]");
+    let found = diff(&realm(&format!("users: [{user}]")), &mut Ledger::default(), &live);
+    assert!(found.changes.is_empty() && found.problems.is_empty());
+}
+
+#[test]
+fn without_its_secret_an_object_is_not_made_but_a_realm_is() {
+    let wanted = realm(
+        "smtpPasswordSecretRef: {name: s, key: k}, identityProviders: [{alias: a, providerId: oidc, secretConfig: {clientSecret: {name: s, key: k}}}]",
+    );
+    let found = diff(&wanted, &mut Ledger::default(), &Live::new("shop", Value::Null));
+    assert_eq!(lines(&found.changes), ["create realm"]);
+    assert!(found.problems[1].message.starts_with(r#"identityProvider "a" (config.clientSecret): "#));
+}
+
+#[test]
+fn a_masked_secret_is_written_when_its_secret_changes_and_is_never_shown() {
+    for (list, shown, written) in [
+        ("identityProviders: [{alias: a, providerId: p, @}]", "'**********'", "two"),
+        ("userFederation: [{name: a, providerId: p, @}]", "['**********']", "[two]"),
+    ] {
+        let spec = |text| with_secrets(realm(&list.replace('@', "secretConfig: {k: {name: s, key: k}}")), text);
+        let (mut live, mut ledger) = (shop(""), Ledger::default());
+        let made = converge(&spec("one"), &mut ledger, &mut live).remove(0);
+        apply(
+            &mut live,
+            &Change::new(Action::Update, &made.address, vec![Edit::set("config.k", yaml::<Value>(shown))]),
+        );
+        assert_eq!(lines(&diff(&spec("one"), &mut ledger, &live).changes), NONE);
+        for (wanted, value) in [(spec("two"), written), (realm(&list.replace('@', "")), "null")] {
+            let changes = diff(&wanted, &mut ledger, &live).changes;
+            assert!(lines(&changes)[0].ends_with(&format!(" a config.k={value}")) && changes[0].edits[0].secret);
+        }
+    }
+}
+
+#[test]
+fn an_entry_that_leaves_a_nested_object_is_written_and_an_adopted_one_that_covers_the_spec_is_not() {
+    let profile = |entries| {
+        realm(&format!("clientProfiles: [{{name: p, executors: [{{executor: e, configuration: {{{entries}}}}}]}}]"))
+    };
+    assert_eq!(after(shop(""), [profile("a: 1, b: 2"), profile("a: 1")]).len(), 1);
+    let live = shop("clientProfiles: {profiles: [{name: p, executors: [{executor: e, configuration: {a: 1, b: 2}}]}]}");
+    assert_eq!(after(live, [profile("a: 1")]), NONE);
+}
+
+#[test]
+fn nothing_is_written_that_would_replace_a_key() {
+    let key = |fields| realm(&format!("keyProviders: [{{name: k, {fields}}}]"));
+    let (mut live, mut ledger) = (shop(""), Ledger::default());
+    converge(&key("providerId: rsa, config: {keySize: ['2048']}"), &mut ledger, &mut live);
+    let found = diff(&key("providerId: ec, config: {keySize: ['4096'], priority: ['1']}"), &mut ledger, &live);
+    assert_eq!(
+        (lines(&found.changes), found.problems.len()),
+        (vec!["update keyProvider k config.priority=[1]".into()], 2)
+    );
+    assert_eq!(lines(&diff(&key("providerId: rsa"), &mut ledger, &live).changes), NONE);
+}
+
+#[test]
+fn a_directorys_own_mappers_keep_what_was_declared() {
+    let ldap = |mappers: &str| realm(&format!("userFederation: [{{name: d, providerId: ldap, mappers: [{mappers}]}}]"));
+    let both =
+        |config| ldap(&["email", "own"].map(|name| format!("{{name: {name}, providerId: p, {config}}}")).join(","));
+    let changes = after(shop(""), [both("config: {k: [v]}"), both("")]);
+    assert_eq!(changes, ["update federation d > federationMapper own config.k=null"]);
+    assert_eq!(after(shop(""), [both(""), ldap("")]), ["remove federation d > federationMapper own"]);
+}
+
+#[test]
+fn authorization_comes_with_its_client_and_only_unusual_fields_are_written() {
+    let changes = |fields| after(shop("clients: [{clientId: web}]"), [client(&format!("authorization: {{{fields}}}"))]);
+    assert_eq!(changes("decisionStrategy: UNANIMOUS"), ["update client web authorizationServicesEnabled=true"]);
+    assert_eq!(
+        changes("decisionStrategy: AFFIRMATIVE")[1],
+        "update client web > authorization decisionStrategy=AFFIRMATIVE"
+    );
+}
+
+/// With a realm that gives `email` by default, `phone` on request, and `role_list` to SAML clients.
+fn with_scopes(default: &str, optional: &str) -> Live {
+    let scopes = "{name: email, protocol: oidc}, {name: phone, protocol: oidc}, {name: role_list, protocol: saml}";
+    let client =
+        format!("clientId: web, protocol: oidc, defaultClientScopes: [{default}], optionalClientScopes: [{optional}]");
+    let lists = "defaultDefaultClientScopes: [email, role_list], defaultOptionalClientScopes: [phone]";
+    Live::new("shop", yaml(&format!("{{clientScopes: [{scopes}], {lists}, clients: [{{{client}}}]}}")))
+}
+
+fn short(changes: Vec<String>) -> Vec<String> {
+    changes.iter().map(|line| line.replace("client web > ", "").replace("Scope > clientScope", "")).collect()
+}
+
+#[test]
+fn a_declared_list_of_scopes_holds_no_others_and_a_later_one_is_drift() {
+    let (mut live, mut ledger) = (with_scopes("basic, email, other", "phone"), Ledger::default());
+    let wanted = client("defaultClientScopes: [email]");
+    assert_eq!(short(lines(&converge(&wanted, &mut ledger, &mut live))), ["remove default other"]);
+    let changes = diff(&wanted, &mut ledger, &with_scopes("email, other", "")).changes;
+    assert_eq!(short(lines(&changes)), ["drift: remove default other"]);
+}
+
+#[test]
+fn a_scope_leaves_one_list_before_it_joins_the_other() {
+    let (expected, moved) = (["remove optional phone", "create default phone"], "defaultClientScopes: [phone]");
+    assert_eq!(short(after(with_scopes("", "phone"), [client(moved)])), expected);
+    assert_eq!(
+        short(after(with_scopes("", "phone"), [client(&format!("{moved}, optionalClientScopes: []"))])),
+        expected
+    );
+    let mut ledger = Ledger::default();
+    converge(&client(moved), &mut ledger, &mut with_scopes("", ""));
+    let changes = diff(&client(moved), &mut ledger, &with_scopes("", "phone")).changes;
+    assert_eq!(short(lines(&changes)), expected.map(|line| format!("drift: {line}")));
+}
+
+#[test]
+fn a_list_of_scopes_that_leaves_the_spec_is_the_realms_again() {
+    let changes = |before, now| short(after(with_scopes("email", "phone"), [client(before), client(now)]));
+    assert_eq!(changes("defaultClientScopes: [email]", ""), NONE);
+    assert_eq!(changes("defaultClientScopes: []", ""), ["create default email"]);
+    assert_eq!(
+        changes("defaultClientScopes: [], optionalClientScopes: []", ""),
+        ["create default email", "create optional phone"]
+    );
+    assert_eq!(
+        changes("defaultClientScopes: [phone]", ""),
+        ["remove default phone", "create default email", "create optional phone"]
+    );
+    assert_eq!(changes("defaultClientScopes: []", "optionalClientScopes: [email, phone]"), ["create optional email"]);
+    let removed_by_hand = after(with_scopes("email", ""), [client("defaultClientScopes: [email]"), client("")]);
+    assert_eq!(removed_by_hand, NONE);
+}
