@@ -3,7 +3,9 @@
 mod cluster;
 mod diagram;
 mod explore;
+mod forecast;
 mod guards;
+mod moments;
 mod operator;
 mod rules;
 mod upgrades;
