@@ -1,6 +1,6 @@
 //! Clients through the operator, beside the same calls made straight to a warm Keycloak.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use reqwest::Method;
 
@@ -24,15 +24,13 @@ fn in_threads(count: usize, work: impl Fn(usize) + Sync) {
     });
 }
 
-fn floor(count: usize) -> f64 {
+fn floor(count: usize) -> (f64, Admin) {
     let realm = format!("floor-{}", rand::random::<u32>());
     SHARED.1.post("", json!({"realm": realm, "enabled": true, "adminEventsEnabled": true}));
     let console = SHARED.1.within(&realm);
     let client =
         |number| json!({"clientId": format!("app-{number}"), "redirectUris": ["https://app/*"], "publicClient": false});
-    let seconds = timed(|| in_threads(count, |number| drop(console.post("/clients", client(number)))));
-    console.delete("");
-    seconds
+    (timed(|| in_threads(count, |number| drop(console.post("/clients", client(number))))), console)
 }
 
 /// Applies `count` clients, and waits until all are Ready.
@@ -46,53 +44,58 @@ fn fill(shop: &Shop, count: usize) {
 }
 
 pub fn run() {
-    floor(500);
-    let mut cpu = Vec::new();
-    for count in [200, 2000] {
-        let (floor, shop) =
-            (floor(count), Shop::with_values(&format!("clients-{count}"), "operator: {driftInterval: 1h}"));
-        if count == 200 {
-            row("Resident memory, empty", &shop.operator_memory());
-        }
-        shop.realm("deletionPolicy: Delete");
-        shop.proxy.reset();
-        let (written, used) = (shop.operator_writes().len(), shop.operator_cpu());
-        let seconds = timed(|| fill(&shop, count));
-        cpu.push(shop.operator_cpu() - used);
-        row(
-            &format!("{count} clients at once, until all are Ready"),
-            &format!("{seconds:.1} s, {:.1} times the floor of {floor:.1} s", seconds / floor),
-        );
-        let each = |total: usize| total as f64 / count as f64;
-        let (writes, logins) = (shop.proxy.writes().len(), shop.proxy.count("/token"));
-        let (reads, to_cluster) = (shop.proxy.count("") - writes - logins, shop.operator_writes().len() - written);
-        row(
-            "Requests for each of those",
-            &format!(
-                "Keycloak: {:.2} writes, {:.2} reads, {:.3} logins. Kubernetes: {:.2} writes",
-                each(writes),
-                each(reads),
-                each(logins),
-                each(to_cluster)
-            ),
-        );
-        row(&format!("Resident memory with {count} clients"), &shop.operator_memory());
-        if count == 2000 {
-            row(
-                "The operator's CPU for ten times the clients",
-                &format!("{:.1} times ({:.2} s and {:.2} s)", cpu[1] / cpu[0], cpu[1], cpu[0]),
-            );
-            in_a_large_realm(&shop);
-        }
-        shop.kubectl("delete kcr shop");
+    // Until the JVM has compiled its paths, for a write and for a read.
+    for _ in 0..8 {
+        floor(500).1.get("/clients?max=250");
     }
+    let [few, _, many] = [200, 1000, 2000].map(at_once);
+    row(
+        "The operator's CPU for ten times the clients",
+        &format!("{:.1} times ({many:.2} s and {few:.2} s)", many / few),
+    );
+}
+
+/// Returns the operator's CPU time.
+fn at_once(count: usize) -> f64 {
+    let shop = Shop::with_values(&format!("clients-{count}"), "operator: {driftInterval: 1h}");
+    if count == 200 {
+        row("Resident memory, empty", &shop.operator_memory());
+    }
+    shop.realm("deletionPolicy: Retain");
+    let (before, written, used) = (floor(count).0, shop.operator_writes().len(), shop.operator_cpu());
+    shop.proxy.reset();
+    let seconds = timed(|| fill(&shop, count));
+    let (cpu, requests, writes) = (shop.operator_cpu() - used, shop.proxy.count(""), shop.proxy.writes().len());
+    let (logins, floor) = (shop.proxy.count("/token"), before.min(floor(count).0));
+    row(
+        &format!("{count} clients at once, until all are Ready"),
+        &format!("{seconds:.1} s, {:.1} times the floor of {floor:.1} s", seconds / floor),
+    );
+    let totals = [writes, requests - writes - logins, logins, shop.operator_writes().len() - written];
+    let [writes, reads, logins, to_cluster] = totals.map(|total| total as f64 / count as f64);
+    row(
+        "Requests for each of those",
+        &format!(
+            "Keycloak: {writes:.2} writes, {reads:.2} reads, {logins:.3} logins. Kubernetes: {to_cluster:.2} writes"
+        ),
+    );
+    row(&format!("Resident memory with {count} clients"), &shop.operator_memory());
+    if count == 2000 {
+        in_a_large_realm(&shop);
+    }
+    let seconds = timed(|| {
+        HTTP.delete(format!("{API}{}", shop.path("kcc"))).timeout(Duration::from_mins(2)).send().unwrap();
+        until("all are gone", || api_get(&format!("{}?limit=1", shop.path("kcc")))["items"] == json!([]));
+    });
+    row(&format!("Deleting the {count}"), &format!("{seconds:.1} s"));
+    cpu
 }
 
 fn in_a_large_realm(shop: &Shop) {
     let path = format!("/clients/{}", shop.get("kcc", "app-7")["status"]["id"].text());
     let until_named = |name: &str| {
         while shop.console.get(&path)["name"] != name {
-            std::thread::sleep(std::time::Duration::from_millis(5));
+            std::thread::sleep(Duration::from_millis(5));
         }
     };
     let edit = |round: usize| {

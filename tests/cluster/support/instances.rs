@@ -52,9 +52,10 @@ pub fn running(name: &str, tag: &str, spec: &str) -> Sandbox {
     sandbox
 }
 
-/// An instance of the real thing, with a JVM that starts quickly.
+/// An instance of the real thing, with a JVM that starts quickly unless `FULL_JIT` is set.
 pub fn keycloak(spec: &str) -> Value {
-    let quick = json!({"env": [{"name": "JAVA_OPTS_APPEND", "value": "-XX:TieredStopAtLevel=1"}]});
+    let options = if std::env::var_os("FULL_JIT").is_some() { "" } else { "-XX:TieredStopAtLevel=1" };
+    let quick = json!({"env": [{"name": "JAVA_OPTS_APPEND", "value": options}]});
     resource("KeycloakInstance", KC, merged(quick, spec))
 }
 
