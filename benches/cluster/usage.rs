@@ -9,9 +9,8 @@ use crate::support::*;
 impl Sandbox {
     fn operator_proc(&self, file: &str) -> String {
         let pod = self.operator_pods().remove(0);
-        let id = pod["status"]["containerStatuses"][0]["containerID"].text().trim_start_matches("containerd://");
         let tasks = run("ctr", &words("-n k8s.io tasks list"));
-        let pid = words(tasks.lines().find(|line| line.starts_with(id)).unwrap())[1];
+        let pid = words(tasks.lines().find(|line| line.starts_with(container_id(&pod))).unwrap())[1];
         std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap()
     }
 

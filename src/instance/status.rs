@@ -86,7 +86,8 @@ pub fn next(
     InstanceStatus {
         summary,
         host: instance.public_host().or(Some(instance.service_host())),
-        url: Some(instance.internal_url()),
+        // The old pods keep their address while a drain waits.
+        url: stored.status.url.clone().filter(|_| plan.only_add).or(Some(instance.internal_url())),
         admin_secret_name: Some(instance.admin_secret_name()),
         replicas: world.seen.pods.len().try_into().ok(),
         selector: Some(instance.server_selector_text()),

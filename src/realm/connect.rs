@@ -46,7 +46,8 @@ pub async fn to_external(
     realm: &Key,
     external: &External,
 ) -> kube::Result<Result<Connection, Problem>> {
-    let (reader, name) = (Task::Realm(realm.clone()), &external.credentials_secret_ref.name);
+    let (reader, login) = (Task::Realm(realm.clone()), &external.credentials_secret_ref);
+    let name = &login.name;
     let secret = context.secrets.get(&realm.sibling(name), &reader).await?;
     let mut trust = Ok(Trust::System);
     if let Some(ca) = &external.ca_secret_ref {
@@ -54,10 +55,7 @@ pub async fn to_external(
         trust = context.secrets.text(realm, &at, &reader).await?.map(|pem| Trust::Only { pem, public_host: None });
     }
     let missing = |why| Problem::new(Reason::MissingSecret, why);
-    let value = |key| {
-        let bytes = secrets::value(secret.as_ref(), &SecretKeyRef::new(name, key)).map_err(missing)?;
-        Ok::<_, Problem>(secrets::line(bytes))
-    };
+    let value = |at| secrets::value(secret.as_ref(), &at).map(secrets::line).map_err(missing);
     let connect = || {
         if let Some(instance) = secret.as_ref().and_then(|secret| secret.labels().get(INSTANCE_LABEL)) {
             let why = format!(
@@ -65,9 +63,11 @@ pub async fn to_external(
             );
             return Err(Problem::invalid(why));
         }
-        let credentials = match value("client-id") {
-            Ok(id) => Credentials::Client { id, secret: value("client-secret")?.into() },
-            Err(_) => Credentials::Password { username: value("username")?, password: value("password")?.into() },
+        let credentials = match value(SecretKeyRef::new(name, "client-id")) {
+            Ok(id) => Credentials::Client { id, secret: value(SecretKeyRef::new(name, "client-secret"))?.into() },
+            Err(_) => {
+                Credentials::Password { username: value(login.username())?, password: value(login.password())?.into() }
+            }
         };
         let endpoint = Endpoint { url: external.url.trim_end_matches('/').to_owned(), trust: trust.map_err(missing)? };
         Ok(Connection { server: context.servers.get(&endpoint, credentials)?, public_url: endpoint.url })

@@ -82,10 +82,7 @@ impl Target<'_> {
                 let steps = stream::iter(batch).map(|job| {
                     let (live, catalog) = (seen.live.open(&job.subject.claim.root), &catalog);
                     let verdict = assess(&mut job.subject, &live);
-                    async move {
-                        let writer = Writer { server: self.server, live: &live, catalog };
-                        job.step(verdict, writer, round, surroundings).await
-                    }
+                    async move { job.step(verdict, Writer::new(self.server, &live, catalog), round, surroundings).await }
                 });
                 let count = async |count, moved| Ok(count + usize::from(moved));
                 moved = steps.buffer_unordered(CLIENTS_AT_ONCE).try_fold(0, count).await?;
@@ -104,8 +101,10 @@ impl Target<'_> {
 pub async fn head_start(server: &Server, realm: &str, subject: Subject) -> Result<(), Error> {
     let Some(id) = &subject.claim.known_id else { return Ok(()) };
     let client: Value = server.get(&Path::realm(realm).at("clients").item(id)).await?;
-    let live = Live::new(realm, json!({"clients": [client]}));
-    Job::new(subject).write_own_fields(Writer { server, live: &live, catalog: &Catalog::default() }).await
+    let (live, catalog) = (Live::new(realm, json!({"clients": [&client]})), Catalog::default());
+    Job::new(subject)
+        .write_own_fields(Writer { just_read: Some(&client), ..Writer::new(server, &live, &catalog) })
+        .await
 }
 
 /// Assesses subjects in turn. Of several that claim one object, the first wins.

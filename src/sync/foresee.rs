@@ -90,9 +90,7 @@ pub async fn foresee(
             if let Some(target) = missing {
                 outlook.problems.push(Problem::missing(&target).at(&change.address));
             } else if match server {
-                Some(server) => {
-                    Writer { server, live: &live, catalog: &catalog }.vet(&mut change, &mut outlook.problems).await?
-                }
+                Some(server) => Writer::new(server, &live, &catalog).vet(&mut change, &mut outlook.problems).await?,
                 None => true,
             } {
                 outlook.changes.push(change);

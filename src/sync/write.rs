@@ -18,9 +18,15 @@ pub struct Writer<'a> {
     pub server: &'a Server,
     pub live: &'a Live,
     pub catalog: &'a Catalog,
+    /// The one object that will be updated, if it was read this moment.
+    pub just_read: Option<&'a Value>,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    pub fn new(server: &'a Server, live: &'a Live, catalog: &'a Catalog) -> Self {
+        Self { server, live, catalog, just_read: None }
+    }
+
     /// Takes out the edits that name something unknown. False if that leaves nothing to write.
     pub async fn vet(&self, change: &mut Change, problems: &mut Vec<Problem>) -> Result<bool, Error> {
         let (kind, count) = (change.address.kind(), change.edits.len());
@@ -66,7 +72,11 @@ impl Writer<'_> {
 
     pub(super) async fn update(&self, change: &Change) -> Result<(), Failure> {
         let path = route::item(self.live, &change.address)?;
-        let body = body::overlay(self.live, change.address.kind(), self.server.get(&path).await?, &change.edits);
+        let stored = match self.just_read {
+            Some(object) => object.clone(),
+            None => self.server.get(&path).await?,
+        };
+        let body = body::overlay(self.live, change.address.kind(), stored, &change.edits);
         self.send(Method::PUT, &path, &body).await.map(drop)
     }
 

@@ -278,6 +278,20 @@ fn a_new_client_costs_one_write_and_a_sweep_or_a_restart_a_few_reads() {
 }
 
 #[test]
+fn clients_beyond_the_first_page_are_seen() {
+    let shop = Shop::new("pages");
+    shop.realm("{}");
+    let others: Vec<_> = (0..260).map(|number| json!({"clientId": format!("other-{number}")})).collect();
+    shop.console.post("/partialImport", json!({"clients": others}));
+    // Keycloak lists them by name.
+    let path = format!("/clients/{}", shop.client("web", "name: Declared")["id"].text());
+    shop.console.edit(&path, "name: By hand");
+    until("the edit is undone", || shop.console.get(&path)["name"] == "Declared");
+    shop.apply(client_manifest("other-99", "{}"));
+    shop.until_says("kcc", "other-99", &["Conflict"]);
+}
+
+#[test]
 fn one_edit_is_written_before_the_realm_is_read_and_forgets_nothing_else() {
     let shop = Shop::with_values("head-start", "operator: {driftInterval: 1h}");
     shop.realm("settings: {adminEventsEnabled: false}");

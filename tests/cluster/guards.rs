@@ -56,8 +56,8 @@ fn the_stop_waits_for_the_window_while_scaling_and_secrets_reach_the_old_version
     sandbox.until_ready("27.0.1");
 
     let (history, first) = (sandbox.record_history(), sandbox.pod_ids().remove(0));
-    sandbox.edit("{image: 'localhost/stand-in:27.1.0', replicas: 2}");
-    sandbox.until_instance(&["Pending/WaitingForWindow", "IST"]);
+    sandbox.edit("{image: 'localhost/stand-in:27.1.0', replicas: 2, service: {httpPort: 80}}");
+    assert!(sandbox.until_instance(&["Pending/WaitingForWindow", "IST"])["status"]["url"].text().ends_with(":8080"));
     sandbox.put_secret("level", &[("value", "debug")]);
     until("both old pods have the new Secret", || {
         let status = &sandbox.instance()["status"];
@@ -65,7 +65,7 @@ fn the_stop_waits_for_the_window_while_scaling_and_secrets_reach_the_old_version
     });
 
     sandbox.edit(&format!("{{upgrade: {{window: {}}}}}", window(SignedDuration::from_mins(-1), "1h")));
-    sandbox.until_ready("27.1.0");
+    assert!(sandbox.until_ready("27.1.0")["status"]["url"].text().ends_with(":80"));
     history.assert_minors_never_met();
     let serving: Vec<_> = history.moments().iter().map(|at| at.serving() > 0).collect();
     assert_eq!(serving.windows(2).filter(|pair| pair[0] && !pair[1]).count(), 1, "the handover left a second gap");

@@ -216,9 +216,10 @@ fn a_dead_server_degrades_its_own_realms_and_delays_no_other() {
     shop.proxy.reset();
     until("a request hangs", || shop.proxy.count("") > 0);
     let admin = &SHARED.1;
-    shop.put_secret("person", &[("username", &admin.username), ("password", &admin.password)]);
+    shop.put_secret("person", &[("login", &admin.username), ("password", &admin.password)]);
     let name = format!("{} ü%.x", shop.namespace);
-    let external = json!({"url": format!("{}/", admin.url), "credentialsSecretRef": {"name": "person"}});
+    let external =
+        json!({"url": format!("{}/", admin.url), "credentialsSecretRef": {"name": "person", "usernameKey": "login"}});
     shop.apply(resource("KeycloakRealm", "other", json!({"external": external, "realmName": name})));
     shop.until_says("kcr", "other", SYNCED);
     assert!(admin.get("?briefRepresentation=true").with("realm", &name).is_object());

@@ -55,24 +55,23 @@ fn a_leader_that_wakes_after_its_lease_writes_nothing() {
     sandbox.apply(stand_in("27.0.0", "{}"));
     sandbox.until_ready("27.0.0");
     let holder = sandbox.get("leases", "keycloak-operator")["spec"]["holderIdentity"].clone();
-    let leader =
-        || sandbox.get("pods", holder.text().split('_').next().unwrap())["status"]["containerStatuses"][0].clone();
-    let id = leader()["containerID"].text().replace("containerd://", "");
-    let signal = |name| run("ctr", &["-n", "k8s.io", "tasks", "kill", "--signal", name, &id]);
-    signal("STOP");
+    let name = holder.text().split('_').next().unwrap();
+    let leader = || sandbox.get("pods", name);
+    let successor = sandbox.operator_pods().into_iter().find(|pod| pod["metadata"]["name"] != name).unwrap();
+    signal(&leader(), "STOP");
     sandbox.edit("{replicas: 2}");
     sandbox.until_ready("27.0.0");
     // What it has missed would make it work at once. The new leader is stopped, so any write is the old one's.
-    let mut pods =
-        sandbox.operator_pods().into_iter().map(|pod| pod["status"]["containerStatuses"][0]["containerID"].clone());
-    let successor = pods.find(|other| !other.text().contains(&id)).unwrap().text().replace("containerd://", "");
-    run("ctr", &["-n", "k8s.io", "tasks", "kill", "--signal", "STOP", &successor]);
+    signal(&successor, "STOP");
     sandbox.edit("{replicas: 1}");
     let written = sandbox.operator_writes();
-    signal("CONT");
-    until("it has ended", || leader()["lastState"]["terminated"]["message"].text().contains("could not be renewed"));
+    signal(&leader(), "CONT");
+    until("it has ended", || {
+        let end = &leader()["status"]["containerStatuses"][0]["lastState"]["terminated"];
+        end["message"].text().contains("could not be renewed")
+    });
     assert_eq!(sandbox.operator_writes(), written);
-    run("ctr", &["-n", "k8s.io", "tasks", "kill", "--signal", "CONT", &successor]);
+    signal(&successor, "CONT");
     assert_eq!(sandbox.until_ready("27.0.0")["status"]["readyReplicas"], 1);
 }
 

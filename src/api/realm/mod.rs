@@ -11,7 +11,7 @@ use serde_with::skip_serializing_none;
 use self::contents::{ClientPolicy, ClientProfile, ClientScope, Group, Localization, Organization, User};
 use self::login::{Federation, Flow, IdentityProvider, KeyProvider, RequiredAction};
 use super::managed::{DriftPolicy, Role, RoleSet};
-use super::reference::{LocalRef, SecretKeyRef};
+use super::reference::{CredentialsRef, LocalRef, SecretKeyRef};
 use super::rule;
 use super::scalar::Document;
 use super::status::Summary;
@@ -100,7 +100,7 @@ pub struct External {
     #[x_kube(validation = rule("self.matches('^https?://[^/?#@ ]+(/[^?# ]*)?$')", "write a URL such as https://sso.example.com/auth, with no user, query or fragment"))]
     pub url: String,
     /// An admin of the master realm: keys `username` and `password`, or `client-id` and `client-secret`.
-    pub credentials_secret_ref: LocalRef,
+    pub credentials_secret_ref: CredentialsRef,
     /// The certificates to trust instead of the system's.
     pub ca_secret_ref: Option<CaRef>,
 }

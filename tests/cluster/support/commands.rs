@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use reqwest::blocking::Client;
 
-use super::Value;
+use super::{Json, Value};
 
 pub const API: &str = "http://127.0.0.1:8001";
 /// The node's address, as pods see it.
@@ -58,4 +58,13 @@ pub fn api_get(path: &str) -> Value {
 /// The arguments of a command line that needs no quoting.
 pub fn words(line: &str) -> Vec<&str> {
     line.split_whitespace().collect()
+}
+
+/// Of the pod's first container.
+pub fn container_id(pod: &Value) -> &str {
+    pod["status"]["containerStatuses"][0]["containerID"].text().trim_start_matches("containerd://")
+}
+
+pub fn signal(pod: &Value, name: &str) {
+    run("ctr", &["-n", "k8s.io", "tasks", "kill", "--signal", name, container_id(pod)]);
 }

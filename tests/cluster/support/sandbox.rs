@@ -165,10 +165,7 @@ impl Sandbox {
 
     /// With no chance to clean up. The kubelet starts it again.
     pub fn kill_operator(&self) {
-        for pod in self.operator_pods() {
-            let id = pod["status"]["containerStatuses"][0]["containerID"].text().trim_start_matches("containerd://");
-            run("ctr", &["-n", "k8s.io", "tasks", "kill", "--signal", "KILL", id]);
-        }
+        self.operator_pods().iter().for_each(|pod| signal(pod, "KILL"));
     }
 
     /// What this namespace's operator has written to the API server, its Lease aside.

@@ -401,9 +401,17 @@ spec:
                     description: "An admin of the master realm: keys `username` and `password`, or `client-id` and `client-secret`."
                     properties:
                       name:
-                        description: The object's name.
+                        description: The Secret's name.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                      passwordKey:
+                        description: "The key of the password. Default: `password`."
+                        nullable: true
+                        type: string
+                      usernameKey:
+                        description: "The key of the user name. Default: `username`."
+                        nullable: true
                         type: string
                     required:
                     - name
