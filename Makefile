@@ -3,7 +3,7 @@ SCRIPTS := tests/scripts
 # Cluster tests that `make soak` runs, to keep `make test` under 30 minutes.
 LONG := platform::a_browser pausing:: contents::an_export contents::every_kind
 
-.PHONY: demo down test soak bench docs lint setup generate record dist images build
+.PHONY: demo down test soak mutants bench docs lint setup generate record dist images build
 
 demo: ## A tour on a local cluster, which is left running
 	@$(SCRIPTS)/setup
@@ -31,6 +31,9 @@ soak: ## A deeper model, faults and long stories; then the last commit, installe
 	  OPERATOR=target/installed/bin/keycloak-operator KEYCLOAK_VERSION=$$version \
 	    $(SCRIPTS)/cluster-tests realms:: clients:: rotation:: deleting:: pausing:: contents:: || exit; \
 	done
+
+mutants: ## Checks that the tests notice each small break of the pure code
+	@$(SCRIPTS)/mutants
 
 bench: setup ## The figures in docs/performance.md
 	@$(SCRIPTS)/bench $(PARTS)

@@ -2,9 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use reqwest::Method;
-
 use crate::support::*;
+use crate::usage::cpu_of;
 use crate::{median, row};
 
 const THREADS: usize = 8;
@@ -61,15 +60,23 @@ fn at_once(count: usize) -> f64 {
     if count == 200 {
         row("Resident memory, empty", &shop.operator_memory());
     }
+    // Keycloak's cache is full of the realms of earlier runs.
+    SHARED.1.post("/master/clear-realm-cache", Value::Null);
     shop.realm("deletionPolicy: Retain");
     let (before, written, used) = (floor(count).0, shop.operator_writes().len(), shop.operator_cpu());
     shop.proxy.reset();
-    let seconds = timed(|| fill(&shop, count));
+    let servers = || [cpu_of(&["kube-apiserver", "etcd"]), cpu_of(&["java", "postgres"])];
+    let (earlier, seconds, later) = (servers(), timed(|| fill(&shop, count)), servers());
     let (cpu, requests, writes) = (shop.operator_cpu() - used, shop.proxy.count(""), shop.proxy.writes().len());
     let (logins, floor) = (shop.proxy.count("/token"), before.min(floor(count).0));
     row(
         &format!("{count} clients at once, until all are Ready"),
         &format!("{seconds:.1} s, {:.1} times the floor of {floor:.1} s", seconds / floor),
+    );
+    let [cluster, keycloak] = [0, 1].map(|server| later[server] - earlier[server]);
+    row(
+        "CPU time for that",
+        &format!("API server and etcd {cluster:.1} s, Keycloak and PostgreSQL {keycloak:.1} s, operator {cpu:.1} s"),
     );
     let totals = [writes, requests - writes - logins, logins, shop.operator_writes().len() - written];
     let [writes, reads, logins, to_cluster] = totals.map(|total| total as f64 / count as f64);
@@ -83,8 +90,10 @@ fn at_once(count: usize) -> f64 {
     if count == 2000 {
         in_a_large_realm(&shop);
     }
+
     let seconds = timed(|| {
-        HTTP.delete(format!("{API}{}", shop.path("kcc"))).timeout(Duration::from_mins(2)).send().unwrap();
+        let url = format!("{API}{}", shop.path("kcc"));
+        in_threads(count, |number| drop(HTTP.delete(format!("{url}/app-{number}")).send().unwrap()));
         until("all are gone", || api_get(&format!("{}?limit=1", shop.path("kcc")))["items"] == json!([]));
     });
     row(&format!("Deleting the {count}"), &format!("{seconds:.1} s"));
@@ -95,36 +104,37 @@ fn in_a_large_realm(shop: &Shop) {
     let path = format!("/clients/{}", shop.get("kcc", "app-7")["status"]["id"].text());
     let until_named = |name: &str| {
         while shop.console.get(&path)["name"] != name {
-            std::thread::sleep(Duration::from_millis(5));
+            std::thread::sleep(Duration::from_millis(100));
         }
     };
-    let edit = |round: usize| {
-        let patch = HTTP
-            .request(Method::PATCH, format!("{API}{}/app-7", shop.path("kcc")))
-            .header("content-type", "application/merge-patch+json");
-        let seconds = timed(|| {
-            patch.body(json!({"spec": {"name": format!("edit {round}")}}).to_string()).send().unwrap();
-            until_named(&format!("edit {round}"));
-        });
-        shop.until_says("kcc", "app-7", SYNCED);
-        seconds
+    // By the time in Keycloak's admin event, because polling would slow what it measures.
+    let until_stored = |edit: &dyn Fn()| {
+        let start = jiff::Timestamp::now().as_millisecond();
+        edit();
+        (shop.console.get("/admin-events?max=1")[0]["time"].as_i64().unwrap() - start) as f64
     };
-    let through = median((0..9).map(edit).collect());
+    let both_ways = |round: usize| {
+        let direct = until_stored(&|| shop.console.edit(&path, &format!("description: edit {round}")));
+        let through = until_stored(&|| {
+            let patch = HTTP.patch(format!("{API}{}/app-7", shop.path("kcc")));
+            let patch = patch.header("content-type", "application/merge-patch+json");
+            patch.body(json!({"spec": {"name": format!("edit {round}")}}).to_string()).send().unwrap();
+            std::thread::sleep(Duration::from_secs(1));
+            shop.until_says("kcc", "app-7", SYNCED);
+        });
+        until_named(&format!("edit {round}"));
+        (direct, through)
+    };
+    let (direct, through) = (0..9).map(both_ways).unzip();
+    row(
+        "One edit among 2000 clients, until Keycloak has it",
+        &format!("{} ms; a direct edit takes {} ms", median(through), median(direct)),
+    );
     let repair = |_| {
         shop.console.edit(&path, "name: by hand");
         timed(|| until_named("edit 8"))
     };
     let repairs: Vec<_> = (0..3).map(repair).collect();
-    let direct = |round| {
-        timed(|| {
-            shop.console.edit(&path, &format!("description: edit {round}"));
-            shop.console.get(&path);
-        })
-    };
-    row(
-        "One edit among 2000 clients, until Keycloak has it",
-        &format!("{through:.3} s; a direct edit takes {:.3} s", median((0..9).map(direct).collect())),
-    );
     row(
         "A console edit among 2000 clients, until repaired",
         &format!("{:.1} s at worst of 3", repairs.into_iter().fold(0.0, f64::max)),

@@ -6,6 +6,17 @@ use std::time::Duration;
 
 use crate::support::*;
 
+const READY: &str = r#""phase":"Ready""#;
+
+/// The seconds that the running processes with these names have used.
+pub fn cpu_of(programs: &[&str]) -> f64 {
+    let ticks = |pid: &str| {
+        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+        Some(words(&stat)[13..17].iter().map(|field| field.parse::<f64>().unwrap()).sum::<f64>())
+    };
+    run("pgrep", &["-x", &programs.join("|")]).lines().filter_map(ticks).sum::<f64>() / 100.0
+}
+
 impl Sandbox {
     fn operator_proc(&self, file: &str) -> String {
         let pod = self.operator_pods().remove(0);
@@ -32,9 +43,9 @@ impl Sandbox {
         // The API server ends a watch whose reader falls behind. Each new one begins with all that exists.
         loop {
             let watch = HTTP.get(&url).timeout(Duration::from_mins(10)).send().unwrap();
-            for line in BufReader::new(watch).lines() {
-                let object = serde_json::from_str::<Value>(&line.unwrap()).unwrap()["object"].take();
-                ready.extend(object.is("Ready").then(|| object["metadata"]["name"].to_string()));
+            // Parsing each line would take a twentieth of the cores.
+            for line in BufReader::new(watch).lines().map(Result::unwrap).filter(|line| line.contains(READY)) {
+                ready.extend(line.split_once(r#""uid":"#).map(|(_, uid)| uid[..38].to_owned()));
                 if ready.len() == count {
                     return;
                 }

@@ -52,10 +52,9 @@ pub fn running(name: &str, tag: &str, spec: &str) -> Sandbox {
     sandbox
 }
 
-/// An instance of the real thing, with a JVM that starts quickly unless `FULL_JIT` is set.
+/// An instance of the real thing, with a JVM that starts quickly.
 pub fn keycloak(spec: &str) -> Value {
-    let options = if std::env::var_os("FULL_JIT").is_some() { "" } else { "-XX:TieredStopAtLevel=1" };
-    let quick = json!({"env": [{"name": "JAVA_OPTS_APPEND", "value": options}]});
+    let quick = json!({"env": [{"name": "JAVA_OPTS_APPEND", "value": "-XX:TieredStopAtLevel=1"}]});
     resource("KeycloakInstance", KC, merged(quick, spec))
 }
 

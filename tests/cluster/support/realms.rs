@@ -21,8 +21,10 @@ pub static SHARED: LazyLock<(Sandbox, Admin)> = LazyLock::new(|| {
         sandbox.helm("{}");
         let database = sandbox.create_database("secret");
         let options = "options: [{name: http-relative-path, value: /auth}]";
+        // A benchmark wants the JVM's best code, not its quickest start.
+        let env = if std::env::var_os("FULL_JIT").is_some() { ", env: null" } else { "" };
         sandbox.apply(keycloak(&format!(
-            "{{image: 'quay.io/keycloak/keycloak:{}', database: {database}, {options}}}",
+            "{{image: 'quay.io/keycloak/keycloak:{}', database: {database}, {options}{env}}}",
             *VERSION
         )));
     }
