@@ -2,7 +2,7 @@
 keycloakinstances:
   optimized: [true]
   imagePullSecrets: [[{name: a}], [{name: b}]]
-  replicas: [3, 1]
+  replicas: [1, 3] # only the budget shows it, since one server starts alone
   hostname: [b, c]
   proxyHeaders: [forwarded, xforwarded]
   tls: [{secretRef: {name: a}}, {secretRef: {name: b}, allowHttp: true}]
