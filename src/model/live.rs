@@ -1,7 +1,7 @@
 //! What a realm holds in Keycloak.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use serde::Deserialize;
@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::address::{Address, Kind};
-use super::reshape::{reshape, take};
+use super::reshape::{entries, reshape, take};
 use super::{Fields, Objects, defaults, mark, shape, text};
 
 #[derive(Default)]
@@ -30,20 +30,28 @@ impl Live {
         Self { realm: realm.to_owned(), objects: objects(export), ..Default::default() }
     }
 
-    /// Adds a client, of which only the id and the reserved attributes show until it is opened.
+    /// Adds a client, of which only the id, the reserved attributes and the flows show until it is opened.
     pub fn fold_in(&mut self, client: Box<RawValue>) -> serde_json::Result<()> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Outline {
             id: Value,
             client_id: String,
-            attributes: Option<BTreeMap<String, Value>>,
+            #[serde(default)]
+            attributes: Fields,
+            #[serde(default, rename = "authenticationFlowBindingOverrides")]
+            flows: Fields,
         }
-        let Outline { id, client_id, attributes } = serde_json::from_str(client.get())?;
-        let reserved = attributes.into_iter().flatten().filter(|(name, _)| mark::is_reserved(name));
+        let Outline { id, client_id, mut attributes, mut flows } = serde_json::from_str(client.get())?;
+        attributes.retain(|name, _| mark::is_reserved(name));
+        for id in flows.values_mut() {
+            if let Some(flow) = self.children(&Address::REALM, Kind::Flow).find(|flow| self.value(flow, "id") == id) {
+                *id = json!(flow.name());
+            }
+        }
+        let outline = json!({"id": id, "attributes": attributes, "authenticationFlowBindingOverrides": flows});
         let fields = self.objects.entry(Address::top(Kind::Client, &client_id)).or_default();
-        fields.extend(reserved.map(|(name, value)| (["attributes.", &name].concat(), value)));
-        fields.insert("id".to_owned(), id);
+        fields.extend(shape::fields(entries(outline).collect()));
         self.folded.insert(client_id, client);
         Ok(())
     }
@@ -56,13 +64,7 @@ impl Live {
         };
         let mut objects = Objects::new();
         shape::flatten(root, client, &mut objects);
-        let fields = objects.entry(root.clone()).or_default();
-        for (_, id) in fields.iter_mut().filter(|(field, _)| Kind::Client.binds_flow(field)) {
-            if let Some(flow) = self.children(&Address::REALM, Kind::Flow).find(|flow| self.value(flow, "id") == id) {
-                *id = json!(flow.name());
-            }
-        }
-        fields.extend(self.get(root).cloned().into_iter().flatten());
+        objects.entry(root.clone()).or_default().extend(self.get(root).cloned().into_iter().flatten());
         objects
     }
 
@@ -99,9 +101,21 @@ impl Live {
         layers.flat_map(from_first).filter(move |address| address.parent() == holder)
     }
 
+    /// The fields, anywhere in the realm, that name the flow with this alias.
+    pub fn bindings<'a>(&'a self, alias: &'a str) -> impl Iterator<Item = (&'a Address, &'a str)> {
+        self.outermost().objects.iter().flat_map(move |(address, fields)| {
+            let bound = fields.iter().filter(move |(field, value)| *value == alias && address.kind().binds_flow(field));
+            bound.map(move |(field, _)| (address, field.as_str()))
+        })
+    }
+
+    fn outermost(&self) -> &Self {
+        self.around.as_deref().unwrap_or(self)
+    }
+
     /// What a new realm of this name holds.
     pub fn fresh(&self) -> &Objects {
-        self.around.as_deref().unwrap_or(self).fresh.get_or_init(|| objects(defaults::fresh_realm(&self.realm)))
+        self.outermost().fresh.get_or_init(|| objects(defaults::fresh_realm(&self.realm)))
     }
 
     /// Keycloak makes these itself. They can be changed, and are never removed.

@@ -26,7 +26,7 @@ impl Writer<'_> {
         let draft = Address::top(Kind::Flow, &alias);
         // A draft that an earlier attempt has bound is whole. Any other may not be.
         let id = match live.text(&draft, "id") {
-            Some(id) if self.bindings(&alias).next().is_some() => id.to_owned(),
+            Some(id) if live.bindings(&alias).next().is_some() => id.to_owned(),
             left => {
                 if let Some(id) = left {
                     self.delete(&self.at("flows").item(id), None).await?;
@@ -34,7 +34,7 @@ impl Writer<'_> {
                 self.build(&alias, &flow).await?
             }
         };
-        for (holder, field) in self.bindings(address.name()) {
+        for (holder, field) in live.bindings(address.name()) {
             let path = route::item(live, holder)?;
             let mut whole = self.server.get(&path).await?;
             let binding = if holder.kind() == Kind::Client { &id } else { &alias };
@@ -49,13 +49,6 @@ impl Writer<'_> {
 
     fn at(&self, part: &'static str) -> Path {
         Path::realm(&self.live.realm).at("authentication").at(part)
-    }
-
-    fn bindings<'a>(&'a self, alias: &'a str) -> impl Iterator<Item = (&'a Address, &'a str)> {
-        self.live.objects.iter().flat_map(move |(address, fields)| {
-            let bound = fields.iter().filter(move |(field, value)| *value == alias && address.kind().binds_flow(field));
-            bound.map(move |(field, _)| (address, field.as_str()))
-        })
     }
 
     async fn post(&self, path: &Path, body: Value) -> Result<String, Failure> {

@@ -41,6 +41,8 @@ impl Extras {
             self.clients |= of_client;
             self.client_parts |= of_client && !is_listed;
             match address.kind() {
+                // Any client may be bound to it.
+                Kind::Flow => self.clients = true,
                 Kind::UserProfile => self.user_profile = true,
                 Kind::Organization => self.organizations = true,
                 Kind::User => drop(self.users.insert(address.name().to_owned())),

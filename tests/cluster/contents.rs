@@ -188,7 +188,7 @@ fn a_bound_flow_is_whole_after_every_write_of_its_change() {
     let changed = spec("{authenticator: direct-grant-validate-otp, requirement: DISABLED, config: {a: b}}");
     shop.proxy.set(Line::Down);
     shop.realm_says(&changed, &["Degraded"]);
-    for writes in (2..).step_by(2) {
+    for writes in (2..30).step_by(2) {
         shop.proxy.set(Line::DownAfter(writes));
         until("the line is cut, or the change is made", || {
             shop.proxy.line() == Line::Down || shop.get("kcr", SHOP).is("Ready")
@@ -198,11 +198,18 @@ fn a_bound_flow_is_whole_after_every_write_of_its_change() {
             break;
         }
     }
+    assert!(shop.get("kcr", SHOP).is("Ready"));
     shop.proxy.set(Line::Open);
     shop.until_says("kcc", "own", SYNCED);
     let export = shop.export();
     assert_eq!(export["authenticationFlows"].with("alias", "inner")["authenticationExecutions"].items().len(), 2);
     assert!(export["directGrantFlow"] == "mine" && !export.to_string().contains("~next"));
+
+    // A client that no resource declares is bound anew too.
+    shop.patch("kcc", "own", "spec: {deletionPolicy: Retain}");
+    shop.kubectl("delete kcc own");
+    shop.realm(&spec(""));
+    assert!(is_whole());
 }
 
 #[test]

@@ -90,7 +90,13 @@ fn a_folded_client_shows_its_marks_and_opens_to_what_an_export_would_give() {
     assert_eq!(shown, [Some("c1"), Some("shop/web"), None]);
     assert!(folded.unfold(&Address::top(Kind::Role, "web")).is_empty());
 
-    let opened = Rc::new(folded).open(&web());
+    let folded = Rc::new(folded);
+    let of_realm = folded.open(&Address::REALM);
+    let bound = |alias| of_realm.bindings(alias).map(|(holder, field)| format!("{holder} {field}")).collect::<Vec<_>>();
+    assert_eq!(bound("browser"), ["realm browserFlow"]);
+    assert_eq!(bound("own"), [r#"client "web" authenticationFlowBindingOverrides.browser"#]);
+
+    let opened = folded.open(&web());
     assert!(whole.objects.iter().all(|(address, fields)| opened.get(address) == Some(fields)));
     for kind in [Kind::Role, Kind::DefaultScope] {
         assert!(opened.children(&web(), kind).eq(whole.children(&web(), kind)));
