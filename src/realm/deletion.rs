@@ -11,11 +11,13 @@ use reqwest::Method;
 use super::connect::Connection;
 use super::prepare::{client_claim, realm_claim};
 use super::{FINALIZER, RESOURCES_AT_ONCE, Realms};
+use crate::api::Key;
 use crate::api::client::{ClientDeletion, KeycloakClient};
 use crate::api::realm::{KeycloakRealm, RealmDeletion, RealmSpec};
 use crate::api::status::Standing;
 use crate::api::stored::{Kind, Stored};
 use crate::keycloak::{Error, Path, Server};
+use crate::model::address::Address;
 use crate::model::live::Live;
 use crate::model::parting::{self, Parting};
 use crate::model::problem::{Problem, Reason};
@@ -46,7 +48,7 @@ impl Realms<'_> {
         realm: Option<Arc<Stored<KeycloakRealm>>>,
         clients: Vec<Arc<Stored<KeycloakClient>>>,
     ) -> kube::Result<bool> {
-        let reached = match place {
+        let read = async || match place {
             Ok(place) => {
                 let extras = Extras { clients: true, ..Extras::default() };
                 let live = snapshot::read(&place.connection.server, place.name, &extras, snapshot::PAGE).await;
@@ -54,6 +56,7 @@ impl Realms<'_> {
             }
             Err(problem) => Err(problem.clone()),
         };
+        let (mut reached, parted) = (read().await, clients.iter().map(|client| Key::of(&**client)).collect::<Vec<_>>());
         let releases = stream::iter(clients).map(async |client| {
             let outcome = match &reached {
                 _ if client.spec.as_ref().is_ok_and(|spec| spec.deletion_policy == Some(ClientDeletion::Retain)) => {
@@ -66,15 +69,20 @@ impl Realms<'_> {
         });
         let any = async |any, waits| Ok(any | waits);
         let mut waiting = releases.buffer_unordered(RESOURCES_AT_ONCE).try_fold(false, any).await?;
-        // Its clients need its resource to find the server.
         if let Some(realm) = realm {
+            // It is judged by what its clients have left behind.
+            if !parted.is_empty() {
+                reached = read().await;
+            }
             let outcome = match &reached {
                 _ if !waiting
                     && realm.spec.as_ref().is_ok_and(|spec| spec.deletion_policy == Some(RealmDeletion::Retain)) =>
                 {
                     Ok(None)
                 }
-                Ok((place, live)) => self.remove_realm(place, live).await.map_err(Problem::from),
+                // They need its resource to find the server.
+                Ok(_) if waiting => Err(Problem::new(Reason::Refused, "Its clients go first. See their status.")),
+                Ok((place, live)) => self.remove_realm(place, live, &parted).await.map_err(Problem::from),
                 Err(problem) => Err(problem.clone()),
             };
             waiting |= self.release(&self.realms, realm, outcome).await?;
@@ -82,10 +90,12 @@ impl Realms<'_> {
         Ok(waiting)
     }
 
-    async fn remove_realm(&self, place: &Place<'_>, live: &Live) -> Result<Option<String>, Error> {
+    /// The cache may still show the clients in `parted`, which have been let go.
+    async fn remove_realm(&self, place: &Place<'_>, live: &Live, parted: &[Key]) -> Result<Option<String>, Error> {
         let (server, claim) = (&place.connection.server, realm_claim(place.realm));
         let has_users = claim.holds(live) && snapshot::has_users(server, place.name).await?;
-        match parting::of_realm(place.spec, &claim, live, has_users, |key, root| self.claims(key, place.name, root)) {
+        let claims = |key: &Key, root: &Address| !parted.contains(key) && self.claims(key, place.name, root);
+        match parting::of_realm(place.spec, &claim, live, has_users, claims) {
             Parting::Delete => delete(server, &Path::realm(place.name)).await.map(|()| None),
             Parting::Leave => Ok(None),
             Parting::Spare(warning) => Ok(Some(warning)),

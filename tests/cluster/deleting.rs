@@ -32,6 +32,24 @@ fn a_realm_goes_only_if_it_is_empty() {
 }
 
 #[test]
+fn a_realm_that_goes_with_its_clients_stays_only_for_one_that_is_retained() {
+    let shop = Shop::new("together");
+    for (policy, stays) in [("Delete", false), ("Retain", true)] {
+        shop.realm("{}");
+        shop.client("web", "{}");
+        shop.client("api", &format!("deletionPolicy: {policy}"));
+        // So that one pass finds all three deleted.
+        shop.helm("replicaCount: 0");
+        until("the operator is gone", || shop.operator_pods().is_empty());
+        shop.kubectl("delete kcc,kcr --all --wait=false");
+        shop.helm("{}");
+        until("the realm's resource has gone", || shop.get("kcr", SHOP).is_null());
+        assert_eq!(shop.console.get("").is_object(), stays, "{policy}");
+    }
+    assert!(shop.live_client("web").is_null() && shop.live_client("api").is_object());
+}
+
+#[test]
 fn renaming_the_resource_keeps_the_users_in_either_order_and_while_paused() {
     let shop = Shop::new("rename");
     let named =
