@@ -21,11 +21,12 @@ pub fn step(state: State, seen: &Observation) -> (State, Plan) {
     let mut machine = Machine.uninitialized_state_machine();
     *machine.state_mut() = state;
     let mut machine = machine.init_with_context(&mut pass);
-    let mut settled = None;
-    while settled != Some(*machine.state()) {
-        settled = Some(*machine.state());
+    let mut visited = Vec::new();
+    while !visited.contains(machine.state()) {
+        visited.push(*machine.state());
         machine.handle_with_context(&need, &mut pass);
     }
+    debug_assert_eq!(visited.last(), Some(machine.state()), "no state serves {need:?}");
 
     match &need {
         Need::Pause(_) => {}

@@ -19,7 +19,7 @@ fn upgrading() -> World {
 /// The plan, if the pod that runs for `guard` were `age` seconds old and had this outcome.
 fn with_outcome(guard: Guard, outcome: Outcome, age: u64) -> Plan {
     let mut world = upgrading();
-    while world.round().create_guard.is_none_or(|(created, _)| created != guard) {}
+    assert!((0..40).any(|_| world.round().create_guard.is_some_and(|(created, _)| created == guard)));
     let mut seen = world.seen();
     let pod = seen.guards.iter_mut().find(|pod| pod.guard == guard).unwrap();
     (pod.outcome, pod.age) = (outcome, Duration::from_secs(age));
