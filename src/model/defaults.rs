@@ -58,7 +58,6 @@ pub fn comes_with_parent(address: &Address) -> bool {
     match address.kind() {
         // Without `basic`, tokens have no `sub`.
         Kind::DefaultScope => of_client && matches!(address.name(), "basic" | "service_account"),
-        Kind::ClientScope => address.name() == "service_account",
         Kind::Role => of_client && address.name() == "uma_protection",
         Kind::ServiceAccountRole => address.target() == Some(address.parent().child(Kind::Role, "uma_protection")),
         Kind::FederationMapper => LDAP_MAPPERS.contains(&address.name()),

@@ -108,7 +108,8 @@ fn scope_mappings(realm: &mut Value) {
 
 /// Each top-level flow becomes a tree, and clients name flows by alias.
 fn flows(realm: &mut Value) {
-    fn steps(flow: &Value, flows: &[Value], configs: &[Value], depth: usize) -> Value {
+    // Each sub-flow is used once, so a file whose flows name each other does not blow up.
+    fn steps(flow: &Value, unused: &mut Vec<&Value>, configs: &[Value], depth: usize) -> Value {
         let mut executions = items(&flow["authenticationExecutions"]).to_vec();
         executions.sort_by_key(|execution| execution["priority"].as_i64());
         let step = |execution: Value| {
@@ -117,9 +118,10 @@ fn flows(realm: &mut Value) {
             if let Some(config) = configs.iter().find(|config| config["alias"] == execution["authenticatorConfig"]) {
                 (step["configAlias"], step["config"]) = (config["alias"].clone(), config["config"].clone());
             }
-            if let Some(inner) = flows.iter().find(|flow| depth > 0 && flow["alias"] == execution["flowAlias"]) {
+            if let Some(index) = unused.iter().position(|flow| depth > 0 && flow["alias"] == execution["flowAlias"]) {
+                let inner = unused.remove(index);
                 (step["subFlow"], step["description"]) = (inner["alias"].clone(), inner["description"].clone());
-                step["executions"] = steps(inner, flows, configs, depth - 1);
+                step["executions"] = steps(inner, unused, configs, depth - 1);
             }
             step
         };
@@ -129,7 +131,7 @@ fn flows(realm: &mut Value) {
     for flow in flows.iter().filter(|flow| flow["topLevel"] == true) {
         let mut tree = flow.clone();
         take(&mut tree, "authenticationExecutions");
-        tree["executions"] = steps(flow, &flows, &configs, MAX_FLOW_DEPTH);
+        tree["executions"] = steps(flow, &mut flows.iter().collect(), &configs, MAX_FLOW_DEPTH);
         push(&mut realm["authenticationFlows"], tree);
     }
     let overrides = each(realm, "clients").filter_map(|client| client.get_mut("authenticationFlowBindingOverrides"));

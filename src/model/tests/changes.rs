@@ -70,6 +70,8 @@ fn what_leaves_the_spec_goes_last_and_takes_its_contents_along() {
     let [before, now] = ["{name: a, subGroups: [{name: b}]}", "{name: a, attributes: {k: [v]}}"];
     let changes = after(shop(""), [before, now].map(|group| realm(&format!("groups: [{group}]"))));
     assert_eq!(changes, ["update group a attributes.k=[v]", "remove group a > group b"]);
+    let before = realm("roles: [{name: a}], clientScopes: [{name: email, attributes: {k: v}}]");
+    assert_eq!(after(shop(""), [before, realm("")]), ["update clientScope email attributes.k=null", "remove role a"]);
 }
 
 #[test]
@@ -81,6 +83,28 @@ fn a_removal_is_remembered_until_it_is_made() {
     assert_eq!(lines(&changes), ["remove role a"]);
     ledger.record(&changes[0]);
     assert_eq!(Vec::from_iter(ledger.0.keys()), [&Address::REALM]);
+}
+
+#[test]
+fn a_ledger_notes_what_was_made_and_the_fields_that_a_spec_set() {
+    let declared = || vec![Edit { stamp: Some("s".into()), ..Edit::set("name", "a") }];
+    for (action, edits, noted) in [
+        (Action::Create, Vec::new(), Some(0)),
+        (Action::Update, declared(), Some(1)),
+        (Action::Update, vec![Edit::set("secret", "a")], None),
+    ] {
+        let mut ledger = Ledger::default();
+        ledger.record(&Change::new(action, &web(), edits));
+        assert_eq!(ledger.0.get(&web()).map(|stamps| stamps.len()), noted);
+    }
+}
+
+#[test]
+fn an_object_that_is_gone_comes_back_as_drift_unless_its_spec_has_changed() {
+    let role = |description| realm(&format!("roles: [{{name: a, description: {description}}}]"));
+    let mut ledger = Ledger::default();
+    converge(&role("x"), &mut ledger, &mut shop(""));
+    assert_eq!(["x", "z"].map(|now| diff(&role(now), &mut ledger, &shop("")).changes[0].drift), [true, false]);
 }
 
 #[test]
@@ -104,6 +128,7 @@ fn a_user_that_exists_gets_no_password_and_no_notes() {
     let live = shop("users: [{username: ann, enabled: true}]");
     let found = diff(&realm(&format!("users: [{user}]")), &mut Ledger::default(), &live);
     assert!(found.changes.is_empty() && found.problems.is_empty());
+    assert_eq!(after(live, [realm("users: [{username: ann, firstName: Ann}]")]), ["update user ann firstName=Ann"]);
 }
 
 #[test]

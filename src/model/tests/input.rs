@@ -54,6 +54,13 @@ fn settings_are_spelled_as_keycloak_reads_them_back() {
 }
 
 #[test]
+fn a_realm_is_named_as_its_resource_unless_the_spec_says_otherwise() {
+    for (spec, name) in [("{}", "shop"), ("realmName: Store", "Store")] {
+        assert_eq!(crate::model::subject::realm_name(&Key::new("login", "shop"), &yaml(spec)), name);
+    }
+}
+
+#[test]
 fn every_reason_is_explained_in_the_docs() {
     let page = include_str!("../../../docs/realms.md");
     assert_eq!(Reason::iter().filter(|reason| !page.contains(&format!("| `{reason}` |"))).collect::<Vec<_>>(), []);

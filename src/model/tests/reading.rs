@@ -12,11 +12,11 @@ fn objects(export: &str) -> Vec<String> {
 
 #[test]
 fn what_an_export_lists_apart_moves_to_its_owner() {
-    let roles =
-        "{realm: [{name: a}, {name: default-roles-shop, composites: {realm: [a]}}], client: {web: [{name: b}]}}";
+    let roles = "{realm: [{name: a}, {name: default-roles-shop, composites: {realm: [a]}}],
+        client: {web: [{name: b, composites: {realm: [a]}}]}}";
     assert_eq!(
         objects(&format!("roles: {roles}")),
-        ["client web", "client web/role b", "role a", "defaultRole/role a"]
+        ["client web", "client web/role b", "client web/role b/composite/role a", "role a", "defaultRole/role a"]
     );
     assert_eq!(
         objects(
@@ -63,7 +63,7 @@ fn a_slash_in_the_name_of_a_group_is_no_step_in_its_path() {
 }
 
 #[test]
-fn a_flow_is_a_tree_of_bounded_depth_and_a_client_names_it_by_alias() {
+fn a_flow_is_a_tree_even_if_it_names_itself_and_a_client_names_it_by_alias() {
     let steps = "[{flowAlias: inner, priority: 2}, {authenticator: a, authenticatorConfig: c, priority: 1}]";
     let live = shop(&format!(
         "authenticationFlows: [{{alias: inner, authenticationExecutions: [{{flowAlias: inner}}]}},
@@ -73,9 +73,18 @@ fn a_flow_is_a_tree_of_bounded_depth_and_a_client_names_it_by_alias() {
     ));
     let flow = json!({"executions": live.value(&Address::top(Kind::Flow, "own"), "executions")});
     let steps = shape::steps(&flow);
-    assert_eq!((&steps[0]["config"]["k"], &steps[1]["subFlow"], steps.len()), (&json!("v"), &json!("inner"), 18));
+    assert_eq!((&steps[0]["config"]["k"], &steps[1]["subFlow"], steps.len()), (&json!("v"), &json!("inner"), 3));
     assert!(!live.has(&Address::top(Kind::Flow, "inner")));
     assert_eq!(live.value(&web(), "authenticationFlowBindingOverrides.browser"), "own");
+}
+
+#[test]
+fn sub_flows_are_followed_to_a_depth_of_sixteen() {
+    let link =
+        |n| format!("{{alias: f{n}, topLevel: {}, authenticationExecutions: [{{flowAlias: f{}}}]}},", n == 0, n + 1);
+    let live = shop(&format!("authenticationFlows: [{}]", (0..30).map(link).collect::<String>()));
+    let flow = json!({"executions": live.value(&Address::top(Kind::Flow, "f0"), "executions")});
+    assert_eq!(shape::steps(&flow).iter().filter(|step| step["subFlow"].is_string()).count(), 16);
 }
 
 #[test]
@@ -97,6 +106,7 @@ fn a_folded_client_shows_its_marks_and_opens_to_what_an_export_would_give() {
     assert_eq!(bound("own"), [r#"client "web" authenticationFlowBindingOverrides.browser"#]);
 
     let opened = folded.open(&web());
+    assert_eq!(opened.realm, "shop");
     assert!(whole.objects.iter().all(|(address, fields)| opened.get(address) == Some(fields)));
     for kind in [Kind::Role, Kind::DefaultScope] {
         assert!(opened.children(&web(), kind).eq(whole.children(&web(), kind)));
