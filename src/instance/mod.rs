@@ -4,6 +4,7 @@ mod access;
 mod act;
 mod children;
 mod history;
+mod last_words;
 mod observe;
 mod record;
 pub mod render;

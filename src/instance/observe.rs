@@ -15,7 +15,7 @@ use states::{
 
 use super::children::{self, Change, Children};
 use super::render::{self, Inputs, Instance, STARTED};
-use super::{Error, access, act, record, status, trouble, window};
+use super::{Error, access, act, last_words, record, status, trouble, window};
 use crate::api::digest::digest;
 use crate::api::instance::KeycloakInstance;
 use crate::api::stored::Stored;
@@ -71,6 +71,8 @@ pub async fn world(
 
     let mut pods = cluster.api::<Pod>(key).list(&ListParams::default().labels(&instance.selector_text())).await?.items;
     pods.sort_by_key(|pod| (pod.name_any().len(), pod.name_any()));
+    let api = cluster.api(key);
+    futures::future::join_all(pods.iter_mut().map(|pod| last_words::complete(&api, pod))).await;
     let warnings = warnings(context, instance, set.as_ref(), &pods).await?;
     let witness = trouble::Witness { warnings: &warnings, secrets: &inputs.secrets, now: Timestamp::now() };
     let (extra, members): (Vec<_>, Vec<_>) = pods.iter().partition(|pod| render::guard_of(&pod.metadata).is_some());

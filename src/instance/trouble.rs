@@ -10,6 +10,8 @@ use super::render::{SERVER, SecretValues};
 use crate::api::secrets;
 use crate::api::status::shorten;
 
+/// Begins each line in which Keycloak says why it exits.
+pub const CAUSE: &str = "ERROR: ";
 const UNSCHEDULED: &str = "cannot be scheduled";
 const MAX_QUOTE_BYTES: usize = 600;
 /// An Event is repeated while its cause lasts, but the pauses between grow to 17 minutes.
@@ -126,10 +128,10 @@ impl Witness<'_> {
     fn last_error(&self, end: &ContainerStateTerminated) -> String {
         let log = end.message.as_deref().unwrap_or_default();
         let telling = |line: &&str| !(line.is_empty() || line.starts_with("Try 'kc.sh") || line.contains("--verbose"));
-        let mut lines = log.lines().map(str::trim).filter(telling);
-        let error =
-            lines.clone().rev().find_map(|line| Some(line.rsplit_once("ERROR")?.1.trim_start_matches([':', ' '])));
-        self.quote(error.or_else(|| lines.next_back()).unwrap_or("it logged nothing"))
+        let lines: Vec<_> = log.lines().map(str::trim).filter(telling).map(as_text).collect();
+        let last = |mark| lines.iter().rev().find_map(|line| Some(line.rsplit_once(mark)?.1.trim_start()));
+        let error = last(CAUSE).or_else(|| last("ERROR"));
+        self.quote(error.or(lines.last().map(String::as_str)).unwrap_or("it logged nothing"))
     }
 
     fn quote(&self, text: &str) -> String {
@@ -138,6 +140,15 @@ impl Witness<'_> {
             values.filter(|(key, _)| !matches!(*key, "username" | "user" | "client-id" | "dbname" | "host" | "port"));
         let hidden = hidden.map(|(_, value)| String::from_utf8_lossy(value)).filter(|value| !value.trim().is_empty());
         shorten(&hidden.fold(text.to_owned(), |text, value| text.replace(value.trim(), "***")), MAX_QUOTE_BYTES)
+    }
+}
+
+/// A line of a JSON log also holds its time, which would never let the status rest.
+fn as_text(line: &str) -> String {
+    let entry: serde_json::Value = serde_json::from_str(line).unwrap_or_default();
+    match (entry["level"].as_str(), entry["message"].as_str()) {
+        (Some(level), Some(message)) => format!("{level} {message}"),
+        _ => line.to_owned(),
     }
 }
 
@@ -187,6 +198,14 @@ mod tests {
                    2026-01-01 10:00:00,2 ERROR [org.keycloak] (main) ERROR: FATAL: no such database\n\
                    2026-01-01 10:00:00,3 ERROR [org.keycloak] (main) For more details pass the '--verbose' option.\n";
         assert_eq!(crashed(log).unwrap(), "exits with code 1 in container keycloak: FATAL: no such database");
+    }
+
+    #[test]
+    fn the_cause_is_found_in_a_json_log_and_before_the_errors_of_the_shutdown() {
+        let lines =
+            [("ERROR", "ERROR: no user \"kc\""), ("ERROR", "Error Occurred After Shutdown"), ("INFO", "stopped")];
+        let log = lines.map(|(level, message)| json!({"level": level, "message": message, "pid": 1}).to_string());
+        assert_eq!(crashed(&log.join("\n")).unwrap(), "exits with code 1 in container keycloak: no user \"kc\"");
     }
 
     #[test]

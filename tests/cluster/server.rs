@@ -21,6 +21,7 @@ fn the_status_quotes_why_a_pod_does_not_come_up() {
     let causes = [
         ("unplaced", "{nodeSelector: {disk: none}}", "didn't match Pod's node affinity/selector"),
         ("greedy", "{env: [{name: STAND_IN, value: oom}]}", "OOMKilled"),
+        ("crashing", "{env: [{name: STAND_IN, value: crash}]}", "code 1 in container keycloak: no such database"),
         ("privileged", "{podTemplate: {spec: {hostPID: true}}}", "violates PodSecurity"),
         ("unmounted", unmountable, "configmap \"absent\" not found"),
         ("mapless", "{truststores: [{configMapRef: {name: absent}}]}", "ConfigMapMissing: The ConfigMap absent"),
