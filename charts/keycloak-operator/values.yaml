@@ -54,7 +54,8 @@ monitoring:
   docsUrl: docs
 
 resources:
-  requests: {cpu: 10m, memory: 32Mi}
+  # On a busy node the CPU request is all that it gets, and it must renew its Lease while it works.
+  requests: {cpu: 100m, memory: 32Mi}
   limits: {memory: 256Mi}
 podLabels: {}
 podAnnotations: {}

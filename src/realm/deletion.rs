@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use kube::ResourceExt;
 use reqwest::Method;
@@ -23,6 +23,7 @@ use crate::model::parting::{self, Parting};
 use crate::model::problem::{Problem, Reason};
 use crate::runtime::cache::Cache;
 use crate::runtime::cluster::ignore_missing;
+use crate::sync::pace::paced;
 use crate::sync::snapshot::{self, Extras, found};
 
 const PATIENCE: Duration = Duration::from_mins(10);
@@ -57,7 +58,7 @@ impl Realms<'_> {
             Err(problem) => Err(problem.clone()),
         };
         let (mut reached, parted) = (read().await, clients.iter().map(|client| Key::of(&**client)).collect::<Vec<_>>());
-        let releases = stream::iter(clients).map(async |client| {
+        let releases = paced(clients).map(async |client| {
             let outcome = match &reached {
                 _ if client.spec.as_ref().is_ok_and(|spec| spec.deletion_policy == Some(ClientDeletion::Retain)) => {
                     Ok(None)

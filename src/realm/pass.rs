@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::{StreamExt, stream};
+use futures::StreamExt;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
@@ -25,6 +25,7 @@ use crate::runtime::cluster::{explain, ignore_missing};
 use crate::runtime::gate::{Switch, Turn};
 use crate::sync::converge::{Seen, Surroundings, Target, head_start};
 use crate::sync::job::{Job, Outcome};
+use crate::sync::pace::paced;
 
 impl Realms<'_> {
     pub(super) async fn pass(&self, key: &Key) -> kube::Result<Option<Duration>> {
@@ -58,7 +59,7 @@ impl Realms<'_> {
             let prepare = async |_: &Place| prepare::realm(self.context, stored).await;
             realm = self.admit(Switch::Realms, &self.realms, stored, &place, prepare).await?;
         }
-        let admitted = stream::iter(clients).map(async |client| {
+        let admitted = paced(clients).map(async |client| {
             let prepare = async |place: &Place| prepare::client(self.context, &client, place.spec).await;
             self.admit(Switch::Clients, &self.clients, &client, &place, prepare).await
         });
@@ -103,7 +104,7 @@ impl Realms<'_> {
             wait.try_into().ok().or(job.outcome.problems.is_empty().then_some(RETRY))
         };
         let again = clients.iter_mut().filter_map(wake).min();
-        let reports = stream::iter(clients).map(|client| self.report_client(client, seen.as_ref(), &published));
+        let reports = paced(clients).map(|client| self.report_client(client, seen.as_ref(), &published));
         if let Some(realm) = realm {
             failure = self.report_realm(realm, seen.as_ref()).await.err().or(failure);
         }

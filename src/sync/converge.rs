@@ -6,12 +6,13 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::catalog::Catalog;
 use super::job::{Job, Round};
+use super::pace::paced;
 use super::snapshot;
 use super::write::Writer;
 use crate::api::Key;
@@ -79,7 +80,7 @@ impl Target<'_> {
             let (realm, clients): (Vec<_>, Vec<_>) =
                 jobs.iter_mut().partition(|job| job.subject.claim.root == Address::REALM);
             for batch in [realm, clients] {
-                let steps = stream::iter(batch).map(|job| {
+                let steps = paced(batch).map(|job| {
                     let (live, catalog) = (seen.live.open(&job.subject.claim.root), &catalog);
                     let verdict = assess(&mut job.subject, &live);
                     async move { job.step(verdict, Writer::new(self.server, &live, catalog), round, surroundings).await }

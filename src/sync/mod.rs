@@ -5,6 +5,7 @@ pub mod converge;
 mod flow;
 pub mod foresee;
 pub mod job;
+pub mod pace;
 mod route;
 pub mod snapshot;
 mod write;

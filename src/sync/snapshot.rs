@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt};
 use reqwest::Method;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
+use super::pace::paced;
 use crate::keycloak::{Error, Path, Server};
 use crate::model::address::{Address, Kind};
 use crate::model::live::Live;
@@ -140,7 +141,10 @@ pub async fn read(server: &Server, realm: &str, extras: &Extras, page: usize) ->
     document["clients"] = json!(clients);
     complete(server, &mut document, extras).await?;
     let mut live = Live::new(realm, document);
-    listed.into_iter().try_for_each(|client| live.fold_in(client)).map_err(|_| Error::unexpected_reply())?;
+    let mut listed = paced(listed);
+    while let Some(client) = listed.next().await {
+        live.fold_in(client).map_err(|_| Error::unexpected_reply())?;
+    }
     Ok(live)
 }
 
@@ -167,7 +171,7 @@ async fn list_clients(server: &Server, realm: &str, page: usize) -> Result<Vec<B
         let path = Path::realm(realm).at("clients").with("first", &(number * page).to_string());
         found(server.get::<Vec<_>>(&path.with("max", &max.to_string())).await).map(Option::unwrap_or_default)
     };
-    let (mut further, mut clients) = (stream::iter(1..).map(&read).buffered(PAGES_AT_ONCE), read(0).await?);
+    let (mut further, mut clients) = (paced(1..).map(&read).buffered(PAGES_AT_ONCE), read(0).await?);
     let mut last = clients.len();
     while last == max {
         let next = further.try_next().await?.unwrap_or_default();

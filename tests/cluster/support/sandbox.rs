@@ -71,6 +71,8 @@ impl Sandbox {
         let usual = json!({
             "image": {"tag": "dev"},
             "replicaCount": 1,
+            // Dozens of them share the node.
+            "resources": {"requests": {"cpu": "10m"}},
             "crds": {"install": false},
             "versionMap": {"installDefault": false},
             "operator": {"watchNamespaces": [self.namespace], "logFormat": "text"},
