@@ -127,6 +127,8 @@ impl Witness<'_> {
     /// The kubelet keeps the end of a failed container's log as its termination message.
     fn last_error(&self, end: &ContainerStateTerminated) -> String {
         let log = end.message.as_deref().unwrap_or_default();
+        // An error that ends in a colon goes on in an indented line.
+        let log = log.split(":\n ").map(str::trim_start).collect::<Vec<_>>().join(": ");
         let telling = |line: &&str| !(line.is_empty() || line.starts_with("Try 'kc.sh") || line.contains("--verbose"));
         let lines: Vec<_> = log.lines().map(str::trim).filter(telling).map(as_text).collect();
         let last = |mark| lines.iter().rev().find_map(|line| Some(line.rsplit_once(mark)?.1.trim_start()));
@@ -206,6 +208,13 @@ mod tests {
             [("ERROR", "ERROR: no user \"kc\""), ("ERROR", "Error Occurred After Shutdown"), ("INFO", "stopped")];
         let log = lines.map(|(level, message)| json!({"level": level, "message": message, "pid": 1}).to_string());
         assert_eq!(crashed(&log.join("\n")).unwrap(), "exits with code 1 in container keycloak: no user \"kc\"");
+    }
+
+    #[test]
+    fn an_error_that_ends_in_a_colon_is_quoted_with_its_next_line() {
+        let log =
+            "10:00:00,2 ERROR [org.keycloak] (main) ERROR: Validation Failed:\n     2 changesets check sum\n   a.xml\n";
+        assert!(crashed(log).unwrap().ends_with("keycloak: Validation Failed: 2 changesets check sum"));
     }
 
     #[test]
