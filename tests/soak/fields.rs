@@ -32,6 +32,7 @@ fn of_an_instance() {
     for name in ["a", "b"] {
         sandbox.put_secret(name, &["username", "password", "tls.crt", "tls.key"].map(|key| (key, name)));
     }
+    sandbox.kubectl("create configmap b --from-literal ca.crt=b");
     // No node takes the pods, so that none has to start and stop.
     let base = json!({
         "image": "localhost/stand-in:27.0.0", "replicas": 2, "hostname": "a", "upgrade": {"preflight": false},

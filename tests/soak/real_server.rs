@@ -25,7 +25,7 @@ fn guards_stop_a_bad_upgrade_and_the_runbook_leads_back_from_a_good_one() {
         // Liquibase refuses a database whose applied changes differ from its own.
         sql(&sandbox.database(), "update databasechangelog set md5sum = translate(md5sum, 'ab', 'ba'), tag = 'x'");
         sandbox.edit("{features: null}");
-        sandbox.until_instance(&["Failed/RehearsalFailed", "exits with code"]);
+        sandbox.until_instance(&["Failed/RehearsalFailed", "exits with code", "changesets check sum"]);
     };
     let answers = meanwhile(failures, || {
         sleep(Duration::from_millis(200));
