@@ -169,10 +169,11 @@ impl Job {
         } else {
             writer.write(&change).await
         };
+        let (realm, resource) = (&writer.live.realm, &self.subject.claim.key);
         match written {
             Ok(()) => {
                 if !only_marks {
-                    tracing::info!(realm = writer.live.realm, resource = %self.subject.claim.key, change = said, "wrote to Keycloak");
+                    tracing::info!(realm, %resource, change = said, "wrote to Keycloak");
                 }
                 self.subject.ledger = Some(ledger);
                 self.outcome.repaired.extend(change.drift.then_some(place));
@@ -186,7 +187,13 @@ impl Job {
                 }
                 self.outcome.problems.push(Problem::from(error).at(place));
             }
-            Err(Failure::Keycloak(error)) => return Err(error),
+            Err(Failure::Keycloak(error)) => {
+                // If it did arrive, no later pass will find it to do, or tell of it.
+                if !only_marks && matches!(error, Error::Unreachable(_)) {
+                    tracing::warn!(realm, %resource, change = said, "may have written to Keycloak: no reply");
+                }
+                return Err(error);
+            }
         }
         Ok(())
     }

@@ -201,6 +201,8 @@ fn a_bound_flow_is_whole_after_every_write_of_its_change() {
     assert!(shop.get("kcr", SHOP).is("Ready"));
     shop.proxy.set(Line::Open);
     shop.until_says("kcc", "own", SYNCED);
+    let tells_of_the_cut = |line: &str| line.contains("may have written") && line.contains("mine");
+    assert!(shop.operator_log().lines().any(tells_of_the_cut));
     let export = shop.export();
     assert_eq!(export["authenticationFlows"].with("alias", "inner")["authenticationExecutions"].items().len(), 2);
     assert!(export["directGrantFlow"] == "mine" && !export.to_string().contains("~next"));
