@@ -21,8 +21,6 @@ test: ## Lint, unit tests and cluster tests
 	$(SCRIPTS)/cluster-tests $(addprefix --skip ,$(LONG))
 
 soak: export MORE_VERSIONS = 26.5.6
-# Seconds. One wait may span several starts of Keycloak, on cores that other tests keep busy.
-soak: export PATIENCE = 900
 soak: ## A deeper model, faults and long stories; then the last commit, installed from Git, on each minor
 	@$(SCRIPTS)/setup soak
 	MODEL_DEPTH=2 cargo test --locked -p states explore

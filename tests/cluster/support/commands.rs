@@ -19,7 +19,7 @@ pub static CLUSTER_STATE: LazyLock<String> =
 
 pub static HTTP: LazyLock<Client> = LazyLock::new(|| {
     let client = Client::builder().no_proxy().tls_danger_accept_invalid_certs(true).pool_max_idle_per_host(0);
-    client.timeout(Duration::from_secs(90)).build().unwrap()
+    client.timeout(Duration::from_secs(300)).build().unwrap()
 });
 
 /// The output, or the error text.

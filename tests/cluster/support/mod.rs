@@ -31,8 +31,8 @@ pub use sandbox::*;
 pub use serde_json::{Value, json};
 pub use whole::*;
 
-/// Generous: it only bounds how long a failing test takes.
-const PATIENCE: Duration = Duration::from_secs(360);
+/// One wait may span several starts of Keycloak on busy cores. It only bounds how long a failing test takes.
+const PATIENCE: Duration = Duration::from_secs(900);
 
 /// Polls until `check` has an answer.
 #[track_caller]

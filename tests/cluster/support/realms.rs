@@ -23,8 +23,10 @@ pub static SHARED: LazyLock<(Sandbox, Admin)> = LazyLock::new(|| {
         let options = "options: [{name: http-relative-path, value: /auth}]";
         // A benchmark wants the JVM's best code, not its quickest start.
         let env = if std::env::var_os("FULL_JIT").is_some() { ", env: null" } else { "" };
+        // Most tests wait for it, so servers that start beside it must not starve it.
+        let resources = "resources: {requests: {cpu: 500m, memory: 1Gi}, limits: {memory: 2Gi}}";
         sandbox.apply(keycloak(&format!(
-            "{{image: 'quay.io/keycloak/keycloak:{}', database: {database}, {options}{env}}}",
+            "{{image: 'quay.io/keycloak/keycloak:{}', database: {database}, {resources}, {options}{env}}}",
             *VERSION
         )));
     }

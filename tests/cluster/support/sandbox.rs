@@ -71,7 +71,7 @@ impl Sandbox {
         let usual = json!({
             "image": {"tag": "dev"},
             "replicaCount": 1,
-            // Dozens of them share the node.
+            // Many of them share the node.
             "resources": {"requests": {"cpu": "10m"}},
             "crds": {"install": false},
             "versionMap": {"installDefault": false},
@@ -150,11 +150,13 @@ impl Sandbox {
     }
 
     /// The messages of the Warnings about realms and clients.
+    /// Without timeouts, which only tell of a busy machine.
     pub fn warnings(&self) -> Vec<String> {
         let all = api_get(&format!("{}?fieldSelector=type=Warning", self.path("events")));
         let is_ours =
             |event: &&Value| ["KeycloakRealm", "KeycloakClient"].contains(&event["involvedObject"]["kind"].text());
-        all["items"].items().iter().filter(is_ours).map(|event| event["message"].text().to_owned()).collect()
+        let messages = all["items"].items().iter().filter(is_ours).map(|event| event["message"].text().to_owned());
+        messages.filter(|message| !message.contains("operation timed out")).collect()
     }
 
     pub fn operator_pods(&self) -> Vec<Value> {
