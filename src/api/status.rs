@@ -11,7 +11,7 @@ use serde_with::skip_serializing_none;
 pub const READY: &str = "Ready";
 pub const DRIFTED: &str = "Drifted";
 const RECONCILING: &str = "Reconciling";
-const STALLED: &str = "Stalled";
+pub const STALLED: &str = "Stalled";
 const PAUSED: &str = "ReconciliationPaused";
 
 const MAX_MESSAGE_BYTES: usize = 4096;

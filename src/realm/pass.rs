@@ -103,7 +103,9 @@ impl Realms<'_> {
             let wait = Timestamp::now().duration_until(Timestamp::from_second(time).ok()?);
             wait.try_into().ok().or(job.outcome.problems.is_empty().then_some(RETRY))
         };
-        let again = clients.iter_mut().filter_map(wake).min();
+        let woken = clients.iter_mut().filter_map(wake).min();
+        let rewrites = clients.iter().map(Member::write_again_after).chain(realm.iter().map(Member::write_again_after));
+        let again = rewrites.flatten().chain(woken).min();
         let reports = paced(clients).map(|client| self.report_client(client, seen.as_ref(), &published));
         if let Some(realm) = realm {
             failure = self.report_realm(realm, seen.as_ref()).await.err().or(failure);

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -39,6 +40,11 @@ pub struct Member<K: Kind> {
 impl<K: Kind> Member<K> {
     pub fn job(&mut self) -> Option<&mut Job> {
         if let Progress::Working(job) = &mut self.progress { Some(job) } else { None }
+    }
+
+    pub fn write_again_after(&self) -> Option<Duration> {
+        let Progress::Working(job) = &self.progress else { return None };
+        status::write_again_after(self.resource.summary(), &job.outcome.problems, Timestamp::now())
     }
 }
 

@@ -1,6 +1,11 @@
 //! What the status of a realm or a client says.
 
-use crate::api::status::{DRIFTED, Standing, Summary};
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::RETRY;
+use crate::api::status::{DRIFTED, STALLED, Standing, Summary};
 use crate::model::problem::{Problem, Reason};
 
 const MAX_LISTED: usize = 10;
@@ -56,6 +61,14 @@ pub fn update(summary: &mut Summary, generation: Option<i64>, verdict: &Verdict)
     trouble.or(said(summary, DRIFTED).filter(|now| Some(now) != said(&before, DRIFTED).as_ref()))
 }
 
+/// A write that someone overwrites before it is read back looks like one that Keycloak drops. So it is made again,
+/// after as long as the resource has been stalled.
+pub fn write_again_after(summary: &Summary, problems: &[Problem], now: Timestamp) -> Option<Duration> {
+    let stalled = summary.condition(STALLED).filter(|_| summary.is(STALLED));
+    let so_far = stalled.and_then(|stalled| now.duration_since(stalled.last_transition_time.0).try_into().ok());
+    problems.iter().any(|problem| problem.reason == Reason::NotKept).then(|| RETRY.max(so_far.unwrap_or_default()))
+}
+
 fn phase(reason: Reason) -> (&'static str, Standing) {
     use Reason::*;
     match reason {
@@ -71,4 +84,21 @@ fn phase(reason: Reason) -> (&'static str, Standing) {
 pub fn list(items: &[String], separator: &str) -> String {
     let more = items.len().checked_sub(MAX_LISTED).filter(|more| *more > 0).map(|more| format!("and {more} more"));
     items.iter().take(MAX_LISTED).cloned().chain(more).collect::<Vec<_>>().join(separator)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_was_not_kept_is_written_again_and_ever_more_rarely() {
+        let (mut summary, not_kept) = (Summary::default(), [Problem::new(Reason::NotKept, "")]);
+        assert_eq!(write_again_after(&summary, &not_kept, Timestamp::now()), Some(RETRY));
+
+        update(&mut summary, Some(1), &Verdict::Compared { problems: &not_kept, drift: &[] });
+        let (since, minute) = (summary.condition(STALLED).unwrap().last_transition_time.0, Duration::from_mins(1));
+        assert_eq!(write_again_after(&summary, &not_kept, since - minute), Some(RETRY));
+        assert_eq!(write_again_after(&summary, &not_kept, since + minute), Some(minute));
+        assert_eq!(write_again_after(&summary, &[Problem::new(Reason::Refused, "")], since + minute), None);
+    }
 }

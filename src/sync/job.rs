@@ -140,7 +140,7 @@ impl Job {
         Ok(())
     }
 
-    /// Makes a change once. If it is due again, Keycloak has accepted and dropped it.
+    /// Makes a change once. If it is due again, Keycloak has dropped it, or someone has overwritten it.
     async fn make(&mut self, writer: Writer<'_>, mut change: Change, riders: &[Change]) -> Result<(), Error> {
         let mut ledger = self.subject.ledger.clone().unwrap_or_default();
         let (said, place) = (change.to_string(), change.place());

@@ -146,6 +146,21 @@ fn the_smtp_password_costs_one_write_and_survives_others() {
 }
 
 #[test]
+fn a_write_that_is_overwritten_before_it_is_read_back_is_made_again() {
+    let shop = Shop::with_values("overwritten", "operator: {driftInterval: 1h}");
+    shop.realm("{}");
+
+    shop.proxy.set(Line::Swallow);
+    shop.realm("settings: {displayName: Shop}");
+    assert_eq!(shop.console.get("")["displayName"], "Shop");
+    until("the realm was taken for not kept", || !shop.events(SHOP, "NotKept").is_empty());
+
+    shop.proxy.set(Line::Swallow);
+    assert_eq!(shop.client("web", "name: Web")["name"], "Web");
+    until("the client was taken for not kept", || !shop.events("web", "NotKept").is_empty());
+}
+
+#[test]
 fn drift_is_repaired_through_events_or_the_sweep_or_only_reported() {
     let shop = Shop::with_values("drift", "operator: {driftInterval: 1h}");
     let spec = |more: &str| merged(yaml("{settings: {displayName: Shop}, roles: [{name: a}]}"), more).to_string();

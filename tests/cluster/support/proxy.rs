@@ -22,6 +22,8 @@ pub enum Line {
     DownAfter(usize),
     /// Passes this many more writes, loses the response to the last, and is then open.
     MuteAt(usize),
+    /// Confirms the next write without passing it on, as if it were overwritten at once, and is then open.
+    Swallow,
     /// Answers everything itself, with this status and body.
     Answer(u16, &'static str),
 }
@@ -72,6 +74,7 @@ impl Proxy {
             match line {
                 Line::Down => break,
                 Line::Silent => {}
+                Line::Swallow => client.write_all(b"HTTP/1.1 204 \r\nconnection: close\r\n\r\n")?,
                 Line::Answer(status, body) => {
                     write!(
                         client,
@@ -95,10 +98,10 @@ impl Proxy {
         let now = *line;
         requests.push(request.split('?').next().unwrap().to_owned());
         *line = match now {
-            Line::DownAfter(_) | Line::MuteAt(_) if !is_write(request) => return Line::Open,
+            Line::DownAfter(_) | Line::MuteAt(_) | Line::Swallow if !is_write(request) => return Line::Open,
             Line::DownAfter(1) => Line::Down,
             Line::DownAfter(left) => Line::DownAfter(left - 1),
-            Line::MuteAt(1) => Line::Open,
+            Line::MuteAt(1) | Line::Swallow => Line::Open,
             Line::MuteAt(left) => Line::MuteAt(left - 1),
             lasting => lasting,
         };
