@@ -299,7 +299,9 @@ fn one_edit_is_written_before_the_realm_is_read_and_forgets_nothing_else() {
     shop.proxy.reset();
     assert_eq!(shop.client("web", "name: After")["name"], "After");
     let requests = shop.proxy.requests();
-    let first = |part: &str| requests.iter().position(|request| request.contains(part)).unwrap();
-    assert!(first("PUT") < first("partial-export"), "{requests:?}");
+    // An earlier pass may still have been reading. Without the head start, one round would make both writes.
+    let first = |method: &str| requests.iter().position(|request| request.starts_with(method)).unwrap();
+    let between = &requests[first("PUT")..first("DELETE")];
+    assert!(between.iter().any(|request| request.contains("partial-export")), "{requests:?}");
     assert_eq!(shop.console.get(&format!("/clients/{id}/roles")), json!([]));
 }
