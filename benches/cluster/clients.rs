@@ -1,6 +1,10 @@
 //! Clients through the operator, beside the same calls made straight to a warm Keycloak.
 
+use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
+
+use reqwest::Method;
+use reqwest::blocking::Client;
 
 use crate::support::*;
 use crate::usage::cpu_of;
@@ -23,21 +27,59 @@ fn in_threads(count: usize, work: impl Fn(usize) + Sync) {
     });
 }
 
-fn floor(count: usize) -> (f64, Admin) {
+fn empty_realm() -> Admin {
     let realm = format!("floor-{}", rand::random::<u32>());
     SHARED.1.post("", json!({"realm": realm, "enabled": true, "adminEventsEnabled": true}));
-    let console = SHARED.1.within(&realm);
-    let client =
-        |number| json!({"clientId": format!("app-{number}"), "redirectUris": ["https://app/*"], "publicClient": false});
-    (timed(|| in_threads(count, |number| drop(console.post("/clients", client(number))))), console)
+    SHARED.1.within(&realm)
+}
+
+fn post_client(console: &Admin, number: usize) {
+    let client = json!({"clientId": format!("app-{number}"), "redirectUris": ["https://app/*"], "publicClient": false});
+    console.post("/clients", client);
+}
+
+fn floor(count: usize) -> (f64, Admin) {
+    let console = empty_realm();
+    (timed(|| in_threads(count, |number| post_client(&console, number))), console)
+}
+
+fn manifest(number: usize) -> Value {
+    client_manifest(&format!("app-{number}"), "redirectUris: ['https://app/*']")
+}
+
+/// What no operator can do without: the resource, its finalizer, the client, its Secret and the status.
+fn writes_alone(count: usize) -> f64 {
+    // It stays, since removing it would take the cores from what is measured next.
+    let sandbox = ManuallyDrop::new(Sandbox::lasting(&format!("writes-{count}")));
+    let (namespace, console) = (&sandbox.namespace, empty_realm());
+    let grant = format!("create rolebinding writer --clusterrole cluster-admin --serviceaccount {namespace}:default");
+    sandbox.kubectl(&grant);
+    let token = sandbox.kubectl("create token default");
+    // Straight to the API server and over lasting connections, as an operator goes.
+    let http = Client::builder().no_proxy().tls_danger_accept_invalid_certs(true).build().unwrap();
+    let send = |method, path: &str, body: &Value| -> Value {
+        let request = http.request(method, format!("https://{NODE}:6443{path}")).bearer_auth(token.trim());
+        request.json(body).send().unwrap().error_for_status().unwrap().json().unwrap()
+    };
+    let (clients, secrets) = (sandbox.path("kcc"), format!("/api/v1/namespaces/{namespace}/secrets"));
+    let write = |number| {
+        let name = format!("app-{number}");
+        let mut resource = send(Method::POST, &clients, &manifest(number));
+        resource["metadata"]["finalizers"] = json!(["k8s.bnerd.com/keycloak"]);
+        resource = send(Method::PUT, &format!("{clients}/{name}"), &resource);
+        post_client(&console, number);
+        send(Method::POST, &secrets, &json!({"metadata": {"name": name}, "stringData": {"client-secret": name}}));
+        resource["status"] = json!({"phase": "Ready"});
+        send(Method::PUT, &format!("{clients}/{name}/status"), &resource);
+    };
+    timed(|| in_threads(count, write))
 }
 
 /// Applies `count` clients, and waits until all are Ready.
 fn fill(shop: &Shop, count: usize) {
     let url = format!("{API}{}", shop.path("kcc"));
     in_threads(count, |number| {
-        let client = client_manifest(&format!("app-{number}"), "redirectUris: ['https://app/*']");
-        HTTP.post(&url).json(&client).send().unwrap().error_for_status().unwrap();
+        drop(HTTP.post(&url).json(&manifest(number)).send().unwrap().error_for_status().unwrap())
     });
     shop.until_all_ready("kcc", count);
 }
@@ -86,6 +128,8 @@ fn at_once(count: usize) -> f64 {
             "Keycloak: {writes:.2} writes, {reads:.2} reads, {logins:.3} logins. Kubernetes: {to_cluster:.2} writes"
         ),
     );
+    let alone = writes_alone(count);
+    row("The same writes with no operator", &format!("{alone:.1} s, {:.1} times the floor", alone / floor));
     row(&format!("Resident memory with {count} clients"), &shop.operator_memory());
     if count == 2000 {
         in_a_large_realm(&shop);
