@@ -64,7 +64,7 @@ pub fn update(summary: &mut Summary, generation: Option<i64>, verdict: &Verdict)
 /// A write that someone overwrites before it is read back looks like one that Keycloak drops. So it is made again,
 /// after as long as the resource has been stalled.
 pub fn write_again_after(summary: &Summary, problems: &[Problem], now: Timestamp) -> Option<Duration> {
-    let stalled = summary.condition(STALLED).filter(|_| summary.is(STALLED));
+    let stalled = summary.condition(STALLED);
     let so_far = stalled.and_then(|stalled| now.duration_since(stalled.last_transition_time.0).try_into().ok());
     problems.iter().any(|problem| problem.reason == Reason::NotKept).then(|| RETRY.max(so_far.unwrap_or_default()))
 }
