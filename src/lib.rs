@@ -1,17 +1,13 @@
 //! Runs Keycloak on Kubernetes, upgrades it safely, and keeps realms and clients in step with Git.
+//!
+//! Imports only go down these layers: `cli` and `controller`; `engine` and `runtime`; `api` and `keycloak`; `states`.
 
 pub mod api;
 pub mod cli;
-mod export;
-mod instance;
+mod controller;
+mod engine;
 mod keycloak;
-mod metrics;
-mod model;
-mod operator;
-mod realm;
 mod runtime;
-mod scrape;
-mod sync;
 
-pub use operator::run;
+pub use controller::run;
 pub use runtime::settings::Settings;

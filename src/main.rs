@@ -18,8 +18,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    Export(cli::Export),
-    Plan(cli::Plan),
+    Export(cli::ExportCommand),
+    Plan(cli::PlanCommand),
     /// Prints a script that completes this command in a shell.
     Completions {
         shell: clap_complete::Shell,

@@ -34,12 +34,12 @@ fn a_file_is_converted_with_references_for_placeholders_and_a_note_for_all_that_
     let names: Vec<_> = manifests.iter().map(|manifest| manifest["metadata"]["name"].as_str().unwrap()).collect();
     assert_eq!(names, ["shop", "shop-my-app", "shop-my-app-2", "shop-realm-management", "old"]);
     let realm = json!({
-        "instanceRef": {"name": "sso"}, "realmName": "Shop", "adopt": true,
+        "instanceRef": {"name": "sso"}, "realmName": "Shop", "adopt": true, "removals": {"requireConfirmation": true},
         "settings": {"smtpServer": {"host": "mail"}},
         "smtpPasswordSecretRef": {"name": "shop-secrets", "key": "SMTP_PASSWORD"},
         "roles": [{"name": "customer", "description": "${role_customer}"}],
         "identityProviders": [{"alias": "github", "providerId": "github", "config": {"clientId": "x"}}],
-        "users": [{"username": "robot", "roles": {"realm": ["customer"]}}],
+        "users": [{"username": "robot", "adopt": true, "roles": {"realm": ["customer"]}}],
     });
     assert_eq!(manifests[0]["spec"], realm);
     assert_eq!(manifests[1]["spec"]["clientSecretRef"]["key"], "APP_SECRET");
@@ -48,15 +48,96 @@ fn a_file_is_converted_with_references_for_placeholders_and_a_note_for_all_that_
     assert_eq!(manifests[4]["spec"]["defaultRoles"], json!({"realm": ["user"]}));
     assert_mentions(
         &err,
-        &["$(env:TITLE)", "nodeReRegistrationTimeout", "config.clientSecret", "credentials", "social", "privateKey"],
+        &[
+            "placeholder TITLE",
+            "nodeReRegistrationTimeout",
+            "config.clientSecret",
+            "credentials",
+            "social",
+            "privateKey",
+        ],
     );
     assert!(!(out + &err).contains("hunter2"));
 }
 
+/// The specs, and the notes.
+fn export(options: &str, variables: &[(&str, &str)], file: &str) -> (Vec<Value>, String) {
+    let (code, out, err) = run(&format!("export --file - {options}"), variables, file.as_bytes());
+    assert_eq!(code, 0, "{err}");
+    let manifests: Vec<Value> = serde_saphyr::from_multiple(&out).unwrap();
+    (manifests.into_iter().map(|mut manifest| manifest["spec"].take()).collect(), err)
+}
+
+#[test]
+fn keycloaks_placeholders_are_filled_on_request_and_else_named() {
+    let file = r#"{"realm": "a", "roles": {"realm": [{"name": "r", "description": "${role_admin}"}]}, "clients": [{
+        "clientId": "b", "rootUrl": "${APP_URL}/x", "baseUrl": "${HOME_URL:http://localhost}", "secret": "${APP_SECRET}",
+        "consentRequired": ${CONSENT:true}}]}"#;
+    let variables = [("APP_URL", "https://app"), ("APP_SECRET", "hunter2")];
+    let fields = |specs: &[Value]| json!([specs[1]["rootUrl"], specs[1]["baseUrl"], specs[1]["consentRequired"]]);
+    let (specs, notes) = export("", &variables, file);
+    assert_eq!(fields(&specs), json!([null, null, null]));
+    assert_mentions(&notes, &["APP_URL", "HOME_URL", "CONSENT", "--fill-placeholders"]);
+
+    let (filled, _) = export("--fill-placeholders", &variables, file);
+    assert_eq!(fields(&filled), json!(["https://app/x", "http://localhost", true]));
+    for specs in [specs, filled] {
+        assert_eq!(specs[0]["roles"][0]["description"], "${role_admin}");
+        assert_eq!(specs[1]["clientSecretRef"], json!({"name": "a-secrets", "key": "APP_SECRET"}));
+    }
+}
+
+#[test]
+fn the_placeholders_of_a_realm_import_become_references_to_their_secrets() {
+    let (specs, notes) = export(
+        "",
+        &[],
+        "
+        kind: KeycloakRealmImport
+        spec:
+          placeholders: {id: {secret: {name: s, key: i}}, pass: {secret: {name: s, key: p}}}
+          realm:
+            realm: a
+            displayName: ${id}
+            identityProviders: [{alias: g, providerId: github, config: {clientId: '${id}', clientSecret: '${pass}'}}]",
+    );
+    let expected = json!({"clientId": {"name": "s", "key": "i"}, "clientSecret": {"name": "s", "key": "p"}});
+    assert_eq!(specs[0]["identityProviders"][0]["secretConfig"], expected);
+    assert_mentions(&notes, &["displayName holds the placeholder id"]);
+}
+
+#[test]
+fn several_files_of_one_realm_add_up_as_if_applied_in_order() {
+    let (specs, _) = export(
+        "",
+        &[],
+        "{realm: a, supportedLocales: [en], clients: [{clientId: app, publicClient: true}]}\n---\n\
+        {realm: a, supportedLocales: [de], clients: [{clientId: app, redirectUris: [/cb]}, {clientId: other}]}",
+    );
+    assert_eq!(specs[0]["settings"]["supportedLocales"], json!(["de"]));
+    assert_eq!((&specs[1]["publicClient"], &specs[1]["redirectUris"], specs.len()), (&json!(true), &json!(["/cb"]), 3));
+}
+
+#[test]
+fn what_keycloak_reads_in_a_file_is_kept() {
+    let (specs, notes) = export("", &[], "
+        realm: a
+        webAuthnPolicyPasswordlessPasskeysEnabled: true
+        messageBundles: {de: {hello: Hallo}}
+        groups: [{name: robots}]
+        users: [{username: service-account-api, serviceAccountClientId: api, attributes: {tier: [gold]}, groups: [/robots]}]
+        clients: [{clientId: api, authorizationSettings: {resources: [{name: r, uri: /a}]}}]");
+    assert_eq!(notes, "");
+    assert_eq!(specs[0]["settings"], json!({"webAuthnPolicyPasswordlessPasskeysEnabled": true}));
+    assert_eq!(specs[0]["localizations"], json!([{"locale": "de", "texts": {"hello": "Hallo"}}]));
+    assert_eq!(specs[1]["serviceAccount"], json!({"attributes": {"tier": ["gold"]}, "groups": ["/robots"]}));
+    assert_eq!(specs[1]["authorization"]["resources"], json!([{"name": "r", "uris": ["/a"]}]));
+}
+
 #[test]
 fn a_new_realm_is_exported_as_its_name_alone() {
-    let (_, out, err) = run("export --file src/model/fresh-realm.json", &[], b"");
-    let spec = json!({"instanceRef": {"name": "keycloak"}, "realmName": "fresh-realm", "adopt": true});
+    let (_, out, err) = run("export --file src/engine/fresh-realm.json", &[], b"");
+    let spec = json!({"instanceRef": {"name": "keycloak"}, "realmName": "fresh-realm", "adopt": true, "removals": {"requireConfirmation": true}});
     assert_eq!((&serde_saphyr::from_str::<Value>(&out).unwrap()["spec"], err.as_str()), (&spec, ""));
 }
 

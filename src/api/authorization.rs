@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::managed::ListConfig;
+use super::managed::ListMap;
 use super::scalar::Document;
 
 #[skip_serializing_none]
@@ -14,11 +14,11 @@ pub struct Authorization {
     /// What happens to a request that no permission covers.
     pub policy_enforcement_mode: Option<Enforcement>,
     /// How the permissions of one resource combine.
-    pub decision_strategy: Option<Strategy>,
+    pub decision_strategy: Option<DecisionStrategy>,
     /// Lets the client manage resources through the protection API.
     pub allow_remote_resource_management: Option<bool>,
     /// What can be done with resources.
-    pub scopes: Option<Vec<Scope>>,
+    pub scopes: Option<Vec<AuthorizationScope>>,
     /// What is protected.
     pub resources: Option<Vec<Resource>>,
     /// Conditions, such as having a role.
@@ -37,7 +37,7 @@ pub enum Enforcement {
 
 #[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
-pub enum Strategy {
+pub enum DecisionStrategy {
     Unanimous,
     Affirmative,
     Consensus,
@@ -53,10 +53,13 @@ pub enum Logic {
 #[skip_serializing_none]
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Scope {
+pub struct AuthorizationScope {
     /// Such as `read`.
     #[schemars(length(min = 1, max = 255))]
     pub name: String,
+    /// Its former name. It is renamed in place.
+    #[schemars(length(min = 1, max = 255))]
+    pub renamed_from: Option<String>,
     /// Shown to users.
     pub display_name: Option<String>,
     /// Shown to users.
@@ -70,6 +73,9 @@ pub struct Resource {
     /// Unique in this client.
     #[schemars(length(min = 1, max = 255))]
     pub name: String,
+    /// Its former name. It is renamed in place.
+    #[schemars(length(min = 1, max = 255))]
+    pub renamed_from: Option<String>,
     /// Shown to users.
     pub display_name: Option<String>,
     /// Groups resources, so that one permission covers them all.
@@ -81,7 +87,7 @@ pub struct Resource {
     /// Lets its owner share it.
     pub owner_managed_access: Option<bool>,
     /// Each is one value or a list.
-    pub attributes: Option<ListConfig>,
+    pub attributes: Option<ListMap>,
 }
 
 #[skip_serializing_none]
@@ -91,6 +97,9 @@ pub struct Policy {
     /// Unique among policies and permissions.
     #[schemars(length(min = 1, max = 255))]
     pub name: String,
+    /// Its former name. It is renamed in place.
+    #[schemars(length(min = 1, max = 255))]
+    pub renamed_from: Option<String>,
     /// Shown in the console.
     pub description: Option<String>,
     /// Such as `role`, `group`, `client`, `time` or `aggregate`; for a permission, `resource` or `scope`.
@@ -98,7 +107,7 @@ pub struct Policy {
     /// `NEGATIVE` inverts the result.
     pub logic: Option<Logic>,
     /// How the policies in `applyPolicies` combine.
-    pub decision_strategy: Option<Strategy>,
+    pub decision_strategy: Option<DecisionStrategy>,
     /// As in Keycloak's export, with lists as lists: `roles: [{id: clerk}]`, `applyPolicies: [clerks]`.
     pub config: Option<Document>,
 }

@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::authorization::Authorization;
-use super::managed::{Config, DriftPolicy, Mapper, Protocol, Role, RoleSet};
+use super::managed::{DriftPolicy, ListMap, Mapper, Protocol, Removals, Role, RoleSet, TextMap};
 use super::reference::SecretKeyRef;
 use super::rule;
 use super::scalar::Span;
 use super::status::Summary;
-use super::stored::Kind;
+use super::stored::ResourceKind;
 
 /// A client of a realm. A field that is left out is not managed.
 #[skip_serializing_none]
@@ -31,6 +31,7 @@ use super::stored::Kind;
 #[x_kube(validation = rule("!(has(self.secretRotation) && has(self.clientSecretRef))", "secretRotation replaces a generated secret: remove it, or clientSecretRef"))]
 #[x_kube(validation = rule("!(has(self.publicClient) && self.publicClient) || !(has(self.secretRotation) || has(self.clientSecretRef) || has(self.authorization) || has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled)", "a publicClient has no secret, so no secretRotation, clientSecretRef, serviceAccountsEnabled or authorization"))]
 #[x_kube(validation = rule("!(has(self.serviceAccountRoles) || has(self.authorization)) || has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled", "serviceAccountRoles and authorization need serviceAccountsEnabled: true"))]
+#[x_kube(validation = rule("!has(self.serviceAccount) || has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled", "serviceAccount needs serviceAccountsEnabled: true"))]
 #[serde(rename_all = "camelCase")]
 pub struct ClientSpec {
     /// The KeycloakRealm. One in another namespace must list this one in `clientGrants`. Immutable.
@@ -45,6 +46,8 @@ pub struct ClientSpec {
     pub deletion_policy: Option<ClientDeletion>,
     /// What happens to changes made in Keycloak. Default: `Repair`.
     pub drift_policy: Option<DriftPolicy>,
+    /// Confirms removals that destroy data, or makes them all wait for that.
+    pub removals: Option<Removals>,
     /// Your own client secret. Default: a generated one.
     pub client_secret_ref: Option<SecretKeyRef>,
     /// The Secret that the operator writes for the application.
@@ -101,7 +104,7 @@ pub struct ClientSpec {
     #[schemars(inner(length(max = 255)))]
     pub web_origins: Option<Vec<String>>,
     /// Further settings, such as `pkce.code.challenge.method` or `saml.client.signature`.
-    pub attributes: Option<Config>,
+    pub attributes: Option<TextMap>,
     /// Flows that replace the realm's, by alias.
     pub authentication_flow_binding_overrides: Option<FlowOverrides>,
     /// What goes into its tokens or assertions.
@@ -114,6 +117,8 @@ pub struct ClientSpec {
     pub roles: Option<Vec<Role>>,
     /// The roles that its service account holds.
     pub service_account_roles: Option<RoleSet>,
+    /// The attributes and groups of its service account.
+    pub service_account: Option<ServiceAccount>,
     /// The roles that its tokens may carry when `fullScopeAllowed` is false.
     pub scope_mappings: Option<RoleSet>,
     /// Turns on authorization services.
@@ -139,6 +144,15 @@ pub enum ClientDeletion {
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct ServiceAccount {
+    /// Each is one value or a list.
+    pub attributes: Option<ListMap>,
+    /// The groups that it is in, by path.
+    pub groups: Option<Vec<String>>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct FlowOverrides {
     /// For logins in a browser.
     pub browser: Option<String>,
@@ -157,7 +171,7 @@ pub struct CredentialsSecret {
     /// Added to the Secret.
     pub annotations: Option<BTreeMap<String, String>>,
     /// Further keys. In a value, `${client-id}`, `${client-secret}` and `${issuer-url}` are replaced.
-    pub template: Option<Config>,
+    pub template: Option<TextMap>,
 }
 
 #[skip_serializing_none]
@@ -185,7 +199,7 @@ pub struct ClientStatus {
     pub next_rotation: Option<Time>,
 }
 
-impl Kind for KeycloakClient {
+impl ResourceKind for KeycloakClient {
     type Spec = ClientSpec;
     type Status = ClientStatus;
 

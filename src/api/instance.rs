@@ -17,7 +17,7 @@ use super::integration::{HttpRoute, Ingress, Provider, ServiceMonitor, Theme, Tr
 use super::reference::{CredentialsRef, LocalRef, SecretKeyRef};
 use super::scalar::{self, Scalar};
 use super::status::Summary;
-use super::stored::Kind;
+use super::stored::ResourceKind;
 use super::upgrade::{PastUpgrade, UpgradeSettings};
 use super::{is_default, reserved, rule};
 
@@ -365,7 +365,7 @@ pub struct InstanceStatus {
     pub versions: Option<states::Record>,
 }
 
-impl Kind for KeycloakInstance {
+impl ResourceKind for KeycloakInstance {
     type Spec = InstanceSpec;
     type Status = InstanceStatus;
 

@@ -2,20 +2,37 @@
 
 use std::collections::BTreeMap;
 
+use kube::core::Rule;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::scalar::{Scalar, Scalars};
 
-pub type Config = BTreeMap<String, Scalar>;
-pub type ListConfig = BTreeMap<String, Scalars>;
+pub type TextMap = BTreeMap<String, Scalar>;
+pub type ListMap = BTreeMap<String, Scalars>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 pub enum DriftPolicy {
     #[default]
     Repair,
     Report,
+}
+
+/// What happens when the spec drops something whose removal destroys data, such as a group with members.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Removals {
+    /// Makes every such removal wait until it is in `confirmed`. A realm's setting covers its clients too.
+    pub require_confirmation: Option<bool>,
+    /// The removals that may go ahead, as the status names them: `group staff`, `role admin`.
+    pub confirmed: Option<Vec<String>>,
+}
+
+/// For a name by which the admin API addresses its object.
+pub(super) fn fits_in_url() -> Rule {
+    super::rule("self != '.' && self != '..'", "a URL cannot name . or .., so this could never be changed or removed")
 }
 
 /// A set of roles, by name.
@@ -32,15 +49,19 @@ pub struct RoleSet {
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Role {
     /// The role's name, as it appears in tokens.
     #[schemars(length(min = 1, max = 255))]
     pub name: String,
+    /// Its former name. It is renamed in place, and whoever holds it keeps it.
+    #[schemars(length(min = 1, max = 255))]
+    pub renamed_from: Option<String>,
     /// Shown in the console.
     #[schemars(length(max = 255))]
     pub description: Option<String>,
     /// Each is one value or a list.
-    pub attributes: Option<ListConfig>,
+    pub attributes: Option<ListMap>,
     /// The roles that come with this one.
     pub composites: Option<RoleSet>,
 }
@@ -59,11 +80,14 @@ pub struct Mapper {
     /// Unique among its neighbours.
     #[schemars(length(min = 1, max = 255))]
     pub name: String,
+    /// Refused: Keycloak cannot rename a mapper. It holds no data, so just change the name.
+    #[schemars(length(min = 1, max = 255))]
+    pub renamed_from: Option<String>,
     /// The type of mapper, such as `oidc-group-membership-mapper`.
     #[schemars(length(min = 1, max = 255))]
     pub protocol_mapper: String,
     /// Default: that of the client or scope.
     pub protocol: Option<Protocol>,
     /// The mapper's settings, such as `claim.name`.
-    pub config: Option<Config>,
+    pub config: Option<TextMap>,
 }

@@ -13,7 +13,9 @@ use serde_json::{Value, json};
 use super::status::Summary;
 
 /// A namespaced kind of ours, with a status.
-pub trait Kind: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + Send + 'static {
+pub trait ResourceKind:
+    Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + Send + 'static
+{
     type Spec: DeserializeOwned + Clone + Debug + Send;
     type Status: DeserializeOwned + Serialize + Default + Clone + Debug + PartialEq + Send;
 
@@ -23,14 +25,14 @@ pub trait Kind: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clo
 
 /// Reading one never fails on its spec or status, so one malformed object cannot stop a list.
 #[derive(Clone, Debug)]
-pub struct Stored<K: Kind> {
+pub struct Stored<K: ResourceKind> {
     pub metadata: ObjectMeta,
     /// The error names the field.
     pub spec: Result<K::Spec, String>,
     pub status: K::Status,
 }
 
-impl<K: Kind> Stored<K> {
+impl<K: ResourceKind> Stored<K> {
     pub fn summary(&self) -> &Summary {
         K::summary(&self.status)
     }
@@ -40,7 +42,7 @@ impl<K: Kind> Stored<K> {
     }
 }
 
-impl<'de, K: Kind> Deserialize<'de> for Stored<K> {
+impl<'de, K: ResourceKind> Deserialize<'de> for Stored<K> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
         struct Parts {
@@ -58,7 +60,7 @@ impl<'de, K: Kind> Deserialize<'de> for Stored<K> {
 }
 
 /// Leaves the spec out: the operator never writes one.
-impl<K: Kind> Serialize for Stored<K> {
+impl<K: ResourceKind> Serialize for Stored<K> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (api_version, kind) = (K::api_version(&()), K::kind(&()));
         json!({"apiVersion": api_version, "kind": kind, "metadata": self.metadata, "status": self.status})
@@ -66,7 +68,7 @@ impl<K: Kind> Serialize for Stored<K> {
     }
 }
 
-impl<K: Kind> Resource for Stored<K> {
+impl<K: ResourceKind> Resource for Stored<K> {
     type DynamicType = ();
     type Scope = NamespaceResourceScope;
 

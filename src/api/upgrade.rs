@@ -19,7 +19,7 @@ const USUAL_START_TIMEOUT: Duration = Duration::from_mins(30);
 #[serde(rename_all = "camelCase")]
 pub struct UpgradeSettings {
     /// `Auto`, the default, rolls where Keycloak allows it. `Recreate` stops every pod for any change.
-    pub strategy: Option<Strategy>,
+    pub strategy: Option<UpgradeStrategy>,
     /// Pull and build the new image in an extra pod before anything stops. That pod then serves first. Default: true.
     pub preflight: Option<bool>,
     /// Let the new version migrate a copy of the database before anything stops. PostgreSQL only.
@@ -39,7 +39,7 @@ impl UpgradeSettings {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-pub enum Strategy {
+pub enum UpgradeStrategy {
     Auto,
     Recreate,
 }

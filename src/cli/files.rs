@@ -10,15 +10,17 @@ use walkdir::WalkDir;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
-pub struct Document {
+pub struct InputDocument {
     pub file: String,
     pub value: Value,
 }
 
 /// A file, `-` for stdin, or a directory with all that is below it. Lists are taken apart.
-pub fn read(path: &Path) -> anyhow::Result<Vec<Document>> {
+///
+/// `mend_json` gets a second try at a text that is no JSON, before it is read as YAML.
+pub fn read(path: &Path, mend_json: fn(&str) -> String) -> anyhow::Result<Vec<InputDocument>> {
     if path == Path::new("-") {
-        return parse("stdin", std::io::stdin());
+        return parse("stdin", std::io::stdin(), mend_json);
     }
     let visible =
         |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
@@ -31,13 +33,13 @@ pub fn read(path: &Path) -> anyhow::Result<Vec<Document>> {
             .is_some_and(|end| ["yaml", "yml", "json"].iter().any(|known| end.eq_ignore_ascii_case(known)));
         if !entry.file_type().is_dir() && (is_data || entry.depth() == 0) {
             let file = entry.path().display().to_string();
-            documents.extend(parse(&file, std::fs::File::open(entry.path()).context(file.clone())?)?);
+            documents.extend(parse(&file, std::fs::File::open(entry.path()).context(file.clone())?, mend_json)?);
         }
     }
     Ok(documents)
 }
 
-fn parse(file: &str, source: impl Read) -> anyhow::Result<Vec<Document>> {
+fn parse(file: &str, source: impl Read, mend_json: fn(&str) -> String) -> anyhow::Result<Vec<InputDocument>> {
     let mut bytes = Vec::new();
     source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).context(file.to_owned())?;
     ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "{file} is over the limit of 64 MiB");
@@ -45,12 +47,13 @@ fn parse(file: &str, source: impl Read) -> anyhow::Result<Vec<Document>> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(!malformed, "{file} is not UTF-8 text");
     // JSON is YAML too, but its own parser takes an export of any size.
-    let values = match serde_json::Deserializer::from_str(&text).into_iter().collect() {
+    let as_json = |text: &str| serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>();
+    let values = match as_json(&text).or_else(|_| as_json(&mend_json(&text))) {
         Ok(values) => values,
         // A quoted line could hold a secret.
         Err(_) => serde_saphyr::from_multiple(&text).map_err(|error| anyhow!("{file}: {}", error.without_snippet()))?,
     };
-    Ok(unpack(values).into_iter().map(|value| Document { file: file.to_owned(), value }).collect())
+    Ok(unpack(values).into_iter().map(|value| InputDocument { file: file.to_owned(), value }).collect())
 }
 
 fn unpack(values: Vec<Value>) -> Vec<Value> {

@@ -2,10 +2,7 @@
 
 mod export;
 mod files;
-mod forward;
-mod manifests;
 mod plan;
-mod report;
 
-pub use export::Export;
-pub use plan::Plan;
+pub use export::ExportCommand;
+pub use plan::PlanCommand;

@@ -3,11 +3,16 @@
 use reqwest::StatusCode;
 use serde_json::Value;
 
+const MAX_QUOTED_BYTES: usize = 600;
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {
     /// No answer, or one that is not Keycloak's.
     #[error("Keycloak does not answer: {0}")]
     Unreachable(String),
+    /// This one request got no answer that can be used. Others may.
+    #[error("Keycloak's answer cannot be used: {0}")]
+    BadReply(String),
     /// The credentials do not work.
     #[error("Keycloak refuses the login: {0}")]
     Denied(String),
@@ -19,7 +24,11 @@ pub enum Error {
 impl Error {
     /// Without serde's message, which could quote a secret from the body.
     pub fn unexpected_reply() -> Self {
-        Self::Unreachable("the reply is not the JSON expected".to_owned())
+        Self::BadReply("the reply is not the JSON expected".to_owned())
+    }
+
+    pub fn too_large() -> Self {
+        Self::BadReply("the reply is over the limit of 64 MiB or 2 million values".to_owned())
     }
 
     pub fn is_status(&self, code: u16) -> bool {
@@ -34,24 +43,32 @@ impl Error {
     /// Only Keycloak's own error fields are quoted. A 404 from a proxy must not pass for "already gone".
     pub(super) fn of_reply(status: StatusCode, body: &[u8]) -> Self {
         let json: Value = serde_json::from_slice(body).unwrap_or_default();
-        let said = ["errorMessage", "error_description", "error"].iter().find_map(|field| json[field].as_str());
-        match (status.as_u16(), said) {
-            (code @ (400..=428 | 500), Some(message)) => {
-                let field = json["field"].as_str().map(|field| format!(" in {field}")).unwrap_or_default();
-                Self::Refused { status: code, message: format!("{message}{field}") }
-            }
-            (code @ (400 | 401 | 403 | 409), None) if body.is_empty() => {
-                Self::Refused { status: code, message: status.canonical_reason().unwrap_or_default().to_owned() }
-            }
+        let several = json["errors"].as_array().into_iter().flatten();
+        let said = [&json].into_iter().chain(several).filter_map(complaint).collect::<Vec<_>>().join(", ");
+        let refused = |message: &str| Self::Refused {
+            status: status.as_u16(),
+            message: message[..message.floor_char_boundary(MAX_QUOTED_BYTES)].to_owned(),
+        };
+        match status.as_u16() {
+            400..=428 | 500 if !said.is_empty() => refused(&said),
+            400 | 409 => refused(status.canonical_reason().unwrap_or_default()),
+            401 | 403 if body.is_empty() => refused(status.canonical_reason().unwrap_or_default()),
             _ => Self::Unreachable(format!("the reply is {status}")),
         }
     }
 }
 
+fn complaint(error: &Value) -> Option<String> {
+    let message = ["errorMessage", "error_description", "error"].iter().find_map(|field| error[field].as_str())?;
+    Some(error["field"].as_str().map_or(message.to_owned(), |field| format!("{message} in {field}")))
+}
+
 impl From<reqwest::Error> for Error {
     fn from(error: reqwest::Error) -> Self {
         let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-        Self::Unreachable(causes.last().map(ToString::to_string).unwrap_or_default())
+        let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+        // One realm can be slow, as when its directory is down.
+        if error.is_timeout() && !error.is_connect() { Self::BadReply(cause) } else { Self::Unreachable(cause) }
     }
 }
 
@@ -64,6 +81,17 @@ mod tests {
         assert!(Error::of_reply(StatusCode::NOT_FOUND, br#"{"error":"Realm not found."}"#).is_status(404));
         for body in ["<html>Not Found</html>", ""] {
             assert!(matches!(Error::of_reply(StatusCode::NOT_FOUND, body.as_bytes()), Error::Unreachable(_)));
+        }
+    }
+
+    #[test]
+    fn any_400_is_a_refusal_with_what_keycloak_says() {
+        let several = r#"{"errors":[{"field":"email","errorMessage":"invalid-email"},{"field":"username","errorMessage":"short"}]}"#;
+        for (body, message) in [(several, "invalid-email in email, short in username"), ("[]", "Bad Request")] {
+            assert_eq!(
+                Error::of_reply(StatusCode::BAD_REQUEST, body.as_bytes()),
+                Error::Refused { status: 400, message: message.into() }
+            );
         }
     }
 

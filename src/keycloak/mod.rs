@@ -9,7 +9,7 @@ mod trust;
 
 pub use error::Error;
 pub use path::Path;
-pub use server::{Endpoint, Reply, Server, Servers};
+pub use server::{Endpoint, MAX_REPLY_BYTES, Server, Servers};
 pub use service_client::ensure_service_client;
 pub use session::Credentials;
 pub use trust::Trust;

@@ -18,7 +18,9 @@ use super::session::Session;
 use super::{Credentials, Error, Path, Trust, trust};
 
 const MAX_IN_FLIGHT: usize = 8;
-const MAX_REPLY_BYTES: usize = 64 << 20;
+pub const MAX_REPLY_BYTES: usize = 64 << 20;
+/// Once parsed, a small value takes many times its size.
+const MAX_REPLY_VALUES: usize = 2_000_000;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const TIMEOUT: Duration = Duration::from_secs(30);
 /// After a failure, calls fail at once for this long. A refused login waits longer, or it could lock the user out.
@@ -34,21 +36,30 @@ pub struct Endpoint {
 }
 
 /// Everything that uses one endpoint with the same credentials shares a token and the limits.
-#[derive(Default)]
-pub struct Servers(Mutex<HashMap<Identity, (Arc<Server>, Instant)>>);
+pub struct Servers {
+    known: Mutex<HashMap<Identity, (Arc<Server>, Instant)>>,
+    observer: Observer,
+}
+
+/// Is told the method and the result of each request.
+type Observer = fn(&str, &str);
 
 /// A digest of an endpoint and credentials.
 type Identity = [u8; 32];
 
 impl Servers {
+    pub fn new(observer: Observer) -> Self {
+        Self { known: Mutex::default(), observer }
+    }
+
     pub fn get(&self, endpoint: &Endpoint, credentials: Credentials) -> Result<Arc<Server>, Error> {
         let identity = serde_json::json!([endpoint.url, endpoint.trust, credentials.form()]).to_string();
         let key = Sha256::digest(identity).into();
-        let mut servers = self.0.lock();
+        let mut servers = self.known.lock();
         servers.retain(|_, (server, used)| Arc::strong_count(server) > 1 || used.elapsed() < FORGET_AFTER);
         let server = match servers.remove(&key) {
             Some((server, _)) => server,
-            None => Arc::new(Server::new(endpoint, credentials)?),
+            None => Arc::new(Server { observer: self.observer, ..Server::new(endpoint, credentials)? }),
         };
         servers.insert(key, (server.clone(), Instant::now()));
         Ok(server)
@@ -61,6 +72,7 @@ pub struct Server {
     session: Session,
     in_flight: Semaphore,
     resting: Mutex<Option<(Error, Instant)>>,
+    observer: Observer,
 }
 
 pub struct Reply {
@@ -87,6 +99,7 @@ impl Server {
             session: Session::new(&endpoint.url, credentials),
             in_flight: Semaphore::new(MAX_IN_FLIGHT),
             resting: Mutex::default(),
+            observer: |_, _| {},
         })
     }
 
@@ -111,10 +124,11 @@ impl Server {
         let (result, rest) = match &reply {
             Ok(_) => ("ok", None),
             Err(Error::Unreachable(_)) => ("unreachable", Some(REST_WHEN_UNREACHABLE)),
+            Err(Error::BadReply(_)) => ("unreachable", None),
             Err(Error::Denied(_)) => ("denied", Some(REST_WHEN_DENIED)),
             Err(Error::Refused { .. }) => ("refused", None),
         };
-        crate::metrics::METRICS.count_keycloak_request(method.as_str(), result);
+        (self.observer)(method.as_str(), result);
         *self.resting.lock() = reply.as_ref().err().cloned().zip(rest.map(|rest| Instant::now() + rest));
         reply
     }
@@ -142,6 +156,25 @@ impl Reply {
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, Error> {
         serde_json::from_slice(&self.body).map_err(|_| Error::unexpected_reply())
     }
+
+    /// A search that finds nothing has no body.
+    pub fn json_or_null(&self) -> Result<Value, Error> {
+        if self.body.is_empty() { Ok(Value::Null) } else { self.json() }
+    }
+}
+
+/// About how many values a JSON text holds, without parsing it.
+fn count_values(json: &[u8]) -> usize {
+    let (mut count, mut in_text, mut bytes) = (0, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'"' => in_text = !in_text,
+            b',' | b'[' | b'{' if !in_text => count += 1,
+            _ => {}
+        }
+    }
+    count
 }
 
 pub(super) async fn read_reply(mut response: Response) -> Result<Reply, Error> {
@@ -150,11 +183,13 @@ pub(super) async fn read_reply(mut response: Response) -> Result<Reply, Error> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > MAX_REPLY_BYTES {
-            return Err(Error::Refused { status: 413, message: "the reply is over the limit of 64 MiB".to_owned() });
+            return Err(Error::too_large());
         }
         body.extend(chunk);
     }
-    if response.status().is_success() {
+    if count_values(&body) > MAX_REPLY_VALUES {
+        Err(Error::too_large())
+    } else if response.status().is_success() {
         Ok(Reply { created, body })
     } else {
         Err(Error::of_reply(response.status(), &body))

@@ -87,12 +87,14 @@ impl Session {
     }
 
     async fn grant(&self, http: &Client, form: &[(&str, &str)]) -> Result<Token, Error> {
-        match read_reply(http.post(&self.url).form(form).send().await?).await {
+        let log_in = async { read_reply(http.post(&self.url).form(form).send().await?).await?.json() };
+        match log_in.await {
             Err(Error::Refused { status: 400..=403, message }) => Err(Error::Denied(message)),
             Err(Error::Refused { status, message }) => {
                 Err(Error::Unreachable(format!("the login gets {status}: {message}")))
             }
-            reply => reply?.json(),
+            Err(Error::BadReply(why)) => Err(Error::Unreachable(why)),
+            token => token,
         }
     }
 }

@@ -7,25 +7,25 @@ use kube::ResourceExt;
 use parking_lot::Mutex;
 
 use super::Context;
-use super::watch::{self, Seen};
+use super::watch::{self, WatchEvent};
 use crate::api::Key;
-use crate::api::stored::{Kind, Stored};
+use crate::api::stored::{ResourceKind, Stored};
 
 /// Unlike kube's `Store`, it does not go back in time while the watch catches up with a write.
-pub struct Cache<K: Kind> {
+pub struct Cache<K: ResourceKind> {
     resources: Mutex<BTreeMap<Key, Arc<Stored<K>>>>,
     /// Known before a list began, and not yet seen in it.
     unconfirmed: Mutex<HashSet<Key>>,
     listed: tokio::sync::watch::Sender<HashSet<Option<String>>>,
 }
 
-impl<K: Kind> Default for Cache<K> {
+impl<K: ResourceKind> Default for Cache<K> {
     fn default() -> Self {
         Self { resources: Mutex::default(), unconfirmed: Mutex::default(), listed: Default::default() }
     }
 }
 
-impl<K: Kind> Cache<K> {
+impl<K: ResourceKind> Cache<K> {
     pub fn get(&self, key: &Key) -> Option<Arc<Stored<K>>> {
         self.resources.lock().get(key).cloned()
     }
@@ -61,8 +61,8 @@ impl<K: Kind> Cache<K> {
         };
         let within =
             |namespace: &Option<String>, key: &Key| namespace.as_ref().is_none_or(|name| *name == key.namespace);
-        watch::namespaced(context, "", |seen: Seen<Stored<K>>| match seen {
-            Seen::Changed(new) => {
+        watch::namespaced(context, "", |seen: WatchEvent<Stored<K>>| match seen {
+            WatchEvent::Changed(new) => {
                 let key = Key::of(&new);
                 self.unconfirmed.lock().remove(&key);
                 let old = self.get(&key);
@@ -72,13 +72,13 @@ impl<K: Kind> Cache<K> {
                     changed(old.as_deref(), Some(&new));
                 }
             }
-            Seen::Gone(old) => forget(&Key::of(&old)),
-            Seen::ListBegun(namespace) => {
+            WatchEvent::Gone(old) => forget(&Key::of(&old)),
+            WatchEvent::ListBegun(namespace) => {
                 self.unconfirmed
                     .lock()
                     .extend(self.resources.lock().keys().filter(|key| within(&namespace, key)).cloned());
             }
-            Seen::ListEnded(namespace) => {
+            WatchEvent::ListEnded(namespace) => {
                 let gone: Vec<_> = self.unconfirmed.lock().extract_if(|key| within(&namespace, key)).collect();
                 gone.iter().for_each(forget);
                 self.listed.send_modify(|listed| listed.extend([namespace]));
@@ -89,7 +89,7 @@ impl<K: Kind> Cache<K> {
 }
 
 /// The versions of one resource are numbers that only grow.
-fn is_older<K: Kind>(one: &Stored<K>, other: &Stored<K>) -> bool {
+fn is_older<K: ResourceKind>(one: &Stored<K>, other: &Stored<K>) -> bool {
     let version = |resource: &Stored<K>| resource.resource_version().and_then(|version| version.parse::<u128>().ok());
     version(one) < version(other)
 }

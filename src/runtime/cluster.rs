@@ -8,7 +8,7 @@ use kube::{Api, Client, Resource, ResourceExt};
 use crate::api::Key;
 use crate::api::OPERATOR;
 use crate::api::status::shorten;
-use crate::api::stored::{Kind, Stored};
+use crate::api::stored::{ResourceKind, Stored};
 
 const MAX_EVENT_BYTES: usize = 1024;
 
@@ -21,7 +21,7 @@ impl Cluster {
     }
 
     /// Writes nothing if `status` is already stored, and fails if the resource has changed since it was read.
-    pub async fn store_status<K: Kind>(&self, resource: &mut Stored<K>, status: K::Status) -> kube::Result<()> {
+    pub async fn store_status<K: ResourceKind>(&self, resource: &mut Stored<K>, status: K::Status) -> kube::Result<()> {
         if resource.status != status {
             let update = Stored::<K> { metadata: resource.metadata.clone(), spec: Err(String::new()), status };
             let api = self.api(&Key::of(resource));
@@ -30,8 +30,8 @@ impl Cluster {
         Ok(())
     }
 
-    /// An Event is a courtesy: the pass goes on if it cannot be written.
-    pub async fn announce<K: Kind>(&self, resource: &Stored<K>, warning: bool, reason: &str, message: &str) {
+    /// An Event is a courtesy: the reconcile goes on if it cannot be written.
+    pub async fn announce<K: ResourceKind>(&self, resource: &Stored<K>, warning: bool, reason: &str, message: &str) {
         tracing::info!(kind = %K::kind(&()), resource = %Key::of(resource), reason, "{message}");
         let event = Event {
             type_: if warning { EventType::Warning } else { EventType::Normal },

@@ -5,6 +5,7 @@ pub mod cluster;
 pub mod gate;
 pub mod http;
 pub mod lease;
+pub mod metrics;
 pub mod queue;
 pub mod secrets;
 pub mod settings;
@@ -12,7 +13,7 @@ pub mod watch;
 
 use crate::keycloak::Servers;
 
-/// What every pass can reach.
+/// What every reconcile can reach.
 pub struct Context {
     pub settings: settings::Settings,
     pub cluster: cluster::Cluster,
@@ -25,6 +26,7 @@ impl Context {
     pub fn new(settings: settings::Settings, client: kube::Client) -> (Self, queue::Worker) {
         let ((queue, worker), cluster) = (queue::Queue::new(), cluster::Cluster(client));
         let secrets = secrets::Secrets::new(cluster.clone(), queue.clone());
-        (Self { settings, cluster, secrets, servers: Servers::default(), queue }, worker)
+        let servers = Servers::new(|method, result| metrics::METRICS.count_keycloak_request(method, result));
+        (Self { settings, cluster, secrets, servers, queue }, worker)
     }
 }

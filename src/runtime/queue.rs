@@ -1,24 +1,27 @@
 //! The work queue. A task is queued once however often it is asked for, and never runs beside itself.
 
 use std::collections::HashSet;
+use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::time::Duration;
 
-use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 use kube::runtime::scheduler::{ScheduleRequest, scheduler};
 use tokio::time::Instant;
 
 use crate::api::Key;
+
+const RETRY_AFTER_PANIC: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Task {
     Instance(Key),
     /// A realm together with its clients.
     Realm(Key),
-    /// A look at whether a realm needs a pass.
-    Patrol(Key),
+    /// A look at whether a realm needs a reconcile.
+    DriftCheck(Key),
 }
 
 #[derive(Clone)]
@@ -44,23 +47,24 @@ impl Queue {
 }
 
 impl Worker {
-    /// Runs passes for ever, inside this future: dropping it stops them all. A pass says when it is due again.
-    pub async fn run<Pass: Future<Output = Option<Duration>>>(self, pass: impl Fn(Task) -> Pass) {
+    /// Runs tasks for ever, inside this future: dropping it stops them all. A task says when it is due again, and
+    /// one that panics harms no other.
+    pub async fn run<Work: Future<Output = Option<Duration>>>(self, work: impl Fn(Task) -> Work) {
         let Self(queue, requests) = self;
         let mut due = pin!(scheduler(requests));
         let mut running = HashSet::new();
-        let mut passes = FuturesUnordered::new();
+        let mut endings = FuturesUnordered::new();
         loop {
             let mut startable = due.as_mut().hold_unless(|task| !running.contains(task));
             tokio::select! {
                 Some(task) = startable.next() => {
                     running.insert(task.clone());
-                    let pass = pass(task.clone());
-                    passes.push(async { (task, pass.await) });
+                    endings.push(AssertUnwindSafe(work(task.clone())).catch_unwind().map(|ending| (task, ending)));
                 }
-                Some((task, again)) = passes.next() => {
+                Some((task, ending)) = endings.next() => {
                     running.remove(&task);
-                    if let Some(delay) = again {
+                    let again = ending.inspect_err(|_| tracing::error!(?task, "the task panicked; please report this"));
+                    if let Some(delay) = again.unwrap_or(Some(RETRY_AFTER_PANIC)) {
                         queue.push_after(task, delay);
                     }
                 }
@@ -96,5 +100,20 @@ mod tests {
         };
         let _ = timeout(Duration::from_secs(60), async { tokio::join!(work, ask) }).await;
         assert_eq!(*starts.borrow(), [(task("slow"), 0), (task("other"), 1), (task("slow"), 10)]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_task_that_panics_is_tried_again_and_stops_no_other() {
+        let ((queue, worker), starts) = (Queue::new(), RefCell::new(Vec::new()));
+        let (bad, good) = (Task::Realm(Key::default()), Task::Instance(Key::default()));
+        queue.push(bad.clone());
+        queue.push_after(good.clone(), Duration::from_secs(1));
+        let work = worker.run(async |task| {
+            starts.borrow_mut().push(task.clone());
+            assert_ne!(task, bad);
+            None
+        });
+        let _ = timeout(Duration::from_secs(90), work).await;
+        assert_eq!(*starts.borrow(), [bad.clone(), good, bad.clone()]);
     }
 }

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::Context;
 use super::cluster::Cluster;
 use super::queue::{Queue, Task};
-use super::watch::{self, Seen};
+use super::watch::{self, WatchEvent};
 use crate::api::Key;
 use crate::api::reference::SecretKeyRef;
 use crate::api::secrets::value;
@@ -19,12 +19,12 @@ use crate::api::secrets::value;
 pub struct Secrets {
     cluster: Cluster,
     queue: Queue,
-    known: Mutex<HashMap<Key, Entry>>,
+    known: Mutex<HashMap<Key, CachedSecret>>,
 }
 
 /// Dropped when its Secret changes. Its readers are then run again, and make a new one.
 #[derive(Default)]
-struct Entry {
+struct CachedSecret {
     secret: Arc<tokio::sync::OnceCell<Option<Packed>>>,
     readers: HashSet<Task>,
 }
@@ -87,17 +87,17 @@ impl Secrets {
         self.remember(secret);
     }
 
-    fn notice(&self, seen: Seen<PartialObjectMeta<Secret>>) {
+    fn notice(&self, seen: WatchEvent<PartialObjectMeta<Secret>>) {
         let mut known = self.known.lock();
-        let outdated: Vec<Entry> = match seen {
-            Seen::Changed(meta) => {
+        let outdated: Vec<CachedSecret> = match seen {
+            WatchEvent::Changed(meta) => {
                 let key = Key::of(&meta);
                 let version = known.get(&key).and_then(|entry| entry.secret.get()?.as_ref()?.version.clone());
                 if version == meta.resource_version() { Vec::new() } else { known.remove(&key).into_iter().collect() }
             }
-            Seen::Gone(meta) => known.remove(&Key::of(&meta)).into_iter().collect(),
-            Seen::ListBegun(_) => known.drain().map(|(_, entry)| entry).collect(),
-            Seen::ListEnded(_) => Vec::new(),
+            WatchEvent::Gone(meta) => known.remove(&Key::of(&meta)).into_iter().collect(),
+            WatchEvent::ListBegun(_) => known.drain().map(|(_, entry)| entry).collect(),
+            WatchEvent::ListEnded(_) => Vec::new(),
         };
         outdated.into_iter().flat_map(|entry| entry.readers).for_each(|task| self.queue.push(task));
     }

@@ -14,7 +14,7 @@ use super::Context;
 /// Small pages keep a long list from showing in the operator's memory.
 const PAGE_SIZE: u32 = 50;
 
-pub enum Seen<K> {
+pub enum WatchEvent<K> {
     Changed(K),
     Gone(K),
     /// A full list begins, of one namespace or of all. Deletions may have been missed.
@@ -23,7 +23,7 @@ pub enum Seen<K> {
 }
 
 /// Calls `handle` for ever, for objects that match the label `selector`.
-pub async fn namespaced<K>(context: &Context, selector: &str, handle: impl Fn(Seen<K>))
+pub async fn namespaced<K>(context: &Context, selector: &str, handle: impl Fn(WatchEvent<K>))
 where
     K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + DeserializeOwned + Debug + Send + 'static,
 {
@@ -34,7 +34,7 @@ where
     join_all(names.iter().map(|name| one(Api::namespaced(client.clone(), name), selector, &handle))).await;
 }
 
-pub async fn one<K>(api: Api<K>, selector: &str, handle: &impl Fn(Seen<K>))
+pub async fn one<K>(api: Api<K>, selector: &str, handle: &impl Fn(WatchEvent<K>))
 where
     K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + 'static,
 {
@@ -43,10 +43,12 @@ where
     let mut events = watcher(api, config).default_backoff().boxed();
     while let Some(event) = events.next().await {
         match event {
-            Ok(watcher::Event::Init) => handle(Seen::ListBegun(namespace.clone())),
-            Ok(watcher::Event::InitDone) => handle(Seen::ListEnded(namespace.clone())),
-            Ok(watcher::Event::InitApply(object) | watcher::Event::Apply(object)) => handle(Seen::Changed(object)),
-            Ok(watcher::Event::Delete(object)) => handle(Seen::Gone(object)),
+            Ok(watcher::Event::Init) => handle(WatchEvent::ListBegun(namespace.clone())),
+            Ok(watcher::Event::InitDone) => handle(WatchEvent::ListEnded(namespace.clone())),
+            Ok(watcher::Event::InitApply(object) | watcher::Event::Apply(object)) => {
+                handle(WatchEvent::Changed(object))
+            }
+            Ok(watcher::Event::Delete(object)) => handle(WatchEvent::Gone(object)),
             Err(error) => tracing::warn!(kind = %K::kind(&()), %error, "cannot watch; trying again"),
         }
     }

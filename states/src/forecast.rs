@@ -35,7 +35,7 @@ pub fn forecast(seen: &Observation) -> Forecast {
         (Need::Drain(target, _), Some(from)) => {
             let cause = if from.release != target.release {
                 format!("{} and {} may not share a database", from.release.name, target.release.name)
-            } else if from.config.cold != target.config.cold {
+            } else if from.config.unrollable != target.config.unrollable {
                 "the old and the new options cannot run together".into()
             } else {
                 "the strategy is Recreate".into()

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Observation, Plan, Reason, Record, Server};
+use crate::{Observation, Plan, Reason, Record, Revision};
 
 /// How long a pod may be unable to begin before its guard fails. Registries and volumes have hiccups.
 const GRACE: Duration = Duration::from_secs(30);
@@ -46,7 +46,7 @@ pub struct GuardPod {
     pub name: String,
     pub guard: Guard,
     /// The target, and the digest of the spec, that it was made for.
-    pub made_for: (Server, String),
+    pub made_for: (Revision, String),
     pub terminating: bool,
     pub age: Duration,
     pub outcome: Outcome,
@@ -86,7 +86,7 @@ pub(crate) enum Stage {
     Start,
 }
 
-pub(crate) fn stage(seen: &Observation, target: &Server, record: &mut Record) -> Stage {
+pub(crate) fn stage(seen: &Observation, target: &Revision, record: &mut Record) -> Stage {
     let guards = &seen.spec.guards;
     let attempt = format!("{}/{}/{}", seen.spec.digest, target.config.secrets, guards.force);
     record.failure = seen.record.failure.clone();
@@ -111,7 +111,7 @@ pub(crate) fn stage(seen: &Observation, target: &Server, record: &mut Record) ->
     Stage::Failed(record.failure.insert(Failure { attempt, guard, cause }).clone())
 }
 
-fn cause_of_failure(seen: &Observation, target: &Server, guard: Guard) -> Option<String> {
+fn cause_of_failure(seen: &Observation, target: &Revision, guard: Guard) -> Option<String> {
     // The other guards can wait for room: the old version serves meanwhile.
     let urgent = guard == Guard::Backup;
     let Some(pod) = pod(seen, target, guard) else {
@@ -128,7 +128,7 @@ fn cause_of_failure(seen: &Observation, target: &Server, guard: Guard) -> Option
 }
 
 /// The pod that speaks for `guard`. One that has passed outlives changes that do not reach the server.
-pub(crate) fn pod<'a>(seen: &'a Observation, target: &Server, guard: Guard) -> Option<&'a GuardPod> {
+pub(crate) fn pod<'a>(seen: &'a Observation, target: &Revision, guard: Guard) -> Option<&'a GuardPod> {
     seen.guards.iter().find(|pod| {
         let (server, spec) = &pod.made_for;
         let current = *spec == seen.spec.digest || matches!(pod.outcome, Outcome::Passed { .. });
@@ -136,14 +136,14 @@ pub(crate) fn pod<'a>(seen: &'a Observation, target: &Server, guard: Guard) -> O
     })
 }
 
-pub(crate) fn passed<'a>(seen: &'a Observation, target: &Server, guard: Guard) -> Option<(&'a str, Duration)> {
+pub(crate) fn passed<'a>(seen: &'a Observation, target: &Revision, guard: Guard) -> Option<(&'a str, Duration)> {
     let pod = pod(seen, target, guard)?;
     let Outcome::Passed { took } = pod.outcome else { return None };
     Some((&pod.name, took))
 }
 
 /// Makes the pod that `stage` needs, and removes those that no longer count.
-pub(crate) fn tend(seen: &Observation, target: &Server, stage: &Stage, plan: &mut Plan) {
+pub(crate) fn tend(seen: &Observation, target: &Revision, stage: &Stage, plan: &mut Plan) {
     keep_only(seen, plan, |found| {
         let has_passed = passed(seen, target, found.guard).is_some_and(|(name, _)| name == found.name);
         match stage {
@@ -171,7 +171,7 @@ pub(crate) fn keep_only(seen: &Observation, plan: &mut Plan, keep: impl Fn(&Guar
 }
 
 /// What the status says while `guard` runs.
-pub(crate) fn progress(seen: &Observation, target: &Server, guard: Guard) -> (Reason, String) {
+pub(crate) fn progress(seen: &Observation, target: &Revision, guard: Guard) -> (Reason, String) {
     let name = &target.release.name;
     let (reason, doing, way_round) = match guard {
         Guard::Preflight => (Reason::Preflight, format!("Pulling and building {name}."), "set preflight: false"),

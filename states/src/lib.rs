@@ -3,6 +3,7 @@
 //! The caller observes the cluster, steps, stores the state and the [`Record`], and only then
 //! carries out the [`Plan`]. The stored state is a hint: every step checks the world again.
 
+mod compatibility;
 mod floor;
 mod forecast;
 mod guard;
@@ -17,12 +18,13 @@ mod state;
 mod summary;
 mod version;
 
+pub use compatibility::unrollable_settings;
 pub use floor::Floor;
 pub use forecast::{Effect, Forecast, forecast};
 pub use guard::{ClosedWindow, Failure, Guard, GuardPod, Guards, Outcome};
 pub use machine::step;
-pub use observation::{Config, Observation, Obstacle, Pod, Server, Spec, Strategy, Upgrade, Workload};
+pub use observation::{Config, Observation, Obstacle, Pod, Revision, Spec, Strategy, Upgrade, Workload};
 pub use plan::{Event, Plan, Reason, Record, Report, WorkloadPlan};
-pub use resolve::{MapEntry, Request, Resolution, VersionMap};
-pub use state::{Group, Source, State, Transition};
+pub use resolve::{MapEntry, Resolution, VersionMap, VersionRequest};
+pub use state::{Source, State, StateGroup, Transition};
 pub use version::{Release, Version};

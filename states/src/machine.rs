@@ -6,7 +6,7 @@ use statig::blocking::{self, IntoStateMachine, IntoStateMachineExt};
 use crate::guard::{self, Stage};
 use crate::need::{self, Need};
 use crate::{
-    Event, Floor, Group, Guard, Observation, Obstacle, Plan, Reason, Server, Source, State, Transition, Upgrade,
+    Event, Floor, Guard, Observation, Obstacle, Plan, Reason, Revision, Source, State, StateGroup, Transition, Upgrade,
 };
 use crate::{progress, rollout, summary};
 
@@ -14,35 +14,35 @@ use crate::{progress, rollout, summary};
 /// the need, so one step may take several.
 pub fn step(state: State, seen: &Observation) -> (State, Plan) {
     let floor = floor(seen);
-    let mut pass = Pass { seen, plan: Plan { record: seen.record.clone(), ..Plan::default() } };
-    pass.plan.record.floor = floor.clone();
-    let need = need::assess(seen, &mut pass.plan.record);
+    let mut stepper = Stepper { seen, plan: Plan { record: seen.record.clone(), ..Plan::default() } };
+    stepper.plan.record.floor = floor.clone();
+    let need = need::assess(seen, &mut stepper.plan.record);
 
     let mut machine = Machine.uninitialized_state_machine();
     *machine.state_mut() = state;
-    let mut machine = machine.init_with_context(&mut pass);
+    let mut machine = machine.init_with_context(&mut stepper);
     let mut visited = Vec::new();
     while !visited.contains(machine.state()) {
         visited.push(*machine.state());
-        machine.handle_with_context(&need, &mut pass);
+        machine.handle_with_context(&need, &mut stepper);
     }
     debug_assert_eq!(visited.last(), Some(machine.state()), "no state serves {need:?}");
 
     match &need {
         Need::Pause(_) => {}
-        Need::Drain(target, stage) => guard::tend(seen, target, stage, &mut pass.plan),
+        Need::Drain(target, stage) => guard::tend(seen, target, stage, &mut stepper.plan),
         _ => {
-            let standby = pass.plan.start_standby.clone();
-            guard::keep_only(seen, &mut pass.plan, |pod| Some(&pod.name) == standby.as_ref());
+            let standby = stepper.plan.start_standby.clone();
+            guard::keep_only(seen, &mut stepper.plan, |pod| Some(&pod.name) == standby.as_ref());
         }
     }
-    pass.plan.only_add = matches!(need, Need::Drain(..)) && seen.anything_serves();
+    stepper.plan.only_add = matches!(need, Need::Drain(..)) && seen.anything_serves();
     // `existingVersion` is stored with the first start and no earlier, so that a typo can be corrected.
-    if pass.plan.record.floor == floor {
-        pass.plan.record.floor = seen.record.floor.clone();
+    if stepper.plan.record.floor == floor {
+        stepper.plan.record.floor = seen.record.floor.clone();
     }
     let next = *machine.state();
-    (next, summary::complete(pass.plan, next, seen))
+    (next, summary::complete(stepper.plan, next, seen))
 }
 
 pub(crate) fn floor(seen: &Observation) -> Floor {
@@ -52,14 +52,14 @@ pub(crate) fn floor(seen: &Observation) -> Floor {
     }
 }
 
-struct Pass<'a> {
+struct Stepper<'a> {
     seen: &'a Observation,
     plan: Plan,
 }
 
-impl Pass<'_> {
+impl Stepper<'_> {
     fn pending(&mut self, need: &Need) -> Outcome<State> {
-        let go = |pass: &mut Self, to, because| pass.go(Source::State(State::Pending), to, because);
+        let go = |stepper: &mut Self, to, because| stepper.go(Source::State(State::Pending), to, because);
         match need {
             Need::Hold(obstacle) if holding_state(obstacle) == State::Pending => self.hold(obstacle),
             Need::Roll(_) if self.seen.anything_serves() => go(self, State::RollingUpdate, "can roll"),
@@ -184,26 +184,26 @@ impl Pass<'_> {
         self.report(Reason::Paused, format!("{message}{outage}"))
     }
 
-    fn group(&mut self, group: Group, need: &Need) -> Outcome<State> {
+    fn group(&mut self, group: StateGroup, need: &Need) -> Outcome<State> {
         let (to, because) = match (group, need) {
-            (Group::Halted, _) => (State::Pending, "cause gone"),
-            (Group::Active, Need::Pause(_)) => (State::Paused, "paused"),
-            (Group::Active, Need::Drain(_, Stage::Failed(_)) | Need::Overdue(_)) => {
+            (StateGroup::Halted, _) => (State::Pending, "cause gone"),
+            (StateGroup::Active, Need::Pause(_)) => (State::Paused, "paused"),
+            (StateGroup::Active, Need::Drain(_, Stage::Failed(_)) | Need::Overdue(_)) => {
                 (State::Failed, "guard failed or start overdue")
             }
-            (Group::Active, Need::Drain(_, Stage::Window(_))) => (State::Pending, "window closed"),
-            (Group::Active, Need::Drain(..)) => (State::Draining, "cannot roll"),
-            (Group::Active, Need::Hold(obstacle)) => match holding_state(obstacle) {
+            (StateGroup::Active, Need::Drain(_, Stage::Window(_))) => (State::Pending, "window closed"),
+            (StateGroup::Active, Need::Drain(..)) => (State::Draining, "cannot roll"),
+            (StateGroup::Active, Need::Hold(obstacle)) => match holding_state(obstacle) {
                 State::Failed => (State::Failed, "downgrade, conflict or bad spec"),
                 State::VersionResolutionPending => (State::VersionResolutionPending, "version not in the map"),
                 state => (state, "Secret missing"),
             },
-            (Group::Active, _) => (State::Pending, "scaled, pod lost or drain cancelled"),
+            (StateGroup::Active, _) => (State::Pending, "scaled, pod lost or drain cancelled"),
         };
         self.go(Source::Group(group), to, because)
     }
 
-    fn start_after_drain(&mut self, target: &Server) -> Outcome<State> {
+    fn start_after_drain(&mut self, target: &Revision) -> Outcome<State> {
         rollout::start_after_drain(self.seen, target, &mut self.plan);
         let (name, pods) = (&target.release.name, progress::of_pods(self.seen));
         self.report(Reason::Recreating, format!("Starting Keycloak {name}. {pods}"))
@@ -221,7 +221,7 @@ impl Pass<'_> {
     }
 
     fn unsettled_reason(&self) -> Reason {
-        if self.seen.pods.iter().any(|pod| pod.trouble.is_some()) {
+        if self.seen.pods.iter().any(|pod| pod.diagnosis.is_some()) {
             Reason::PodsNotReady
         } else if self.seen.workload.as_ref().is_some_and(|set| set.replicas > self.seen.spec.replicas)
             || self.seen.pods.len() > self.seen.spec.replicas as usize
@@ -259,9 +259,9 @@ struct Machine;
 
 impl IntoStateMachine for Machine {
     type State = State;
-    type Superstate<'sub> = Group;
+    type Superstate<'sub> = StateGroup;
     type Event<'evt> = Need;
-    type Context<'ctx> = Pass<'ctx>;
+    type Context<'ctx> = Stepper<'ctx>;
 
     fn initial() -> State {
         State::default()
@@ -269,26 +269,26 @@ impl IntoStateMachine for Machine {
 }
 
 impl blocking::State<Machine> for State {
-    fn call_handler(&mut self, _: &mut Machine, need: &Need, pass: &mut Pass<'_>) -> Outcome<Self> {
+    fn call_handler(&mut self, _: &mut Machine, need: &Need, stepper: &mut Stepper<'_>) -> Outcome<Self> {
         match self {
-            Self::Pending => pass.pending(need),
-            Self::Ready => pass.ready(need),
-            Self::RollingUpdate => pass.rolling_update(need),
-            Self::Draining => pass.draining(need),
-            Self::Recreating => pass.recreating(need),
-            Self::VersionResolutionPending => pass.holding(*self, need),
-            Self::Failed => pass.failed(need),
-            Self::Paused => pass.paused(need),
+            Self::Pending => stepper.pending(need),
+            Self::Ready => stepper.ready(need),
+            Self::RollingUpdate => stepper.rolling_update(need),
+            Self::Draining => stepper.draining(need),
+            Self::Recreating => stepper.recreating(need),
+            Self::VersionResolutionPending => stepper.holding(*self, need),
+            Self::Failed => stepper.failed(need),
+            Self::Paused => stepper.paused(need),
         }
     }
 
-    fn superstate(&mut self) -> Option<Group> {
+    fn superstate(&mut self) -> Option<StateGroup> {
         Some(self.group())
     }
 }
 
-impl blocking::Superstate<Machine> for Group {
-    fn call_handler(&mut self, _: &mut Machine, need: &Need, pass: &mut Pass<'_>) -> Outcome<State> {
-        pass.group(*self, need)
+impl blocking::Superstate<Machine> for StateGroup {
+    fn call_handler(&mut self, _: &mut Machine, need: &Need, stepper: &mut Stepper<'_>) -> Outcome<State> {
+        stepper.group(*self, need)
     }
 }

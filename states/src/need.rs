@@ -1,7 +1,7 @@
 //! What the instance needs now, judged from the world alone. The order of the checks is the policy.
 
 use crate::guard::{self, Stage};
-use crate::{Floor, Observation, Obstacle, Pod, Reason, Record, Resolution, Server, Strategy, Upgrade};
+use crate::{Floor, Observation, Obstacle, Pod, Reason, Record, Resolution, Revision, Strategy, Upgrade};
 
 #[derive(Debug)]
 pub(crate) enum Need {
@@ -11,15 +11,15 @@ pub(crate) enum Need {
     ScaleToZero,
     StayAtZero,
     /// The target cannot run beside what is there.
-    Drain(Server, Stage),
+    Drain(Revision, Stage),
     /// The target is starting after a drain.
-    FinishUpgrade(Server),
+    FinishUpgrade(Revision),
     /// It has been starting for too long.
-    Overdue(Server),
-    Roll(Server),
+    Overdue(Revision),
+    Roll(Revision),
     /// Nothing is outdated, but not all wanted pods serve yet.
-    Settle(Server),
-    Nothing(Server),
+    Settle(Revision),
+    Nothing(Revision),
 }
 
 /// Brings `record` up to date with the world, and names the need.
@@ -43,7 +43,7 @@ pub(crate) fn assess(seen: &Observation, record: &mut Record) -> Need {
         (Err(obstacle), _) => return Need::Hold(obstacle),
         (_, Err(message)) => return Need::Hold(Obstacle::new(Reason::VersionResolutionPending, message)),
     };
-    let target = Server { release: resolution.release.clone(), config };
+    let target = Revision { release: resolution.release.clone(), config };
     if seen.spec.needs_build && target.release.optimized {
         let message = "spec.providers need a build, which the optimized image in the version map skips.";
         return Need::Hold(Obstacle::new(Reason::InvalidSpec, message));
@@ -89,7 +89,7 @@ pub(crate) fn resolution(seen: &Observation) -> Result<Resolution, String> {
     }
 }
 
-fn must_drain(seen: &Observation, target: &Server, resolution: &Resolution) -> bool {
+fn must_drain(seen: &Observation, target: &Revision, resolution: &Resolution) -> bool {
     let set = seen.workload.as_ref();
     let already_stopping = seen.stop_has_begun() && set.is_some_and(|set| set.template != *target);
     let mut present = seen.servers().map(|pod| &pod.server).chain(set.map(|set| &set.template));
@@ -97,16 +97,16 @@ fn must_drain(seen: &Observation, target: &Server, resolution: &Resolution) -> b
 }
 
 /// A new instance on a database from an earlier minor has nothing to stop, but its guards still apply.
-fn migrates(seen: &Observation, target: &Server, floor: &Floor) -> bool {
+fn migrates(seen: &Observation, target: &Revision, floor: &Floor) -> bool {
     let versions = floor.lowest().zip(target.release.version);
     seen.workload.is_none() && versions.is_some_and(|(old, new)| old.series() < new.series())
 }
 
-fn can_run_together(old: &Server, new: &Server, strategy: Strategy, resolution: &Resolution) -> bool {
+fn can_run_together(old: &Revision, new: &Revision, strategy: Strategy, resolution: &Resolution) -> bool {
     if old == new {
         return true;
     }
-    if strategy == Strategy::Recreate || old.config.cold != new.config.cold {
+    if strategy == Strategy::Recreate || old.config.unrollable != new.config.unrollable {
         return false;
     }
     match (old.release.version, new.release.version) {
@@ -119,7 +119,7 @@ fn can_run_together(old: &Server, new: &Server, strategy: Strategy, resolution: 
     }
 }
 
-fn is_rolling(seen: &Observation, target: &Server) -> bool {
+fn is_rolling(seen: &Observation, target: &Revision) -> bool {
     let Some(set) = &seen.workload else { return false };
     set.held || seen.pods.iter().any(|pod| pod.server != *target || (set.observed && !pod.current))
 }

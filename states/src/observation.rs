@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use crate::{GuardPod, Guards, Reason, Record, Release, Request, Version, VersionMap};
+use crate::{GuardPod, Guards, Reason, Record, Release, Version, VersionMap, VersionRequest};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Observation {
@@ -33,7 +33,7 @@ pub struct Observation {
 pub struct Spec {
     /// Changes when the spec changes in more than `replicas`.
     pub digest: String,
-    pub request: Request,
+    pub request: VersionRequest,
     pub replicas: u32,
     pub strategy: Strategy,
     /// It adds providers, which an optimized image would not load.
@@ -57,7 +57,7 @@ pub struct Config {
     /// The values of the Secrets that it reads at its start.
     pub secrets: String,
     /// The part that Keycloak can only change with every node stopped.
-    pub cold: String,
+    pub unrollable: String,
 }
 
 /// Something outside the machine's reach that holds the instance back.
@@ -75,7 +75,7 @@ impl Obstacle {
 
 /// What a pod runs, or a template would.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Server {
+pub struct Revision {
     pub release: Release,
     pub config: Config,
 }
@@ -91,7 +91,7 @@ pub enum Upgrade {
 /// The StatefulSet.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Workload {
-    pub template: Server,
+    pub template: Revision,
     /// The template's configuration, with the values that its Secrets hold now.
     pub refreshed: Option<Config>,
     pub replicas: u32,
@@ -104,21 +104,21 @@ pub struct Workload {
     /// `updateRevision == currentRevision`.
     pub revisions_agree: bool,
     /// Why its controller cannot create a pod.
-    pub trouble: Option<String>,
+    pub diagnosis: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Pod {
     pub name: String,
     pub node: Option<String>,
-    pub server: Server,
+    pub server: Revision,
     /// Made from the StatefulSet's latest revision.
     pub current: bool,
     pub ready: bool,
     pub terminating: bool,
     pub age: Duration,
     /// Why it does not come up, or does not go, in the words of whoever knows.
-    pub trouble: Option<String>,
+    pub diagnosis: Option<String>,
 }
 
 impl Pod {
@@ -162,7 +162,7 @@ impl Observation {
     }
 
     /// The server that runs on every wanted replica, with nothing else beside it.
-    pub(crate) fn converged_on(&self) -> Option<&Server> {
+    pub(crate) fn converged_on(&self) -> Option<&Revision> {
         let (set, wanted) = (self.workload.as_ref()?, self.spec.replicas);
         let settled = set.observed && set.revisions_agree && set.replicas == wanted && set.updated_replicas >= wanted;
         let uniform = self.pods.iter().all(|pod| pod.current && pod.server == set.template);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, Floor, Guard, Resolution, Server, Transition, Upgrade};
+use crate::{Failure, Floor, Guard, Resolution, Revision, Transition, Upgrade};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Plan {
@@ -20,7 +20,7 @@ pub struct Plan {
     pub delete_pods: Vec<String>,
     /// `None` leaves the StatefulSet alone.
     pub workload: Option<WorkloadPlan>,
-    pub create_guard: Option<(Guard, Server)>,
+    pub create_guard: Option<(Guard, Revision)>,
     /// The preflight's pod, which is to start its server.
     pub start_standby: Option<String>,
     /// Log in to the server, and repair the operator's access if need be.
@@ -45,7 +45,7 @@ pub struct Record {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct WorkloadPlan {
     /// `None` keeps the template as it is.
-    pub template: Option<Server>,
+    pub template: Option<Revision>,
     pub replicas: u32,
     pub upgrade: Option<Upgrade>,
     pub held: bool,

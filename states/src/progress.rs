@@ -15,8 +15,8 @@ pub(crate) fn of_pods(seen: &Observation) -> String {
 /// The pod that most needs attention, or why there is none.
 pub(crate) fn holdup(seen: &Observation) -> Option<String> {
     let waiting = seen.servers().filter(|pod| !pod.serves());
-    let worst = waiting.min_by_key(|pod| pod.trouble.is_none());
-    let uncreated = seen.workload.as_ref().and_then(|set| set.trouble.as_ref());
+    let worst = waiting.min_by_key(|pod| pod.diagnosis.is_none());
+    let uncreated = seen.workload.as_ref().and_then(|set| set.diagnosis.as_ref());
     worst.map(of_pod).or_else(|| Some(format!("A pod cannot be created: {}", uncreated?)))
 }
 
@@ -24,11 +24,11 @@ fn of_pod(pod: &Pod) -> String {
     let name = &pod.name;
     if pod.terminating {
         let node = pod.node.as_ref().map(|node| format!(" on node {node}")).unwrap_or_default();
-        return format!("Pod {name}{node} {}", pod.trouble.as_deref().unwrap_or("is terminating."));
+        return format!("Pod {name}{node} {}", pod.diagnosis.as_deref().unwrap_or("is terminating."));
     }
-    // Whole minutes, so that the status is not rewritten at every pass.
-    match (&pod.trouble, pod.age.as_secs() / 60) {
-        (Some(trouble), _) => format!("Pod {name} {trouble}"),
+    // Whole minutes, so that the status is not rewritten at every reconcile.
+    match (&pod.diagnosis, pod.age.as_secs() / 60) {
+        (Some(diagnosis), _) => format!("Pod {name} {diagnosis}"),
         (None, 0) => format!("Pod {name} is starting."),
         (None, minutes) => format!("Pod {name} is still starting, after {minutes}m."),
     }

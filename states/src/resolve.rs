@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Release, Version};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Request {
+pub enum VersionRequest {
     /// `spec.version`: a key or an alias in the map.
     Named(String),
     /// `spec.image`, used as it is.
@@ -27,7 +27,7 @@ pub struct MapEntry {
     pub recreate: bool,
 }
 
-/// The answer to a [`Request`]. It stands until the spec changes in more than `replicas`.
+/// The answer to a [`VersionRequest`]. It stands until the spec changes in more than `replicas`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Resolution {
@@ -39,7 +39,7 @@ pub struct Resolution {
     pub barriers: Vec<Version>,
 }
 
-impl Request {
+impl VersionRequest {
     /// The error is a message for people.
     pub(crate) fn resolve(&self, map: Option<&VersionMap>, spec: &str) -> Result<Resolution, String> {
         let (release, barriers) = match (self, map) {

@@ -3,10 +3,10 @@
 //! The operator replaces outdated pods itself. The StatefulSet controller goes by ordinal, so it
 //! would take the last healthy pod while a lower one is broken, and it would not stop for a pause.
 
-use crate::{Guard, Observation, Plan, Pod, Server, Upgrade, WorkloadPlan, guard};
+use crate::{Guard, Observation, Plan, Pod, Revision, Upgrade, WorkloadPlan, guard};
 
 /// Moves towards `target`, which must be able to run beside whatever is there.
-pub(crate) fn advance(seen: &Observation, target: &Server, upgrade: Option<Upgrade>, plan: &mut Plan) {
+pub(crate) fn advance(seen: &Observation, target: &Revision, upgrade: Option<Upgrade>, plan: &mut Plan) {
     plan.record.floor.admit(&target.release);
     let replicas = staged_replicas(seen);
     let (template, held) = match seen.workload.as_ref().filter(|set| set.template == *target) {
@@ -23,13 +23,13 @@ pub(crate) fn advance(seen: &Observation, target: &Server, upgrade: Option<Upgra
     plan.workload = Some(WorkloadPlan { template, replicas, upgrade, held });
 
     // A standby that breaks gives way to the StatefulSet's first pod, which is restarted and says why.
-    let is_broken = |pod: &Pod| !pod.ready && (pod.server != *target || pod.trouble.is_some());
+    let is_broken = |pod: &Pod| !pod.ready && (pod.server != *target || pod.diagnosis.is_some());
     let standby = seen.standby.iter().filter(|pod| !pod.terminating && (seen.all_serve() || is_broken(pod)));
     plan.delete_pods.extend(standby.map(|pod| pod.name.clone()));
 }
 
 /// The first server after a drain is the standby where there is one: it is already built.
-pub(crate) fn start_after_drain(seen: &Observation, target: &Server, plan: &mut Plan) {
+pub(crate) fn start_after_drain(seen: &Observation, target: &Revision, plan: &mut Plan) {
     advance(seen, target, Some(Upgrade::Recreating), plan);
     let is_first = seen.servers().next().is_none() && seen.workload.as_ref().is_none_or(|set| set.replicas == 0);
     let standby = guard::passed(seen, target, Guard::Preflight).filter(|_| is_first && seen.spec.guards.standby);
@@ -43,8 +43,8 @@ pub(crate) fn start_after_drain(seen: &Observation, target: &Server, plan: &mut 
 pub(crate) fn maintain(seen: &Observation, plan: &mut Plan) {
     let Some(set) = seen.workload.as_ref().filter(|set| set.replicas > 0 || seen.standby.is_some()) else { return };
     if plan.record.floor.objection(&set.template.release).is_none() {
-        let config = set.refreshed.as_ref().filter(|config| config.cold == set.template.config.cold);
-        let old = Server { config: config.unwrap_or(&set.template.config).clone(), ..set.template.clone() };
+        let config = set.refreshed.as_ref().filter(|config| config.unrollable == set.template.config.unrollable);
+        let old = Revision { config: config.unwrap_or(&set.template.config).clone(), ..set.template.clone() };
         advance(seen, &old, set.upgrade.filter(|&upgrade| upgrade == Upgrade::Recreating), plan);
     }
 }
@@ -87,7 +87,7 @@ fn next_to_replace(seen: &Observation) -> Option<&Pod> {
     let complete = seen.pods.len() == seen.workload.as_ref()?.replicas as usize;
     let in_flux = seen.pods.iter().any(|pod| pod.terminating || (pod.current && !pod.ready));
     let outdated = seen.pods.iter().filter(|pod| !pod.current);
-    let next = outdated.max_by_key(|pod| (!pod.ready, pod.trouble.is_some()))?;
+    let next = outdated.max_by_key(|pod| (!pod.ready, pod.diagnosis.is_some()))?;
     // A missing pod protects a healthy one, but a broken one may be what uses up the quota.
     (!in_flux && (complete || !next.ready)).then_some(next)
 }

@@ -28,7 +28,7 @@ pub enum State {
 
 /// The superstates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::EnumIter)]
-pub enum Group {
+pub enum StateGroup {
     Active,
     Halted,
 }
@@ -37,7 +37,7 @@ pub enum Group {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Source {
     State(State),
-    Group(Group),
+    Group(StateGroup),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -48,10 +48,10 @@ pub struct Transition {
 }
 
 impl State {
-    pub fn group(self) -> Group {
+    pub fn group(self) -> StateGroup {
         match self {
-            Self::VersionResolutionPending | Self::Failed | Self::Paused => Group::Halted,
-            _ => Group::Active,
+            Self::VersionResolutionPending | Self::Failed | Self::Paused => StateGroup::Halted,
+            _ => StateGroup::Active,
         }
     }
 }

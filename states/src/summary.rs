@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Event, Group, Observation, Plan, Reason, Report, State, need};
+use crate::{Event, Observation, Plan, Reason, Report, State, StateGroup, need};
 
 const RECHECK_WHEN_READY: Duration = Duration::from_secs(120);
 const RECHECK_WHEN_DRAINING: Duration = Duration::from_secs(5);
@@ -42,7 +42,7 @@ pub(crate) fn complete(mut plan: Plan, state: State, seen: &Observation) -> Plan
             target_version: target.map(|target| target.name),
             ..plan.report
         },
-        provide: state.group() == Group::Active && seen.config.is_ok(),
+        provide: state.group() == StateGroup::Active && seen.config.is_ok(),
         recheck: match (state, &seen.spec.guards.closed_window) {
             (State::Ready, _) => RECHECK_WHEN_READY,
             (State::Draining, _) => RECHECK_WHEN_DRAINING,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::api::managed::{Config, ListConfig, Mapper, Protocol, RoleSet};
+use crate::api::managed::{ListMap, Mapper, Protocol, RoleSet, TextMap, fits_in_url};
 use crate::api::reference::SecretKeyRef;
 use crate::api::scalar::Document;
 
@@ -17,11 +17,14 @@ pub struct Group {
     /// Unique among its siblings.
     #[schemars(length(min = 1, max = 255))]
     pub name: String,
+    /// Its former name, or its former path to move it: `/staff/support`. It keeps its members.
+    #[schemars(length(min = 1, max = 4096))]
+    pub renamed_from: Option<String>,
     /// Shown in the console.
     #[schemars(length(max = 255))]
     pub description: Option<String>,
     /// Each is one value or a list.
-    pub attributes: Option<ListConfig>,
+    pub attributes: Option<ListMap>,
     /// The roles that its members hold.
     pub roles: Option<RoleSet>,
     /// Groups inside this one, with these same fields.
@@ -36,13 +39,16 @@ pub struct ClientScope {
     /// What clients ask for. Naming one of Keycloak's own scopes adds to it.
     #[schemars(length(min = 1, max = 255), pattern(r"^\S+$"))]
     pub name: String,
+    /// Its former name. It is renamed in place, and clients keep it.
+    #[schemars(length(min = 1, max = 255))]
+    pub renamed_from: Option<String>,
     /// Shown in the console.
     #[schemars(length(max = 255))]
     pub description: Option<String>,
     /// Default: `openid-connect`.
     pub protocol: Option<Protocol>,
     /// Such as `include.in.token.scope` or `consent.screen.text`.
-    pub attributes: Option<Config>,
+    pub attributes: Option<TextMap>,
     /// What it puts into tokens or assertions.
     pub protocol_mappers: Option<Vec<Mapper>>,
     /// The roles that it lets into tokens.
@@ -56,6 +62,11 @@ pub struct User {
     /// Keycloak keeps it in lower case.
     #[schemars(length(min = 1, max = 255))]
     pub username: String,
+    /// Their former username. It needs `settings.editUsernameAllowed`.
+    #[schemars(length(min = 1, max = 255))]
+    pub renamed_from: Option<String>,
+    /// Takes over an account of this name that someone else made. Its password then opens all that is declared here.
+    pub adopt: Option<bool>,
     /// Keycloak keeps it in lower case.
     pub email: Option<String>,
     /// Whether the address counts as confirmed.
@@ -67,7 +78,7 @@ pub struct User {
     /// Default: true.
     pub enabled: Option<bool>,
     /// Each is one value or a list, and must be allowed by `userProfile`.
-    pub attributes: Option<ListConfig>,
+    pub attributes: Option<ListMap>,
     /// The roles that the user holds.
     pub roles: Option<RoleSet>,
     /// The groups that the user is in, by path.
@@ -93,6 +104,9 @@ pub struct Organization {
     /// Identifies it, in tokens too.
     #[schemars(length(min = 1, max = 255))]
     pub alias: String,
+    /// Refused: Keycloak cannot change the alias of an organization.
+    #[schemars(length(min = 1, max = 255))]
+    pub renamed_from: Option<String>,
     /// Shown to users.
     #[schemars(length(min = 1, max = 255))]
     pub name: String,
@@ -105,7 +119,7 @@ pub struct Organization {
     /// The email domains of its members.
     pub domains: Option<Vec<Domain>>,
     /// Each is one value or a list.
-    pub attributes: Option<ListConfig>,
+    pub attributes: Option<ListMap>,
     /// Its identity providers, by alias.
     pub identity_providers: Option<Vec<String>>,
 }
@@ -121,10 +135,14 @@ pub struct Domain {
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct ClientProfile {
     /// What policies refer to.
     #[schemars(length(min = 1, max = 255))]
     pub name: String,
+    /// Its former name. It is renamed in place.
+    #[schemars(length(min = 1, max = 255))]
+    pub renamed_from: Option<String>,
     /// Shown in the console.
     pub description: Option<String>,
     /// Each has `executor` and `configuration`, as in the console's JSON editor.
@@ -133,10 +151,14 @@ pub struct ClientProfile {
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct ClientPolicy {
     /// Unique in the realm.
     #[schemars(length(min = 1, max = 255))]
     pub name: String,
+    /// Its former name. It is renamed in place.
+    #[schemars(length(min = 1, max = 255))]
+    pub renamed_from: Option<String>,
     /// Shown in the console.
     pub description: Option<String>,
     /// Default: true.
@@ -150,8 +172,8 @@ pub struct ClientPolicy {
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct Localization {
     /// Such as `de` or `pt-BR`.
-    #[schemars(length(min = 1, max = 255))]
+    #[schemars(length(min = 1, max = 255), extend("x-kubernetes-validations" = [fits_in_url()]))]
     pub locale: String,
     /// Texts by message key.
-    pub texts: Config,
+    pub texts: TextMap,
 }

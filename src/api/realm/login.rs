@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::api::managed::{Config, ListConfig};
+use crate::api::managed::{ListMap, TextMap, fits_in_url};
 use crate::api::reference::SecretKeyRef;
 use crate::api::scalar::Document;
 
@@ -17,8 +17,11 @@ pub type SecretConfig = BTreeMap<String, SecretKeyRef>;
 #[serde(rename_all = "camelCase")]
 pub struct IdentityProvider {
     /// Identifies it, and is part of its redirect URI.
-    #[schemars(length(min = 1, max = 255))]
+    #[schemars(length(min = 1, max = 255), extend("x-kubernetes-validations" = [fits_in_url()]))]
     pub alias: String,
+    /// Refused: Keycloak cannot change an alias and keep the accounts that are linked to it.
+    #[schemars(length(min = 1, max = 255))]
+    pub renamed_from: Option<String>,
     /// Its type, such as `oidc`, `saml` or `github`.
     pub provider_id: String,
     /// Shown on the login page.
@@ -40,7 +43,7 @@ pub struct IdentityProvider {
     /// The flow after every login.
     pub post_broker_login_flow_alias: Option<String>,
     /// Such as `clientId`, `authorizationUrl` and `tokenUrl`.
-    pub config: Option<Config>,
+    pub config: Option<TextMap>,
     /// Entries of `config` that come from Secrets, such as `clientSecret`.
     pub secret_config: Option<SecretConfig>,
     /// What is taken over from its tokens.
@@ -54,10 +57,13 @@ pub struct ProviderMapper {
     /// Unique in this provider.
     #[schemars(length(min = 1, max = 255))]
     pub name: String,
+    /// Its former name. It is renamed in place.
+    #[schemars(length(min = 1, max = 255))]
+    pub renamed_from: Option<String>,
     /// Its type, such as `oidc-user-attribute-idp-mapper`.
     pub identity_provider_mapper: String,
     /// The mapper's settings, such as `syncMode`.
-    pub config: Option<Config>,
+    pub config: Option<TextMap>,
 }
 
 #[skip_serializing_none]
@@ -65,8 +71,11 @@ pub struct ProviderMapper {
 #[serde(rename_all = "camelCase")]
 pub struct Flow {
     /// Unique among the realm's flows and sub-flows.
-    #[schemars(length(min = 1, max = 240))]
+    #[schemars(length(min = 1, max = 240), extend("x-kubernetes-validations" = [fits_in_url()]))]
     pub alias: String,
+    /// Its former alias. It is renamed in place, and stays bound.
+    #[schemars(length(min = 1, max = 255))]
+    pub renamed_from: Option<String>,
     /// Shown in the console.
     #[schemars(length(max = 255))]
     pub description: Option<String>,
@@ -88,7 +97,9 @@ pub struct Execution {
     /// How the step counts.
     pub requirement: Requirement,
     /// The authenticator's settings.
-    pub config: Option<Config>,
+    pub config: Option<TextMap>,
+    /// Entries of `config` that come from Secrets, such as `secret.key`.
+    pub secret_config: Option<SecretConfig>,
     /// The name of `config`. Default: one made from the flow's alias.
     pub config_alias: Option<String>,
     /// The alias of the sub-flow.
@@ -125,7 +136,7 @@ pub struct RequiredAction {
     /// The lowest comes first.
     pub priority: Option<i32>,
     /// The action's settings.
-    pub config: Option<Config>,
+    pub config: Option<TextMap>,
 }
 
 #[skip_serializing_none]
@@ -135,10 +146,13 @@ pub struct Federation {
     /// Unique in the realm.
     #[schemars(length(min = 1, max = 255))]
     pub name: String,
+    /// Its former name. It is renamed in place, and keeps its imported users.
+    #[schemars(length(min = 1, max = 255))]
+    pub renamed_from: Option<String>,
     /// Its type, such as `ldap` or `kerberos`.
     pub provider_id: String,
     /// Such as `connectionUrl`, `usersDn` and `editMode`. Each is one value or a list.
-    pub config: Option<ListConfig>,
+    pub config: Option<ListMap>,
     /// Entries of `config` that come from Secrets, such as `bindCredential`.
     pub secret_config: Option<SecretConfig>,
     /// Added to those that Keycloak makes. Naming one of those changes it.
@@ -152,10 +166,13 @@ pub struct FederationMapper {
     /// Unique in this directory.
     #[schemars(length(min = 1, max = 255))]
     pub name: String,
+    /// Its former name. It is renamed in place.
+    #[schemars(length(min = 1, max = 255))]
+    pub renamed_from: Option<String>,
     /// Its type, such as `group-ldap-mapper`.
     pub provider_id: String,
     /// Each is one value or a list.
-    pub config: Option<ListConfig>,
+    pub config: Option<ListMap>,
 }
 
 #[skip_serializing_none]
@@ -165,10 +182,13 @@ pub struct KeyProvider {
     /// Unique in the realm.
     #[schemars(length(min = 1, max = 255))]
     pub name: String,
+    /// Its former name. It is renamed in place, and keeps its key.
+    #[schemars(length(min = 1, max = 255))]
+    pub renamed_from: Option<String>,
     /// Its type, such as `rsa-generated`, `ecdsa-generated` or `rsa`.
     pub provider_id: String,
     /// Such as `priority`, `active` and `algorithm`. The size or curve of a generated key cannot change.
-    pub config: Option<ListConfig>,
+    pub config: Option<ListMap>,
     /// Entries of `config` that come from Secrets, such as `privateKey`.
     pub secret_config: Option<SecretConfig>,
 }

@@ -10,12 +10,12 @@ use serde_with::skip_serializing_none;
 
 use self::contents::{ClientPolicy, ClientProfile, ClientScope, Group, Localization, Organization, User};
 use self::login::{Federation, Flow, IdentityProvider, KeyProvider, RequiredAction};
-use super::managed::{DriftPolicy, Role, RoleSet};
+use super::managed::{DriftPolicy, Removals, Role, RoleSet};
 use super::reference::{CredentialsRef, LocalRef, SecretKeyRef};
 use super::rule;
 use super::scalar::Document;
 use super::status::Summary;
-use super::stored::Kind;
+use super::stored::ResourceKind;
 
 /// A realm. What is left out is not managed.
 #[skip_serializing_none]
@@ -45,6 +45,8 @@ pub struct RealmSpec {
     pub deletion_policy: Option<RealmDeletion>,
     /// What happens to changes made in Keycloak. Default: `Repair`.
     pub drift_policy: Option<DriftPolicy>,
+    /// Confirms removals that destroy data, or makes them all wait for that.
+    pub removals: Option<Removals>,
     /// The other namespaces that may add clients.
     pub client_grants: Option<Vec<Grant>>,
 
@@ -86,7 +88,7 @@ pub struct RealmSpec {
     pub client_policies: Option<Vec<ClientPolicy>>,
     /// Texts that replace the theme's.
     pub localizations: Option<Vec<Localization>>,
-    /// Users for bootstrap and service use. Each costs three requests in a sweep.
+    /// Users for bootstrap and service use. Each costs three requests in a drift check.
     #[schemars(length(max = 100))]
     pub users: Option<Vec<User>>,
 }
@@ -133,11 +135,19 @@ pub struct Grant {
     pub client_id_prefix: Option<String>,
     /// The roles that its clients may hold or map, besides those of the namespace's own clients.
     pub allow_roles: Option<RoleSet>,
-    /// Types of mapper that it may use although they hard-code a claim, a role or an audience.
+    /// Types of mapper that it may use with any settings, such as `oidc-hardcoded-claim-mapper`.
     pub allow_mappers: Option<Vec<String>>,
+    /// Claims and SAML attributes that its mappers may fill although other applications trust them, such as `roles`.
+    pub allow_claims: Option<Vec<String>>,
+    /// Client scopes that it may use although they carry roles beyond `allowRoles`.
+    pub allow_client_scopes: Option<Vec<String>>,
+    /// The groups that its service accounts may join, by path.
+    pub allow_groups: Option<Vec<String>>,
+    /// The attributes that its service accounts may have.
+    pub allow_attributes: Option<Vec<String>>,
     /// Allows `fullScopeAllowed`, with which a token carries every role of its user, an admin's too.
     pub allow_full_scope: Option<bool>,
-    /// Allows `adopt`.
+    /// Allows `adopt`, for a client that holds no more than this grant allows.
     pub allow_adopt: Option<bool>,
 }
 
@@ -153,7 +163,7 @@ pub struct RealmStatus {
     pub issuer_url: Option<String>,
 }
 
-impl Kind for KeycloakRealm {
+impl ResourceKind for KeycloakRealm {
     type Spec = RealmSpec;
     type Status = RealmStatus;
 

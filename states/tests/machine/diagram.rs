@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::{env, fs};
 
-use states::{Group, Source, State, Transition};
+use states::{Source, State, StateGroup, Transition};
 use strum::IntoEnumIterator;
 
 const START: &str = "```mermaid\nstateDiagram-v2\n";
@@ -12,7 +12,7 @@ const START: &str = "```mermaid\nstateDiagram-v2\n";
 /// The whole machine, or the ways into and out of one state.
 fn mermaid(transitions: &BTreeSet<Transition>, focus: Option<State>) -> Result<String, std::fmt::Error> {
     let mut text = String::new();
-    for group in Group::iter().filter(|_| focus.is_none()) {
+    for group in StateGroup::iter().filter(|_| focus.is_none()) {
         writeln!(text, "  state {group} {{")?;
         for state in State::iter().filter(|state| state.group() == group) {
             assert!(transitions.iter().any(|edge| edge.to == state), "{state} is never reached");

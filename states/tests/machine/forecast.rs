@@ -16,7 +16,7 @@ fn each_edit_is_foretold_with_its_cause() {
         (|wish| wish.build.version = "26.6.4", Effect::Roll, "26.6.4 can run beside 26.6.3"),
         (|wish| wish.build.secrets = 1, Effect::Roll, "their settings change"),
         (|wish| wish.build.version = "26.7.0", Effect::Drain, "26.6.3 and 26.7.0 may not share"),
-        (|wish| wish.build.cold = 1, Effect::Drain, "options cannot run together"),
+        (|wish| wish.build.unrollable = 1, Effect::Drain, "options cannot run together"),
         (|wish| (wish.build.secrets, wish.strategy) = (1, Strategy::Recreate), Effect::Drain, "strategy is Recreate"),
     ];
     for (edit, effect, why) in edits {

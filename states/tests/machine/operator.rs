@@ -115,7 +115,7 @@ impl World {
             ready: pod.phase == Phase::Ready,
             terminating: pod.phase == Phase::Terminating,
             age: age(pod),
-            trouble: (pod.phase == Phase::Failed).then(|| "crashes.".to_owned()),
+            diagnosis: (pod.phase == Phase::Failed).then(|| "crashes.".to_owned()),
         };
         let guard_pod = |pod: &cluster::Pod| {
             Some(GuardPod {
@@ -147,7 +147,7 @@ impl World {
                 observed: set.observed || self.has(Flaw::TheControllerIsAssumedUpToDate),
                 updated_replicas: set.updated_replicas,
                 revisions_agree: Some(set.current_revision) == latest,
-                trouble: None,
+                diagnosis: None,
             }),
             pods: pods().filter(|pod| matches!(pod.role, Role::Ordinal(_))).map(server_pod).collect(),
             standby: pods().find(|pod| pod.role == Role::Standby).map(server_pod),
@@ -164,9 +164,9 @@ impl World {
         Spec {
             digest: digest(wish.build),
             request: if version.contains('/') {
-                Request::Image(release(version))
+                VersionRequest::Image(release(version))
             } else {
-                Request::Named(version.into())
+                VersionRequest::Named(version.into())
             },
             replicas: wish.replicas,
             needs_build: false,
@@ -193,12 +193,12 @@ impl World {
         }
         let status = Status { state, reason: Some(plan.report.reason), ready: plan.report.ready, record };
         let named = |name: &String| *self.cluster.pods.iter().find(|pod| pod.name() == *name).expect("it was seen");
-        let build = |server: &Server| {
+        let build = |server: &Revision| {
             let names = VERSIONS.into_iter().chain([wish.build.version]).chain(set.map(|set| set.spec.build.version));
             let version = { names }.find(|name| release(name) == server.release).expect("it was asked for");
             Build {
                 version,
-                cold: server.config.cold.parse().unwrap(),
+                unrollable: server.config.unrollable.parse().unwrap(),
                 secrets: server.config.secrets.parse().unwrap(),
             }
         };
@@ -262,16 +262,16 @@ impl World {
 }
 
 fn digest(build: Build) -> String {
-    format!("{} {}", build.version, build.cold)
+    format!("{} {}", build.version, build.unrollable)
 }
 
 fn release(version: &str) -> Release {
     Release::of_image(&if version.contains('/') { version.to_owned() } else { format!("kc:{version}") }, None, false)
 }
 
-fn server(build: Build) -> Server {
-    let (cold, secrets) = (build.cold.to_string(), build.secrets.to_string());
-    Server { release: release(build.version), config: Config { template: String::new(), cold, secrets } }
+fn server(build: Build) -> Revision {
+    let (unrollable, secrets) = (build.unrollable.to_string(), build.secrets.to_string());
+    Revision { release: release(build.version), config: Config { template: String::new(), unrollable, secrets } }
 }
 
 fn map(stable: &str) -> VersionMap {

@@ -25,7 +25,7 @@ impl World {
     pub fn witness(&mut self) {
         let Some(first) = self.cluster.servers().next().map(|pod| pod.build) else { return };
         if VERSIONS.contains(&first.version) {
-            let together = |build: Build| build.minor() == first.minor() && build.cold == first.cold;
+            let together = |build: Build| build.minor() == first.minor() && build.unrollable == first.unrollable;
             let uniform = self.cluster.servers().all(|pod| together(pod.build));
             self.require(ONE_MINOR, uniform);
             self.require(FLOOR, first.minor() >= self.truth.highest_minor_started || self.truth.downgrade_was_allowed);
@@ -63,7 +63,8 @@ impl World {
         }
         if state == State::Ready || report.converged_version.is_some() {
             let serves = |version: &str| report.converged_version.as_ref().is_some_and(|name| version.ends_with(name));
-            let as_wished = |build: Build| (build.cold, build.secrets) == (wish.build.cold, wish.build.secrets);
+            let as_wished =
+                |build: Build| (build.unrollable, build.secrets) == (wish.build.unrollable, wish.build.secrets);
             let good = |pod: &&crate::cluster::Pod| {
                 pod.role != Role::Standby
                     && pod.phase == Phase::Ready

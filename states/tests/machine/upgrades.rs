@@ -39,7 +39,7 @@ fn a_minor_drains_and_one_pod_starts_before_the_others() {
 #[test]
 fn a_marked_patch_the_recreate_strategy_and_a_cold_option_drain() {
     assert_eq!(World::running("26.6.4", 2).set_version("26.6.9").reasons(), DRAIN);
-    assert_eq!(World::running("26.6.4", 2).edit(|wish| wish.build.cold = 1).reasons(), DRAIN);
+    assert_eq!(World::running("26.6.4", 2).edit(|wish| wish.build.unrollable = 1).reasons(), DRAIN);
     assert_eq!(World::running("26.6.9", 2).edit(|wish| wish.build.secrets = 1).reasons(), ROLL);
     let mut world = World::running("26.6.3", 2);
     assert_eq!(world.edit(|wish| wish.strategy = Strategy::Recreate).set_version("26.6.4").reasons(), DRAIN);
@@ -151,7 +151,7 @@ fn a_moved_alias_waits_for_a_change_in_more_than_replicas() {
     let mut world = World::running("stable", 1);
     let report = world.edit(|wish| (wish.stable, wish.replicas) = ("26.7.0", 2)).settle().report;
     assert_eq!((world.serving(), report.next_version.as_deref()), (vec!["26.6.4"; 2], Some("26.7.0")));
-    assert_eq!(world.edit(|wish| wish.build.cold = 1).settle().report.next_version, None);
+    assert_eq!(world.edit(|wish| wish.build.unrollable = 1).settle().report.next_version, None);
     assert_eq!(world.serving(), ["26.7.0"; 2]);
 }
 
@@ -242,7 +242,7 @@ fn providers_with_an_optimized_image_are_refused_before_anything_stops() {
     let mut seen = World::running("26.6.4", 1).set_version("26.7.0").seen();
     seen.spec.needs_build = true;
     assert_ne!(step(State::Ready, &seen).1.report.reason, InvalidSpec);
-    seen.spec.request = states::Request::Image(states::Release::of_image("built:26.7.0", None, true));
+    seen.spec.request = states::VersionRequest::Image(states::Release::of_image("built:26.7.0", None, true));
     let (state, plan) = step(State::Ready, &seen);
     assert_says(&plan, InvalidSpec, &["spec.providers"]);
     assert_eq!((state, plan.workload), (State::Failed, None));

@@ -13,7 +13,7 @@ pub const VERSIONS: [&str; 6] = ["26.5.7", "26.6.3", "26.6.4", "26.6.9", "26.7.0
 pub struct Build {
     /// A key of the map; or an image, if it holds a slash.
     pub version: &'static str,
-    pub cold: u8,
+    pub unrollable: u8,
     pub secrets: u8,
 }
 

@@ -127,6 +127,12 @@ spec:
                           maxLength: 255
                           minLength: 1
                           type: string
+                        renamedFrom:
+                          description: Its former name. It is renamed in place.
+                          maxLength: 255
+                          minLength: 1
+                          nullable: true
+                          type: string
                         type:
                           description: >-
                             Such as `role`, `group`, `client`, `time` or `aggregate`; for a permission,
@@ -173,6 +179,12 @@ spec:
                           maxLength: 255
                           minLength: 1
                           type: string
+                        renamedFrom:
+                          description: Its former name. It is renamed in place.
+                          maxLength: 255
+                          minLength: 1
+                          nullable: true
+                          type: string
                         type:
                           description: >-
                             Such as `role`, `group`, `client`, `time` or `aggregate`; for a permission,
@@ -217,6 +229,12 @@ spec:
                           description: Lets its owner share it.
                           nullable: true
                           type: boolean
+                        renamedFrom:
+                          description: Its former name. It is renamed in place.
+                          maxLength: 255
+                          minLength: 1
+                          nullable: true
+                          type: string
                         scopes:
                           description: Names from `scopes`.
                           items:
@@ -254,6 +272,12 @@ spec:
                           description: Such as `read`.
                           maxLength: 255
                           minLength: 1
+                          type: string
+                        renamedFrom:
+                          description: Its former name. It is renamed in place.
+                          maxLength: 255
+                          minLength: 1
+                          nullable: true
                           type: string
                       required:
                       - name
@@ -432,6 +456,12 @@ spec:
                       maxLength: 255
                       minLength: 1
                       type: string
+                    renamedFrom:
+                      description: "Refused: Keycloak cannot rename a mapper. It holds no data, so just change the name."
+                      maxLength: 255
+                      minLength: 1
+                      nullable: true
+                      type: string
                   required:
                   - name
                   - protocolMapper
@@ -471,6 +501,23 @@ spec:
                   type: string
                 nullable: true
                 type: array
+              removals:
+                description: Confirms removals that destroy data, or makes them all wait for that.
+                nullable: true
+                properties:
+                  confirmed:
+                    description: "The removals that may go ahead, as the status names them: `group staff`, `role admin`."
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                  requireConfirmation:
+                    description: >-
+                      Makes every such removal wait until it is in `confirmed`. A realm's setting
+                      covers its clients too.
+                    nullable: true
+                    type: boolean
+                type: object
               roles:
                 description: The client's own roles.
                 items:
@@ -510,6 +557,12 @@ spec:
                       description: The role's name, as it appears in tokens.
                       maxLength: 255
                       minLength: 1
+                      type: string
+                    renamedFrom:
+                      description: Its former name. It is renamed in place, and whoever holds it keeps it.
+                      maxLength: 255
+                      minLength: 1
+                      nullable: true
                       type: string
                   required:
                   - name
@@ -564,6 +617,24 @@ spec:
                 - overlap
                 - period
                 type: object
+              serviceAccount:
+                description: The attributes and groups of its service account.
+                nullable: true
+                properties:
+                  attributes:
+                    additionalProperties:
+                      maxProperties: 0
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: Each is one value or a list.
+                    nullable: true
+                    type: object
+                  groups:
+                    description: The groups that it is in, by path.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                type: object
               serviceAccountRoles:
                 description: The roles that its service account holds.
                 nullable: true
@@ -614,6 +685,8 @@ spec:
               rule: "!(has(self.publicClient) && self.publicClient) || !(has(self.secretRotation) || has(self.clientSecretRef) || has(self.authorization) || has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled)"
             - message: "serviceAccountRoles and authorization need serviceAccountsEnabled: true"
               rule: "!(has(self.serviceAccountRoles) || has(self.authorization)) || has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled"
+            - message: "serviceAccount needs serviceAccountsEnabled: true"
+              rule: "!has(self.serviceAccount) || has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled"
           status:
             default:
               observedGeneration: -1

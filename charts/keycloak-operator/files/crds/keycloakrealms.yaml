@@ -49,6 +49,9 @@ spec:
                       maxLength: 240
                       minLength: 1
                       type: string
+                      x-kubernetes-validations:
+                      - message: a URL cannot name . or .., so this could never be changed or removed
+                        rule: self != '.' && self != '..'
                     description:
                       description: Shown in the console.
                       maxLength: 255
@@ -96,6 +99,27 @@ spec:
                             - CONDITIONAL
                             - DISABLED
                             type: string
+                          secretConfig:
+                            additionalProperties:
+                              description: One value of a Secret in the same namespace.
+                              properties:
+                                key:
+                                  description: The key that holds the value.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            description: Entries of `config` that come from Secrets, such as `secret.key`.
+                            nullable: true
+                            type: object
                           subFlow:
                             description: The alias of the sub-flow.
                             nullable: true
@@ -109,6 +133,12 @@ spec:
                       description: "`basic-flow` (default), or `client-flow` to authenticate clients."
                       nullable: true
                       type: string
+                    renamedFrom:
+                      description: Its former alias. It is renamed in place, and stays bound.
+                      maxLength: 255
+                      minLength: 1
+                      nullable: true
+                      type: string
                   required:
                   - alias
                   - executions
@@ -120,19 +150,45 @@ spec:
                 items:
                   properties:
                     allowAdopt:
-                      description: Allows `adopt`.
+                      description: Allows `adopt`, for a client that holds no more than this grant allows.
                       nullable: true
                       type: boolean
+                    allowAttributes:
+                      description: The attributes that its service accounts may have.
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
+                    allowClaims:
+                      description: >-
+                        Claims and SAML attributes that its mappers may fill although other
+                        applications trust them, such as `roles`.
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
+                    allowClientScopes:
+                      description: Client scopes that it may use although they carry roles beyond `allowRoles`.
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
                     allowFullScope:
                       description: >-
                         Allows `fullScopeAllowed`, with which a token carries every role of its user,
                         an admin's too.
                       nullable: true
                       type: boolean
+                    allowGroups:
+                      description: The groups that its service accounts may join, by path.
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
                     allowMappers:
                       description: >-
-                        Types of mapper that it may use although they hard-code a claim, a role or an
-                        audience.
+                        Types of mapper that it may use with any settings, such as
+                        `oidc-hardcoded-claim-mapper`.
                       items:
                         type: string
                       nullable: true
@@ -202,6 +258,12 @@ spec:
                         type: string
                       nullable: true
                       type: array
+                    renamedFrom:
+                      description: Its former name. It is renamed in place.
+                      maxLength: 255
+                      minLength: 1
+                      nullable: true
+                      type: string
                   required:
                   - name
                   type: object
@@ -226,6 +288,12 @@ spec:
                       description: What policies refer to.
                       maxLength: 255
                       minLength: 1
+                      type: string
+                    renamedFrom:
+                      description: Its former name. It is renamed in place.
+                      maxLength: 255
+                      minLength: 1
+                      nullable: true
                       type: string
                   required:
                   - name
@@ -293,12 +361,24 @@ spec:
                             maxLength: 255
                             minLength: 1
                             type: string
+                          renamedFrom:
+                            description: "Refused: Keycloak cannot rename a mapper. It holds no data, so just change the name."
+                            maxLength: 255
+                            minLength: 1
+                            nullable: true
+                            type: string
                         required:
                         - name
                         - protocolMapper
                         type: object
                       nullable: true
                       type: array
+                    renamedFrom:
+                      description: Its former name. It is renamed in place, and clients keep it.
+                      maxLength: 255
+                      minLength: 1
+                      nullable: true
+                      type: string
                     scopeMappings:
                       description: The roles that it lets into tokens.
                       nullable: true
@@ -450,6 +530,12 @@ spec:
                       maxLength: 255
                       minLength: 1
                       type: string
+                    renamedFrom:
+                      description: "Its former name, or its former path to move it: `/staff/support`. It keeps its members."
+                      maxLength: 4096
+                      minLength: 1
+                      nullable: true
+                      type: string
                     roles:
                       description: The roles that its members hold.
                       nullable: true
@@ -494,6 +580,9 @@ spec:
                       maxLength: 255
                       minLength: 1
                       type: string
+                      x-kubernetes-validations:
+                      - message: a URL cannot name . or .., so this could never be changed or removed
+                        rule: self != '.' && self != '..'
                     config:
                       additionalProperties:
                         maxItems: 0
@@ -542,6 +631,12 @@ spec:
                             maxLength: 255
                             minLength: 1
                             type: string
+                          renamedFrom:
+                            description: Its former name. It is renamed in place.
+                            maxLength: 255
+                            minLength: 1
+                            nullable: true
+                            type: string
                         required:
                         - identityProviderMapper
                         - name
@@ -554,6 +649,12 @@ spec:
                       type: string
                     providerId:
                       description: Its type, such as `oidc`, `saml` or `github`.
+                      type: string
+                    renamedFrom:
+                      description: "Refused: Keycloak cannot change an alias and keep the accounts that are linked to it."
+                      maxLength: 255
+                      minLength: 1
+                      nullable: true
                       type: string
                     secretConfig:
                       additionalProperties:
@@ -623,6 +724,12 @@ spec:
                     providerId:
                       description: Its type, such as `rsa-generated`, `ecdsa-generated` or `rsa`.
                       type: string
+                    renamedFrom:
+                      description: Its former name. It is renamed in place, and keeps its key.
+                      maxLength: 255
+                      minLength: 1
+                      nullable: true
+                      type: string
                     secretConfig:
                       additionalProperties:
                         description: One value of a Secret in the same namespace.
@@ -659,6 +766,9 @@ spec:
                       maxLength: 255
                       minLength: 1
                       type: string
+                      x-kubernetes-validations:
+                      - message: a URL cannot name . or .., so this could never be changed or removed
+                        rule: self != '.' && self != '..'
                     texts:
                       additionalProperties:
                         maxItems: 0
@@ -727,6 +837,12 @@ spec:
                       description: Where users go after they accept an invitation.
                       nullable: true
                       type: string
+                    renamedFrom:
+                      description: "Refused: Keycloak cannot change the alias of an organization."
+                      maxLength: 255
+                      minLength: 1
+                      nullable: true
+                      type: string
                   required:
                   - alias
                   - name
@@ -742,6 +858,23 @@ spec:
                 x-kubernetes-validations:
                 - message: Keycloak takes no realm name with a slash, and neither . nor ..
                   rule: "!self.contains('/') && self != '.' && self != '..'"
+              removals:
+                description: Confirms removals that destroy data, or makes them all wait for that.
+                nullable: true
+                properties:
+                  confirmed:
+                    description: "The removals that may go ahead, as the status names them: `group staff`, `role admin`."
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                  requireConfirmation:
+                    description: >-
+                      Makes every such removal wait until it is in `confirmed`. A realm's setting
+                      covers its clients too.
+                    nullable: true
+                    type: boolean
+                type: object
               requiredActions:
                 description: What users can be asked to do at login.
                 items:
@@ -821,6 +954,12 @@ spec:
                       maxLength: 255
                       minLength: 1
                       type: string
+                    renamedFrom:
+                      description: Its former name. It is renamed in place, and whoever holds it keeps it.
+                      maxLength: 255
+                      minLength: 1
+                      nullable: true
+                      type: string
                   required:
                   - name
                   type: object
@@ -881,6 +1020,12 @@ spec:
                           providerId:
                             description: Its type, such as `group-ldap-mapper`.
                             type: string
+                          renamedFrom:
+                            description: Its former name. It is renamed in place.
+                            maxLength: 255
+                            minLength: 1
+                            nullable: true
+                            type: string
                         required:
                         - name
                         - providerId
@@ -894,6 +1039,12 @@ spec:
                       type: string
                     providerId:
                       description: Its type, such as `ldap` or `kerberos`.
+                      type: string
+                    renamedFrom:
+                      description: Its former name. It is renamed in place, and keeps its imported users.
+                      maxLength: 255
+                      minLength: 1
+                      nullable: true
                       type: string
                     secretConfig:
                       additionalProperties:
@@ -928,9 +1079,15 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               users:
-                description: Users for bootstrap and service use. Each costs three requests in a sweep.
+                description: Users for bootstrap and service use. Each costs three requests in a drift check.
                 items:
                   properties:
+                    adopt:
+                      description: >-
+                        Takes over an account of this name that someone else made. Its password then
+                        opens all that is declared here.
+                      nullable: true
+                      type: boolean
                     attributes:
                       additionalProperties:
                         maxProperties: 0
@@ -988,6 +1145,12 @@ spec:
                       - Disable
                       - Delete
                       - null
+                      nullable: true
+                      type: string
+                    renamedFrom:
+                      description: Their former username. It needs `settings.editUsernameAllowed`.
+                      maxLength: 255
+                      minLength: 1
                       nullable: true
                       type: string
                     roles:

@@ -1,0 +1,216 @@
+//! Turns a realm export into specs that hold only what people have set. No I/O happens here.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::fields::without_blanks;
+use super::names::Names;
+use super::placeholders::Placeholders;
+use crate::engine::address::Address;
+use crate::engine::compare::same;
+use crate::engine::descriptor::{Handling, Shape};
+use crate::engine::json::{entries, items, push, slot, take, take_list, text};
+use crate::engine::kinds::{Kind, realm};
+use crate::engine::live::Live;
+use crate::engine::normalize::normalize;
+use crate::engine::rotation::ROTATION_POLICY;
+
+const MAX_USERS: usize = 100;
+
+pub struct Draft {
+    pub name: String,
+    pub spec: Value,
+}
+
+pub struct Exporter {
+    /// `instanceRef` or `external`.
+    server: Value,
+    realm_names: Names,
+    client_names: Names,
+    /// What the drafts do not say.
+    pub notes: Vec<String>,
+}
+
+/// The work on one realm.
+pub(super) struct Walk<'a> {
+    pub live: &'a Live,
+    pub placeholders: &'a Placeholders,
+    /// The KeycloakRealm's name.
+    pub resource: &'a str,
+    pub secret_keys: Names,
+    pub notes: Vec<String>,
+}
+
+impl Exporter {
+    pub fn new(server: Value) -> Self {
+        Self { server, realm_names: Names::default(), client_names: Names::default(), notes: Vec::new() }
+    }
+
+    /// The realm, and its clients.
+    pub fn export(&mut self, export: Value, placeholders: &Placeholders) -> (Draft, Vec<Draft>) {
+        let realm = text(&export["realm"]).to_owned();
+        let name = self.realm_names.unique(&realm);
+        let normalized = normalize(export.clone());
+        let live = Live::new(&realm, export);
+        let mut walk =
+            Walk { live: &live, placeholders, resource: &name, secret_keys: Names::default(), notes: Vec::new() };
+        walk.note_components(&normalized["components"]);
+        walk.note_removed_links(&normalized);
+
+        let mut spec = walk.object(&Address::REALM).unwrap_or_else(|| json!({}));
+        let clients = take_list(&mut spec, "clients").into_iter().map(|mut client| {
+            let client_id = text(&client["clientId"]).to_owned();
+            let source = items(&normalized["clients"]).iter().find(|source| source["clientId"] == client_id);
+            walk.finish_client(&Address::top(Kind::Client, &client_id), source.unwrap_or(&Value::Null), &mut client);
+            (client["realmRef"], client["adopt"]) = (json!({"name": name}), json!(true));
+            Draft { name: self.client_names.unique(&format!("{name}-{client_id}")), spec: client }
+        });
+        let clients = clients.collect();
+        entries(self.server.clone()).for_each(|(field, value)| spec[field] = value);
+        (spec["realmName"], spec["adopt"]) = (json!(realm), json!(true));
+        spec["removals"] = json!({"requireConfirmation": true});
+        self.notes.extend(walk.notes.iter().map(|note| format!("{realm}: {note}")));
+        (Draft { name, spec }, clients)
+    }
+}
+
+impl Walk<'_> {
+    /// `None` for what Keycloak makes itself, if nobody has touched it.
+    fn object(&mut self, address: &Address) -> Option<Value> {
+        let (live, kind) = (self.live, address.kind());
+        let is_fresh = live.fresh().contains_key(address);
+        let is_keycloaks_alone = live.is_built_in(address) && !is_fresh && matches!(kind, Kind::Client | Kind::Role);
+        if address.name() == "admin-permissions" && is_keycloaks_alone {
+            self.notes
+                .push(format!("the fine-grained admin permissions of {address} cannot be declared, and are left out"));
+        }
+        if is_keycloaks_alone || address.name() == ROTATION_POLICY {
+            return None;
+        }
+        let mut object = self.fields(address)?;
+        for &(field, part) in kind.parts() {
+            let value = self.part(address, part);
+            if !value.is_null() {
+                object[field] = value;
+            }
+        }
+        let is_there_anyway = is_fresh || kind == Kind::ServiceAccount;
+        if is_there_anyway && object == json!({}) && !(kind == Kind::Client && self.scopes_differ(address)) {
+            return None;
+        }
+        for (field, _) in kind.descriptor().fields.iter().filter(|(_, handling)| *handling == Handling::Required) {
+            if object[field].is_null() {
+                object[field] = without_blanks(live.value(address, field).clone());
+            }
+        }
+        if let Some(key) = kind.key().filter(|_| kind != Kind::Realm) {
+            object[key] = json!(address.name());
+        }
+        if kind.descriptor().quirks.needs_adoption {
+            object["adopt"] = json!(true);
+        }
+        Some(object)
+    }
+
+    fn part(&mut self, holder: &Address, kind: Kind) -> Value {
+        let live = self.live;
+        let children = live.children(holder, kind);
+        let targets = live.children(holder, kind).filter(|link| !live.is_built_in(link)).filter_map(Address::target);
+        let list = |items: Vec<Value>| if items.is_empty() { Value::Null } else { items.into() };
+        match kind.descriptor().shape {
+            Shape::List { .. } if kind == Kind::User && live.children(holder, kind).count() > MAX_USERS => {
+                self.notes
+                    .push(format!("users are left out: there are more than the {MAX_USERS} that a spec can hold"));
+                Value::Null
+            }
+            Shape::List { .. } => list(children.filter_map(|child| self.object(child)).collect()),
+            Shape::Single => children.take(1).find_map(|child| self.object(child)).unwrap_or_default(),
+            Shape::Roles => targets.fold(Value::Null, |mut set, role| {
+                match role.is_of_client() {
+                    true => push(slot(&mut set, "client"), role.parent().name(), role.name()),
+                    false => push(&mut set, "realm", role.name()),
+                }
+                set
+            }),
+            // A client's lists of scopes are whole or absent: see `finish_client`.
+            Shape::Names(_) if holder.kind() == Kind::Client => Value::Null,
+            Shape::Names(_) => list(targets.map(|target| target.name().into()).collect()),
+            Shape::Paths => list(targets.map(|group| group.path().into()).collect()),
+        }
+    }
+
+    /// Those that the client has, and those that it would get unasked.
+    fn scopes(&self, client: &Address, kind: Kind) -> [BTreeSet<String>; 2] {
+        let live = self.live;
+        let of_protocol = |holder: &Address| live.text(holder, "protocol").unwrap_or("openid-connect");
+        let fresh = |holder| live.fresh().keys().filter(move |link| link.kind() == kind && link.parent() == holder);
+        let usual: Vec<_> = if live.fresh().contains_key(client) {
+            fresh(client.clone()).collect()
+        } else {
+            let fits = |link: &&Address| link.target().is_some_and(|scope| of_protocol(&scope) == of_protocol(client));
+            live.children(&Address::REALM, kind).filter(fits).collect()
+        };
+        [live.children(client, kind).collect(), usual].map(|links| {
+            links.iter().map(|link| link.name().to_owned()).filter(|scope| scope != "service_account").collect()
+        })
+    }
+
+    fn scopes_differ(&self, client: &Address) -> bool {
+        let lists = [Kind::DefaultScope, Kind::OptionalScope].map(|kind| self.scopes(client, kind));
+        lists.iter().any(|[own, _]| !own.is_empty()) && lists.iter().any(|[own, usual]| own != usual)
+    }
+
+    /// Spells out what a new client would get wrong if it were left out.
+    fn finish_client(&self, client: &Address, source: &Value, spec: &mut Value) {
+        for (kind, field) in
+            [(Kind::DefaultScope, "defaultClientScopes"), (Kind::OptionalScope, "optionalClientScopes")]
+        {
+            let [own, usual] = self.scopes(client, kind);
+            if source[field].is_array() && own != usual {
+                spec[field] = json!(own);
+            }
+        }
+        if source["webOrigins"] == json!([]) && spec["redirectUris"].is_array() {
+            spec["webOrigins"] = json!([]);
+        }
+        if source["protocol"] == "saml" && source["frontchannelLogout"] == false {
+            spec["frontchannelLogout"] = json!(false);
+        }
+        if take(spec, "authorizationServicesEnabled") == true && spec["authorization"].is_null() {
+            spec["authorization"] = json!({});
+        }
+        if ["authorization", "serviceAccountRoles", "serviceAccount"].iter().any(|field| spec[field].is_object()) {
+            spec["serviceAccountsEnabled"] = json!(true);
+        }
+    }
+
+    fn note_components(&mut self, components: &Value) {
+        let fresh = normalize(realm::fresh(&self.live.realm));
+        for (kind, list) in entries(components.clone()) {
+            let is_usual = |component: &Value| {
+                items(&fresh["components"][&kind]).iter().any(|usual| same(Kind::KeyProvider, "", usual, component))
+            };
+            for component in items(&list).iter().filter(|component| !is_usual(component)) {
+                self.notes
+                    .push(format!("the component {} ({kind}) cannot be declared, and is left out", component["name"]));
+            }
+        }
+    }
+
+    /// Only a whole export shows that something is absent on purpose.
+    fn note_removed_links(&mut self, export: &Value) {
+        let live = self.live;
+        let is_removed = |link: &&Address| {
+            let of_client_scopes =
+                link.parent().kind() == Kind::Client && matches!(link.kind(), Kind::DefaultScope | Kind::OptionalScope);
+            !of_client_scopes
+                && !live.has(link)
+                && live.has(&link.parent())
+                && link.target().is_some_and(|target| live.has(&target))
+        };
+        for link in live.fresh().keys().filter(|_| export["keycloakVersion"].is_string()).filter(is_removed) {
+            self.notes.push(format!("a new realm has {link} and this one does not; a spec cannot remove it"));
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! `keycloak-operator export`.
+
+mod drafts;
+mod fields;
+mod merge;
+mod names;
+mod placeholders;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context as _, bail, ensure};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use self::drafts::{Draft, Exporter};
+use self::placeholders::Placeholders;
+use super::files::{self, InputDocument};
+use crate::api::client::ClientSpec;
+use crate::api::realm::RealmSpec;
+use crate::engine::io::read;
+use crate::engine::json::{entries, items, take};
+use crate::keycloak::{Credentials, Endpoint, Server, Trust};
+
+/// Prints a realm as manifests, ready to apply. What they cannot say is listed on stderr.
+///
+/// With --url it logs in to the master realm with KEYCLOAK_USER and KEYCLOAK_PASSWORD, or with KEYCLOAK_CLIENT_ID and
+/// KEYCLOAK_CLIENT_SECRET.
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("source").required(true).args(["url", "file"]))]
+pub struct ExportCommand {
+    /// A running Keycloak, with its path prefix if it has one.
+    #[arg(long, requires = "realm")]
+    url: Option<reqwest::Url>,
+    /// A realm export, a keycloak-config-cli file or a KeycloakRealmImport; a directory of them; or - for stdin.
+    #[arg(long, short)]
+    file: Option<PathBuf>,
+    /// The realm. With --file, the default is all of them.
+    #[arg(long)]
+    realm: Option<String>,
+    /// The KeycloakInstance that is to hold the realm. Default: the server at --url, or the instance "keycloak".
+    #[arg(long)]
+    instance: Option<String>,
+    /// A user to include. Repeat it for more.
+    #[arg(long, conflicts_with = "file")]
+    user: Vec<String>,
+    /// Fills placeholders such as ${APP_URL:http://localhost} from the environment, as Keycloak's import does.
+    #[arg(long, conflicts_with = "url")]
+    fill_placeholders: bool,
+    /// The certificates to trust for --url, as PEM.
+    #[arg(long, conflicts_with = "file")]
+    ca_file: Option<PathBuf>,
+}
+
+/// One realm, in the format of Keycloak's export.
+struct RealmSource {
+    /// For messages: its first file, or its server.
+    origin: String,
+    export: Value,
+    placeholders: Placeholders,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Manifest<Spec> {
+    api_version: &'static str,
+    kind: &'static str,
+    metadata: Value,
+    spec: Spec,
+}
+
+impl ExportCommand {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let url = self.url.as_ref().map(|url| url.as_str().trim_end_matches('/'));
+        ensure!(self.url.iter().all(|url| url.username().is_empty()), "give the login in KEYCLOAK_USER, not in --url");
+        let mut exporter = Exporter::new(match (&self.instance, url) {
+            (None, Some(url)) => json!({"external": {"url": url, "credentialsSecretRef": {"name": "keycloak-admin"}}}),
+            (instance, _) => json!({"instanceRef": {"name": instance.as_deref().unwrap_or("keycloak")}}),
+        });
+        let realms = match url {
+            Some(url) => vec![self.read_server(url, &mut exporter.notes).await?],
+            None => self.read_files(&mut exporter.notes)?,
+        };
+        let mut text = String::new();
+        for RealmSource { origin, export, placeholders } in realms {
+            let (realm, clients) = exporter.export(export, &placeholders);
+            text += &print::<RealmSpec>("KeycloakRealm", &realm, &mut exporter.notes).context(origin.clone())?;
+            for client in clients {
+                text += &print::<ClientSpec>("KeycloakClient", &client, &mut exporter.notes).context(origin.clone())?;
+            }
+        }
+        exporter.notes.iter().for_each(|note| eprintln!("note: {note}"));
+        Ok(std::io::stdout().write_all(text.as_bytes())?)
+    }
+
+    async fn read_server(&self, url: &str, notes: &mut Vec<String>) -> anyhow::Result<RealmSource> {
+        let realm = self.realm.as_deref().unwrap_or_default();
+        let variable = |name| std::env::var(format!("KEYCLOAK_{name}")).ok().filter(|value| !value.is_empty());
+        let credentials = match ["USER", "PASSWORD", "CLIENT_ID", "CLIENT_SECRET"].map(variable) {
+            [_, _, Some(id), Some(secret)] => Credentials::Client { id, secret: secret.into() },
+            [Some(username), Some(password), ..] => Credentials::Password { username, password: password.into() },
+            _ => bail!("set KEYCLOAK_USER and KEYCLOAK_PASSWORD, or KEYCLOAK_CLIENT_ID and KEYCLOAK_CLIENT_SECRET"),
+        };
+        let trust = match &self.ca_file {
+            Some(path) => Trust::Only { pem: std::fs::read_to_string(path).context("--ca-file")?, public_host: None },
+            None => Trust::System,
+        };
+        let server = Server::new(&Endpoint { url: url.to_owned(), trust }, credentials)?;
+        let value = read::document(&server, realm, &self.user).await?;
+        let value = value.with_context(|| format!("{url} has no realm {realm:?}"))?;
+        for name in &self.user {
+            let found = items(&value["users"]).iter().any(|user| user["username"] == name.to_lowercase());
+            ensure!(found, "the realm has no user {name:?}");
+        }
+        if read::has_users(&server, realm).await? {
+            notes.push(format!("{realm}: users are left out, except those named with --user"));
+        }
+        Ok(RealmSource { origin: url.to_owned(), export: value, placeholders: Placeholders::default() })
+    }
+
+    fn read_files(&self, notes: &mut Vec<String>) -> anyhow::Result<Vec<RealmSource>> {
+        let path = self.file.clone().unwrap_or_default();
+        let mut realms: Vec<RealmSource> = Vec::new();
+        for InputDocument { file, mut value } in files::read(&path, placeholders::quote_bare)? {
+            let mut placeholders = Placeholders::default();
+            if value["kind"] == "KeycloakRealmImport" {
+                let mut spec = take(&mut value, "spec");
+                let named = entries(take(&mut spec, "placeholders"));
+                placeholders.secrets.extend(
+                    named.map(|(name, at)| (name, json!({"name": at["secret"]["name"], "key": at["secret"]["key"]}))),
+                );
+                value = take(&mut spec, "realm");
+            }
+            if self.fill_placeholders {
+                placeholders.fill(&mut value, &|name| std::env::var(name).ok());
+            }
+            let Some(name) = value["realm"].as_str() else {
+                notes.extend(
+                    value["kind"].is_null().then(|| format!("{file}: a document with no field realm is left out")),
+                );
+                continue;
+            };
+            if self.realm.as_ref().is_some_and(|wanted| wanted != name) {
+                continue;
+            }
+            // Keycloak and keycloak-config-cli both spread one realm over several files.
+            match realms.iter_mut().find(|known| known.export["realm"] == name) {
+                Some(known) => {
+                    merge::merge(&mut known.export, value);
+                    known.placeholders.secrets.extend(placeholders.secrets);
+                }
+                None => realms.push(RealmSource { origin: file, export: value, placeholders }),
+            }
+        }
+        let which = self.realm.as_ref().map_or("realm".to_owned(), |name| format!("realm {name:?}"));
+        ensure!(!realms.is_empty(), "{} holds no {which}", path.display());
+        Ok(realms)
+    }
+}
+
+/// Through the typed spec, which gives the fields their order, and shows what it has no field for.
+fn print<Spec: Serialize + DeserializeOwned>(
+    kind: &'static str,
+    draft: &Draft,
+    notes: &mut Vec<String>,
+) -> anyhow::Result<String> {
+    let (spec, unknown) = files::typed::<Spec>(&draft.spec).with_context(|| format!("{kind} {}", draft.name))?;
+    notes.extend(
+        unknown.iter().map(|field| format!("{kind} {}: spec.{field} cannot be declared, and is left out", draft.name)),
+    );
+    let manifest =
+        Manifest { api_version: "k8s.bnerd.com/v1alpha1", kind, metadata: json!({"name": draft.name}), spec };
+    let options = serde_saphyr::ser_options! { folded_wrap_chars: 4096 };
+    Ok(format!("---\n{}", serde_saphyr::to_string_with_options(&manifest, options)?))
+}

@@ -1,0 +1,118 @@
+//! Placeholders in realm files: Keycloak's `${NAME}` and `${NAME:default}`, and keycloak-config-cli's `$(env:NAME)`.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde_json::Value;
+
+use crate::engine::kinds::flow::looks_secret;
+
+/// In capitals like a variable, but filled in by Keycloak's mappers at each login.
+const OF_MAPPERS: [&str; 5] = ["ALIAS", "UUID", "NAMEID", "CLAIM", "ATTRIBUTE"];
+
+#[derive(Clone, Default)]
+pub struct Placeholders {
+    /// From a KeycloakRealmImport: the name and the key of the Secret for each variable.
+    pub secrets: BTreeMap<String, Value>,
+}
+
+pub struct Placeholder<'a> {
+    pub place: Range<usize>,
+    pub variable: &'a str,
+    default: Option<&'a str>,
+    /// Unlike a message key such as `${role_admin}`, which has the same form.
+    is_certain: bool,
+}
+
+impl Placeholders {
+    /// The first in `text` that is certainly one.
+    pub fn find<'a>(&self, text: &'a str) -> Option<Placeholder<'a>> {
+        candidates(text).find(|found| found.is_certain || self.secrets.contains_key(found.variable))
+    }
+
+    /// In any text or key of `value`.
+    pub fn find_in<'a>(&self, value: &'a Value) -> Option<Placeholder<'a>> {
+        match value {
+            Value::String(text) => self.find(text),
+            Value::Array(items) => items.iter().find_map(|item| self.find_in(item)),
+            Value::Object(map) => map.iter().find_map(|(key, item)| self.find(key).or_else(|| self.find_in(item))),
+            Value::Null | Value::Bool(_) | Value::Number(_) => None,
+        }
+    }
+
+    /// Fills in what `lookup` or a default gives. Secrets stay placeholders, and so become references.
+    pub fn fill(&self, value: &mut Value, lookup: &impl Fn(&str) -> Option<String>) {
+        match value {
+            Value::String(text) => *text = self.filled(text, lookup),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.fill(item, lookup)),
+            Value::Object(map) => {
+                for (key, mut item) in std::mem::take(map) {
+                    let is_secret = matches!(&*key, "password" | "credentials" | "bindCredential" | "privateKey")
+                        || (looks_secret(&key)
+                            && key.to_lowercase().rsplit('.').any(|word| word.ends_with("secret") || word == "key"))
+                        || key.ends_with("Password");
+                    if !is_secret {
+                        self.fill(&mut item, lookup);
+                    }
+                    map.insert(self.filled(&key, lookup), item);
+                }
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+
+    fn filled(&self, text: &str, lookup: &impl Fn(&str) -> Option<String>) -> String {
+        let (mut filled, mut done) = (String::new(), 0);
+        for found in candidates(text).filter(|found| !self.secrets.contains_key(found.variable)) {
+            if let Some(value) =
+                lookup(found.variable).or(found.default.map(str::to_owned)).filter(|_| found.place.start >= done)
+            {
+                filled += &text[done..found.place.start];
+                filled += &value;
+                done = found.place.end;
+            }
+        }
+        filled + &text[done..]
+    }
+}
+
+fn candidates(text: &str) -> impl Iterator<Item = Placeholder<'_>> {
+    text.match_indices('$').filter_map(|(start, _)| {
+        let rest = &text[start + 1..];
+        let is_keycloaks = rest.starts_with('{');
+        let (inner, _) =
+            if is_keycloaks { rest[1..].split_once('}')? } else { rest.strip_prefix('(')?.split_once(')')? };
+        let (separator, prefix) = if is_keycloaks { (":", "env.") } else { (":-", "env:") };
+        let (name, default) =
+            inner.split_once(separator).map_or((inner, None), |(name, default)| (name, Some(default)));
+        let variable = name.strip_prefix(prefix).unwrap_or(name);
+        let is_name = !variable.is_empty() && variable.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+        let is_in_capitals =
+            !variable.contains(char::is_lowercase) && !OF_MAPPERS.contains(&variable.split('.').next()?);
+        let is_certain = !is_keycloaks || default.is_some() || name != variable || is_in_capitals;
+        (is_name || !is_keycloaks).then_some(Placeholder {
+            place: start..start + inner.len() + 3,
+            variable,
+            default,
+            is_certain,
+        })
+    })
+}
+
+/// Both tools fill a file in before they parse it, so JSON may have a placeholder where a number or a flag belongs.
+pub fn quote_bare(json: &str) -> String {
+    let (mut quoted, mut in_text, mut rest) = (String::new(), false, json);
+    while let Some(next) = rest.chars().next() {
+        let bare =
+            (next == '$' && !in_text).then(|| candidates(rest).next()).flatten().filter(|found| found.place.start == 0);
+        let escaped = rest.chars().nth(1).filter(|_| next == '\\').map_or(0, char::len_utf8);
+        let (piece, after) = rest.split_at(bare.as_ref().map_or(next.len_utf8() + escaped, |found| found.place.end));
+        if bare.is_some() {
+            quoted += &Value::from(piece).to_string()
+        } else {
+            quoted += piece
+        }
+        (in_text, rest) = (in_text != (next == '"'), after);
+    }
+    quoted
+}

@@ -1,0 +1,204 @@
+//! `keycloak-operator plan`.
+
+mod forward;
+mod manifests;
+mod report;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, anyhow, ensure};
+use states::Effect;
+
+use self::manifests::Manifests;
+use self::report::{InstanceEffect, Line, PlanOutput, ResourceChanges};
+use super::files;
+use crate::api::Key;
+use crate::api::client::KeycloakClient;
+use crate::api::instance::KeycloakInstance;
+use crate::api::realm::{KeycloakRealm, RealmSpec};
+use crate::api::stored::Stored;
+use crate::controller::instance::render::Instance;
+use crate::controller::realm::connect::{self, Connection};
+use crate::controller::realm::{prepare, realm_key};
+use crate::engine::address::Address;
+use crate::engine::declaration::{Declaration, client_id, realm_name};
+use crate::engine::io::{dry_run, read};
+use crate::engine::live::Live;
+use crate::engine::ownership;
+use crate::runtime::Context;
+use crate::runtime::queue::Task;
+use crate::runtime::settings::Settings;
+
+/// Shows what applying manifests would do, and writes nothing.
+///
+/// It exits with 0 for no change, 2 for changes, and 1 for an error or for something that would be refused.
+#[derive(clap::Args)]
+pub struct PlanCommand {
+    /// A file, a directory, or - for stdin. Repeat it for more.
+    #[arg(long, short, required = true, value_name = "FILE_OR_DIR")]
+    filename: Vec<PathBuf>,
+    /// For manifests that name none. Default: that of the kubeconfig's context.
+    #[arg(long, short)]
+    namespace: Option<String>,
+    #[arg(long, short, value_enum, default_value_t = Output::Text)]
+    output: Output,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Output {
+    Text,
+    Json,
+}
+
+struct Planner<'a> {
+    manifests: Manifests<'a>,
+    instances: BTreeMap<Key, Stored<KeycloakInstance>>,
+    realms: BTreeMap<Key, Stored<KeycloakRealm>>,
+    clients: BTreeMap<Key, Stored<KeycloakClient>>,
+}
+
+impl PlanCommand {
+    pub async fn run(self, settings: Settings) -> anyhow::Result<ExitCode> {
+        let mut documents = Vec::new();
+        for path in &self.filename {
+            documents.extend(files::read(path, str::to_owned)?);
+        }
+        let client = kube::Client::try_default().await.context("cannot find a cluster: set KUBECONFIG")?;
+        let namespace = self.namespace.unwrap_or_else(|| client.default_namespace().to_owned());
+        let (context, _) = Context::new(settings, client);
+        let manifests = Manifests { context: &context, documents, namespace };
+        let (instances, realms, clients) =
+            (manifests.resources().await?, manifests.resources().await?, manifests.resources().await?);
+        ensure!(
+            instances.len() + realms.len() + clients.len() > 0,
+            "the input holds no KeycloakInstance, KeycloakRealm or KeycloakClient"
+        );
+        manifests.assume_secrets().await?;
+
+        let (planner, mut report) = (Planner { manifests, instances, realms, clients }, PlanOutput::default());
+        for (key, instance) in &planner.instances {
+            report
+                .resources
+                .push(planner.instance(key, instance).await.with_context(|| format!("KeycloakInstance {key}"))?);
+        }
+        for key in
+            planner.realms.keys().cloned().chain(planner.clients.values().map(realm_key)).collect::<BTreeSet<_>>()
+        {
+            report.resources.extend(planner.realm(&key).await.with_context(|| format!("KeycloakRealm {key}"))?);
+        }
+        match self.output {
+            Output::Text => write!(anstream::stdout(), "{report}")?,
+            Output::Json => writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(&report)?)?,
+        }
+        Ok(report.exit_code())
+    }
+}
+
+impl Planner<'_> {
+    async fn instance(&self, key: &Key, stored: &Stored<KeycloakInstance>) -> anyhow::Result<ResourceChanges> {
+        let (forecast, children) = crate::controller::instance::forecast(self.manifests.context, stored).await?;
+        let version = forecast.target.map(|release| release.name);
+        Ok(ResourceChanges {
+            kind: "KeycloakInstance",
+            name: key.to_string(),
+            problems: (forecast.effect == Effect::Blocked)
+                .then(|| "The operator would not apply this.".to_owned())
+                .into_iter()
+                .collect(),
+            instance: Some(InstanceEffect { version, effect: forecast.effect.to_string(), why: forecast.why }),
+            changes: children.into_iter().map(|(action, object)| Line::new(action, object)).collect(),
+            reported: Vec::new(),
+        })
+    }
+
+    /// The realm if it is in the files, and those of its clients that are.
+    async fn realm(&self, key: &Key) -> anyhow::Result<Vec<ResourceChanges>> {
+        let context = self.manifests.context;
+        let realm = match self.realms.get(key) {
+            Some(realm) => realm.clone(),
+            None => self.manifests.in_cluster(key).await?.context("it is neither in the input nor in the cluster")?,
+        };
+        let spec = realm.spec.as_ref().map_err(|why| anyhow!("{why}"))?;
+        let mut prepared = Vec::new();
+        if self.realms.contains_key(key) {
+            prepared.push(("KeycloakRealm", key, prepare::realm(context, &realm).await?));
+        }
+        for (name, client) in self.clients.iter().filter(|(_, client)| realm_key(client) == *key) {
+            prepared.push(("KeycloakClient", name, prepare::client(context, client, spec).await?));
+        }
+        let (mut entries, mut declarations) = (Vec::new(), Vec::new());
+        for (kind, name, declaration) in prepared {
+            let entry = ResourceChanges { kind, name: name.to_string(), ..ResourceChanges::default() };
+            match declaration {
+                Ok(declaration) => declarations.push((entry, declaration)),
+                Err(problem) => entries.push(ResourceChanges { problems: vec![problem.message], ..entry }),
+            }
+        }
+        let (compared, mut declarations): (Vec<ResourceChanges>, Vec<Declaration>) = declarations.into_iter().unzip();
+
+        let (name, claim, connection) =
+            (realm_name(key, spec), prepare::realm_claim(&realm), self.connect(key, spec).await?);
+        let server = connection.as_ref().map(|connection| &*connection.server);
+        let live = match server {
+            Some(server) => read::for_declarations(server, name, &Vec::from_iter(&declarations), read::PAGE).await?.0,
+            None => Live::new(name, serde_json::Value::Null),
+        };
+        let mut rivals = HashSet::new();
+        for root in declarations.iter().map(|declaration| &declaration.claim.root) {
+            if let Some(owner) = ownership::owner(&live, root)
+                && self.claims(&owner, name, root).await?
+            {
+                rivals.insert(owner);
+            }
+        }
+        let runs = dry_run(server, live, &claim, &mut declarations, |owner, _| rivals.contains(owner)).await?;
+        entries.extend(compared.into_iter().zip(runs).map(|(entry, run)| ResourceChanges {
+            changes: run.changes.iter().map(Line::from).collect(),
+            reported: run.reported,
+            problems: run.problems.into_iter().map(|problem| problem.message).collect(),
+            ..entry
+        }));
+        Ok(entries)
+    }
+
+    /// `None` for an instance that is yet to be made.
+    async fn connect(&self, realm: &Key, spec: &RealmSpec) -> anyhow::Result<Option<Connection>> {
+        let context = self.manifests.context;
+        let key = match (&spec.external, &spec.instance_ref) {
+            (Some(external), None) => {
+                return connect::to_external(context, realm, external)
+                    .await?
+                    .map(Some)
+                    .map_err(|problem| anyhow!(problem.message));
+            }
+            (None, Some(instance)) => realm.sibling(&instance.name),
+            _ => anyhow::bail!("set exactly one of instanceRef and external"),
+        };
+        let Some(stored) = self.manifests.in_cluster::<KeycloakInstance>(&key).await? else {
+            ensure!(
+                self.instances.contains_key(&key),
+                "the KeycloakInstance {key} is neither in the input nor in the cluster"
+            );
+            return Ok(None);
+        };
+        let instance = Instance::of(&stored).map_err(|why| anyhow!(why))?;
+        let url = forward::open(context, &instance).await?;
+        let server =
+            crate::controller::instance::connect(context, &instance, url.clone(), &Task::Realm(realm.clone())).await?;
+        Ok(Some(Connection { server: server.map_err(|why| anyhow!(why))?, public_url: url }))
+    }
+
+    /// Whether the resource that owns `root` is still there to claim it.
+    async fn claims(&self, owner: &Key, realm: &str, root: &Address) -> anyhow::Result<bool> {
+        Ok(if *root == Address::REALM {
+            let other = self.manifests.in_cluster::<KeycloakRealm>(owner).await?;
+            other.is_some_and(|other| other.spec.ok().is_none_or(|spec| realm_name(owner, &spec) == realm))
+        } else {
+            let other = self.manifests.in_cluster::<KeycloakClient>(owner).await?;
+            other.is_some_and(|other| other.spec.ok().is_none_or(|spec| client_id(owner, &spec) == root.name()))
+        })
+    }
+}

@@ -1,0 +1,145 @@
+//! The operator's own way in to an instance: the admin Secret and the service client.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::Secret;
+use kube::api::PostParams;
+use secrecy::ExposeSecret;
+use serde::de::IgnoredAny;
+use states::{Obstacle, Reason};
+
+use super::render::{Instance, SecretValues};
+use crate::api::OPERATOR;
+use crate::api::reference::SecretKeyRef;
+use crate::api::secrets;
+use crate::keycloak::{self, Credentials, Endpoint, Path, Server, Trust};
+use crate::runtime::Context;
+use crate::runtime::queue::Task;
+
+pub const LOCKED_OUT: &str = "LockedOut";
+
+pub struct AccessProblem {
+    pub reason: &'static str,
+    pub message: String,
+    pub retry: Duration,
+}
+
+/// The keys that the admin Secret must hold and does not, with fresh values.
+fn missing_values(instance: &Instance, secret: Option<&Secret>) -> BTreeMap<String, ByteString> {
+    let client = [("client-id", OPERATOR.to_owned()), ("client-secret", secrets::generate())];
+    let user =
+        instance.spec.admin.is_none().then(|| [("username", "admin".to_owned()), ("password", secrets::generate())]);
+    let present = secret.map(secrets::data).unwrap_or_default();
+    let missing = client.into_iter().chain(user.into_iter().flatten()).filter(|(key, _)| !present.contains_key(key));
+    missing.map(|(key, value)| (key.to_owned(), ByteString(value.into_bytes()))).collect()
+}
+
+/// A restored Secret that is complete is used as it is, whatever its labels.
+pub fn conflict(instance: &Instance, values: &SecretValues) -> Option<Obstacle> {
+    let name = instance.admin_secret_name();
+    let secret = values.get(&name)?;
+    let message = format!(
+        "The Secret {name} exists and is not this instance's. \
+         If it holds your admin, name it in spec.admin.credentialsSecretRef; otherwise remove it."
+    );
+    let foreign = !instance.owns(&secret.metadata) && !missing_values(instance, Some(secret)).is_empty();
+    foreign.then(|| Obstacle::new(Reason::Conflict, message))
+}
+
+pub async fn provide_secret(context: &Context, instance: &Instance<'_>) -> kube::Result<()> {
+    let key = instance.key.sibling(&instance.admin_secret_name());
+    let live = context.secrets.get(&key, &Task::Instance(instance.key.clone())).await?;
+    let missing = missing_values(instance, live.as_ref());
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let (api, params) = (context.cluster.api::<Secret>(&key), PostParams::default());
+    let mut secret = live.clone().unwrap_or(Secret { metadata: instance.lasting(&key.name), ..Secret::default() });
+    secret.data.get_or_insert_default().extend(missing);
+    let written = if live.is_some() {
+        api.replace(&key.name, &params, &secret).await
+    } else {
+        api.create(&params, &secret).await
+    };
+    context.secrets.forget(&key);
+    written.map(drop)
+}
+
+/// The instance's server at `url`, as the operator's service client. The inner error is a message for people.
+pub async fn connect(
+    context: &Context,
+    instance: &Instance<'_>,
+    url: String,
+    reader: &Task,
+) -> kube::Result<Result<Arc<Server>, String>> {
+    let credentials = pair(context, instance, instance.service_client(), reader).await?;
+    let endpoint = Endpoint { url, ..endpoint(context, instance, reader).await? };
+    Ok(credentials.and_then(|[id, secret]| {
+        let credentials = Credentials::Client { id, secret: secret.into() };
+        context.servers.get(&endpoint, credentials).map_err(|error| error.to_string())
+    }))
+}
+
+/// Logs in as the service client. If that is refused, repairs it as the admin.
+pub async fn check(context: &Context, instance: &Instance<'_>) -> kube::Result<Result<(), AccessProblem>> {
+    let reader = Task::Instance(instance.key.clone());
+    let waiting = |message| AccessProblem { reason: "Unreachable", message, retry: Duration::from_secs(5) };
+    let client = pair(context, instance, instance.service_client(), &reader).await?;
+    let admin = pair(context, instance, [instance.admin().username(), instance.admin().password()], &reader).await?;
+    let ([id, secret], [username, password]) = match (client, admin) {
+        (Ok(client), Ok(admin)) => (client, admin),
+        (Err(message), _) | (_, Err(message)) => return Ok(Err(waiting(message))),
+    };
+    let endpoint = endpoint(context, instance, &reader).await?;
+    let secret: secrecy::SecretString = secret.into();
+    let attempt = async {
+        let server = context.servers.get(&endpoint, Credentials::Client { id: id.clone(), secret: secret.clone() })?;
+        match server.get::<IgnoredAny>(&Path::realm("master").at("roles/admin")).await {
+            Err(keycloak::Error::Denied(_) | keycloak::Error::Refused { status: 403, .. }) => {
+                let admin =
+                    context.servers.get(&endpoint, Credentials::Password { username, password: password.into() })?;
+                keycloak::ensure_service_client(&admin, &id, secret.expose_secret()).await
+            }
+            other => other.map(drop),
+        }
+    };
+    Ok(attempt.await.map_err(|error| match error {
+        keycloak::Error::Unreachable(_) | keycloak::Error::BadReply(_) => waiting(error.to_string()),
+        _ => locked_out(instance, &error),
+    }))
+}
+
+fn locked_out(instance: &Instance, error: &keycloak::Error) -> AccessProblem {
+    let (own, admin) = (instance.admin_secret_name(), instance.admin().name);
+    let message = format!(
+        "Neither the client in the Secret {own} nor the admin in {admin} can administer this server ({error}). \
+         Restore the Secret, or name a working admin in spec.admin.credentialsSecretRef. \
+         With no admin left, make one with `kc.sh bootstrap-admin user`: see \"Lost admin credentials\" in the runbook."
+    );
+    AccessProblem { reason: LOCKED_OUT, message, retry: Duration::from_secs(60) }
+}
+
+async fn pair(
+    context: &Context,
+    instance: &Instance<'_>,
+    [first, second]: [SecretKeyRef; 2],
+    reader: &Task,
+) -> kube::Result<Result<[String; 2], String>> {
+    let first = context.secrets.text(&instance.key, &first, reader).await?;
+    let second = context.secrets.text(&instance.key, &second, reader).await?;
+    Ok(first.and_then(|first| Ok([first, second?])))
+}
+
+async fn endpoint(context: &Context, instance: &Instance<'_>, reader: &Task) -> kube::Result<Endpoint> {
+    let mut pem = String::new();
+    if let Some(tls) = &instance.spec.tls {
+        for key in ["tls.crt", "ca.crt"] {
+            let at = SecretKeyRef::new(&tls.secret_ref.name, key);
+            pem += &(context.secrets.text(&instance.key, &at, reader).await?.unwrap_or_default() + "\n");
+        }
+    }
+    Ok(Endpoint { url: instance.internal_url(), trust: Trust::Only { pem, public_host: instance.public_host() } })
+}

@@ -1,0 +1,84 @@
+//! Carries out a plan. Each write is fenced by what the reconcile observed.
+
+use jiff::Timestamp;
+use k8s_openapi::api::apps::v1::StatefulSet;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use kube::ResourceExt;
+use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
+use serde_json::json;
+use states::{Plan, WorkloadPlan};
+
+use super::observe::World;
+use super::render::{Instance, STARTED};
+use super::{ReconcileError, access, children};
+use crate::runtime::Context;
+use crate::runtime::cluster::ignore_missing;
+
+pub async fn carry_out(
+    context: &Context,
+    instance: &Instance<'_>,
+    world: &World,
+    plan: &Plan,
+) -> Result<(), ReconcileError> {
+    if plan.provide {
+        access::provide_secret(context, instance).await?;
+        provide_volume(context, instance).await?;
+        let due = world.children.changes.iter().filter(|change| !plan.only_add || change.adds());
+        children::apply(context, instance, due, false).await?;
+    }
+    let pods = context.cluster.api::<Pod>(&instance.key);
+    for pod in world.pods.iter().filter(|pod| plan.delete_pods.contains(&pod.name_any())) {
+        // Its successor has the same name.
+        let same_pod = DeleteParams::default().preconditions(Preconditions { uid: pod.uid(), resource_version: None });
+        ignore_missing(pods.delete(&pod.name_any(), &same_pod).await)?;
+    }
+    if let Some(workload) = &plan.workload {
+        write_workload(context, instance, world.set.as_ref(), workload, false).await?;
+    }
+    create_guard(context, instance, plan, false).await?;
+    if let Some(name) = &plan.start_standby {
+        let start = json!({"metadata": {"annotations": {STARTED: Timestamp::now().to_string()}}});
+        pods.patch(name, &PatchParams::default(), &Patch::Merge(start)).await?;
+    }
+    Ok(())
+}
+
+pub async fn create_guard(
+    context: &Context,
+    instance: &Instance<'_>,
+    plan: &Plan,
+    dry_run: bool,
+) -> Result<(), ReconcileError> {
+    if let Some((guard, server)) = &plan.create_guard {
+        let pod = instance.guard_pod(*guard, server, Timestamp::now()).map_err(ReconcileError::Unreadable)?;
+        context.cluster.api(&instance.key).create(&PostParams { dry_run, ..PostParams::default() }, &pod).await?;
+    }
+    Ok(())
+}
+
+pub async fn write_workload(
+    context: &Context,
+    instance: &Instance<'_>,
+    live: Option<&StatefulSet>,
+    plan: &WorkloadPlan,
+    dry_run: bool,
+) -> Result<(), ReconcileError> {
+    let wanted = instance.stateful_set(live, plan).map_err(ReconcileError::Unreadable)?;
+    let (api, params) = (context.cluster.api(&instance.key), PostParams { dry_run, ..PostParams::default() });
+    match live {
+        Some(live) if *live == wanted => {}
+        Some(_) => drop(api.replace(&instance.key.name, &params, &wanted).await?),
+        None => drop(api.create(&params, &wanted).await?),
+    }
+    Ok(())
+}
+
+async fn provide_volume(context: &Context, instance: &Instance<'_>) -> kube::Result<()> {
+    let api = context.cluster.api::<PersistentVolumeClaim>(&instance.key);
+    if let Some(volume) = instance.volume()
+        && api.get_opt(&volume.name_any()).await?.is_none()
+    {
+        api.create(&PostParams::default(), &volume).await?;
+    }
+    Ok(())
+}

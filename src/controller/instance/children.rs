@@ -1,0 +1,122 @@
+//! One way to keep every kind of child in line with the spec.
+
+use futures::future::join_all;
+use kube::api::{ApiResource, DeleteParams, DynamicObject, ListParams, Patch, PatchParams};
+use kube::{Api, ResourceExt};
+use serde_json::{Value, json};
+use states::{Obstacle, Reason};
+
+use super::render::{CHILD_KINDS, Instance};
+use crate::api::OPERATOR;
+use crate::engine::change::Action;
+use crate::runtime::Context;
+use crate::runtime::cluster::ignore_missing;
+
+#[derive(Default)]
+pub struct Children {
+    pub changes: Vec<ChildWrite>,
+    /// The kinds that the spec wants and the cluster does not have.
+    pub missing_apis: Vec<String>,
+}
+
+pub enum ChildWrite {
+    Apply { resource: ApiResource, object: Box<DynamicObject>, exists: bool },
+    Delete(ApiResource, String),
+}
+
+impl ChildWrite {
+    pub fn adds(&self) -> bool {
+        matches!(self, Self::Apply { exists: false, .. })
+    }
+
+    pub fn describe(&self) -> (Action, String) {
+        match self {
+            Self::Apply { resource, object, exists } => (
+                if *exists { Action::Update } else { Action::Create },
+                format!("{} {:?}", resource.kind, object.name_any()),
+            ),
+            Self::Delete(resource, name) => (Action::Remove, format!("{} {name:?}", resource.kind)),
+        }
+    }
+}
+
+pub async fn compare(context: &Context, instance: &Instance<'_>) -> kube::Result<Result<Children, Obstacle>> {
+    let (mut changes, mut missing_apis) = (Vec::new(), Vec::new());
+    let labelled = ListParams::default().labels(&instance.selector_text());
+    let list = async |resource: ApiResource| api(context, instance, &resource).list(&labelled).await;
+    let lists = join_all(CHILD_KINDS.iter().map(|kind| list(kind.resource()))).await;
+    for (kind, list) in CHILD_KINDS.iter().zip(lists) {
+        let (resource, wanted) = (kind.resource(), kind.objects(instance));
+        let api = api(context, instance, &resource);
+        let mut live = match list {
+            Err(kube::Error::Api(status)) if status.code == 404 || (status.code == 403 && wanted.is_empty()) => {
+                missing_apis.extend(wanted.first().map(|_| format!("{} ({})", resource.kind, resource.api_version)));
+                continue;
+            }
+            list => list?.items,
+        };
+        for object in wanted {
+            let name = object.name_any();
+            let ours = match live.iter().position(|old| old.name_any() == name) {
+                Some(index) => Some(live.swap_remove(index)),
+                None => match api.get_opt(&name).await? {
+                    Some(other) if !instance.controls(&other.metadata) => {
+                        return Ok(Err(conflict(&resource.kind, &name)));
+                    }
+                    unlabelled => unlabelled,
+                },
+            };
+            // The items of a list do not name their kind.
+            let (types, exists) = (object.types.clone(), ours.is_some());
+            if !ours.is_some_and(|ours| covers(&json!(DynamicObject { types, ..ours }), &json!(object))) {
+                changes.push(ChildWrite::Apply { resource: resource.clone(), object: object.into(), exists });
+            }
+        }
+        // Tools copy labels, so only what the instance also owns is removed.
+        let surplus = live.iter().filter(|old| instance.controls(&old.metadata));
+        changes.extend(surplus.map(|old| ChildWrite::Delete(resource.clone(), old.name_any())));
+    }
+    Ok(Ok(Children { changes, missing_apis }))
+}
+
+pub async fn apply(
+    context: &Context,
+    instance: &Instance<'_>,
+    changes: impl IntoIterator<Item = &ChildWrite>,
+    dry_run: bool,
+) -> kube::Result<()> {
+    for change in changes {
+        match change {
+            ChildWrite::Apply { resource, object, .. } => {
+                let params = PatchParams { dry_run, ..PatchParams::apply(OPERATOR).force() };
+                api(context, instance, resource).patch(&object.name_any(), &params, &Patch::Apply(object)).await?;
+            }
+            ChildWrite::Delete(resource, name) => {
+                let params = DeleteParams { dry_run, ..DeleteParams::default() };
+                ignore_missing(api(context, instance, resource).delete(name, &params).await)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn conflict(kind: &str, name: &str) -> Obstacle {
+    let message = format!("The {kind} {name} exists and is not this instance's. Remove it, or choose another name.");
+    Obstacle::new(Reason::Conflict, message)
+}
+
+fn api(context: &Context, instance: &Instance<'_>, resource: &ApiResource) -> Api<DynamicObject> {
+    Api::namespaced_with(context.cluster.0.clone(), &instance.key.namespace, resource)
+}
+
+/// Whether `live` says all that `wanted` does. It may say more: defaults, and what others have added.
+fn covers(live: &Value, wanted: &Value) -> bool {
+    match (live, wanted) {
+        (_, Value::Null) => true,
+        (Value::Object(_), Value::Object(wanted)) => wanted.iter().all(|(field, value)| covers(&live[field], value)),
+        (Value::Array(live), Value::Array(wanted)) => {
+            live.len() == wanted.len() && live.iter().zip(wanted).all(|(live, wanted)| covers(live, wanted))
+        }
+        _ => live == wanted,
+    }
+}

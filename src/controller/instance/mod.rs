@@ -1,0 +1,138 @@
+//! The KeycloakInstance controller. One reconcile observes, steps, persists and acts; `states` decides.
+
+mod access;
+mod act;
+mod children;
+mod diagnosis;
+mod history;
+mod observe;
+mod record;
+pub mod render;
+mod status;
+mod termination_message;
+mod triggers;
+mod window;
+
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+
+pub use self::access::connect;
+use self::render::Instance;
+pub use self::status::{is_down_on_purpose, state};
+pub use self::triggers::follow;
+use crate::api::Key;
+use crate::api::instance::KeycloakInstance;
+use crate::api::status::Standing;
+use crate::api::stored::Stored;
+use crate::engine::change::Action;
+use crate::runtime::Context;
+use crate::runtime::cluster::{explain, is_race};
+use crate::runtime::gate::{Switch, Turn};
+use crate::runtime::metrics::METRICS;
+
+const DEADLINE: Duration = Duration::from_secs(90);
+const RETRY: Duration = Duration::from_secs(5);
+const RETRY_AFTER_RACE: Duration = Duration::from_millis(100);
+const LOOK_FOR_API: Duration = Duration::from_secs(15);
+
+static RECONCILES: Semaphore = Semaphore::const_new(16);
+
+#[derive(Debug, thiserror::Error)]
+enum ReconcileError {
+    #[error("The API server refuses, or does not answer: {}", explain(.0))]
+    Api(#[from] kube::Error),
+    /// Stops the reconcile before the machine can run.
+    #[error("{0}")]
+    Unreadable(String),
+    #[error("The API server did not answer in time.")]
+    Timeout,
+}
+
+/// Says when the instance is due again.
+pub async fn reconcile(context: &Context, key: &Key) -> Option<Duration> {
+    let _permit = RECONCILES.acquire().await;
+    let error = match timeout(DEADLINE, Box::pin(reconcile_once(context, key))).await {
+        Ok(Ok(again)) => return again,
+        Ok(Err(ReconcileError::Api(error))) if is_race(&error) => return Some(RETRY_AFTER_RACE),
+        Ok(Err(error)) => error,
+        Err(_) => ReconcileError::Timeout,
+    };
+    if !matches!(error, ReconcileError::Unreadable(_)) {
+        METRICS.count_failed_reconcile("instance");
+    }
+    tracing::warn!(instance = %key, %error, "the reconcile failed");
+    let _ = timeout(RETRY, Box::pin(report(context, key, &error))).await;
+    Some(RETRY)
+}
+
+/// What the operator would do with `stored`, and the other objects that it would write.
+pub async fn forecast(
+    context: &Context,
+    stored: &Stored<KeycloakInstance>,
+) -> anyhow::Result<(states::Forecast, Vec<(Action, String)>)> {
+    let instance = Instance::of(stored).map_err(ReconcileError::Unreadable)?;
+    // Observed as if paused, it tries out no write, so the right to read is enough.
+    let world = observe::world(context, stored, &instance, Some(String::new())).await?;
+    let children = world.children.changes.iter().map(children::ChildWrite::describe).collect();
+    Ok((states::forecast(&states::Observation { pause: None, ..world.seen }), children))
+}
+
+async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>, ReconcileError> {
+    let Some(mut stored) = context.cluster.api::<Stored<KeycloakInstance>>(key).get_opt(&key.name).await? else {
+        return Ok(None);
+    };
+    let pause = match context.settings.turn(Switch::Instances, &stored.metadata) {
+        // Kubernetes collects what the instance owns.
+        Turn::Delete => return Ok(None),
+        Turn::Paused(message) => Some(message.to_owned()),
+        Turn::Work => None,
+    };
+    let read = stored.clone();
+    let instance = Instance::of(&read).map_err(ReconcileError::Unreadable)?;
+
+    let mut world = observe::world(context, &read, &instance, pause).await?;
+    let (mut state, mut plan) = states::step(status::state(&read.status), &world.seen);
+    if let Some(refusal) = observe::refusal(context, &instance, &plan).await? {
+        world.seen.refusal = Some(refusal);
+        (state, plan) = states::step(status::state(&read.status), &world.seen);
+    }
+    let access = if plan.check_access { Some(access::check(context, &instance).await?) } else { None };
+
+    let next = status::next(&read, &instance, (state, &plan), &world, access.as_ref());
+    context.cluster.store_status(&mut stored, next).await?;
+    for upgrade in history::decided(&read.status.upgrades, &stored.status.upgrades) {
+        METRICS.count_upgrade(&upgrade.strategy, &upgrade.result);
+    }
+    for event in &plan.events {
+        context.cluster.announce(&stored, event.warning, &event.reason.to_string(), &event.message).await;
+    }
+    if let Some(Err(problem)) = &access
+        && problem.reason == access::LOCKED_OUT
+        && status::is_news(&read.status, problem)
+    {
+        context.cluster.announce(&stored, true, problem.reason, &problem.message).await;
+    }
+    record::store(context, &instance, world.record.as_ref(), &plan.record).await?;
+
+    act::carry_out(context, &instance, &world, &plan).await?;
+    let again = access.and_then(Result::err).map_or(plan.recheck, |problem| problem.retry);
+    Ok(Some(if world.children.missing_apis.is_empty() { again } else { again.min(LOOK_FOR_API) }))
+}
+
+/// A reconcile that failed must not leave an older status standing as the truth.
+async fn report(context: &Context, key: &Key, error: &ReconcileError) -> kube::Result<()> {
+    let mut stored = context.cluster.api::<Stored<KeycloakInstance>>(key).get(&key.name).await?;
+    let mut status = stored.status.clone();
+    let (standing, phase, reason) = match error {
+        ReconcileError::Unreadable(_) => {
+            status::enter(&mut status.summary, states::State::Failed);
+            (Standing::Stalled, "Failed", "Unreadable")
+        }
+        _ => (Standing::Reconciling, stored.summary().phase.as_deref().unwrap_or("Pending"), "ApiError"),
+    };
+    status.summary.observe(stored.metadata.generation, if phase == "Ready" { "Pending" } else { phase });
+    status.summary.stand(standing, reason, &error.to_string());
+    context.cluster.store_status(&mut stored, status).await
+}

@@ -1,0 +1,265 @@
+//! Gathers what one reconcile needs to know. Every read is live, and the pods are read last.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use k8s_openapi::api::apps::v1::StatefulSet;
+use k8s_openapi::api::core::v1::{ConfigMap, Event, Pod};
+use kube::api::ListParams;
+use kube::{Api, ResourceExt};
+use states::{
+    Config, GuardPod, Guards, Observation, Obstacle, Plan, Reason, Release, Revision, Version, VersionRequest,
+    Workload, WorkloadPlan,
+};
+
+use super::children::{self, ChildWrite, Children};
+use super::render::{self, Inputs, Instance, STARTED};
+use super::{ReconcileError, access, act, diagnosis, record, status, termination_message, window};
+use crate::api::digest::digest;
+use crate::api::instance::KeycloakInstance;
+use crate::api::stored::Stored;
+use crate::api::upgrade::UpgradeStrategy;
+use crate::api::version_map::{DEFAULT_MAP, KeycloakVersionMap};
+use crate::api::{ALLOW_DOWNGRADE, RECONCILE_FORCE};
+use crate::runtime::Context;
+use crate::runtime::queue::Task;
+
+/// By validation, a quota or a policy.
+const REFUSED: [u16; 3] = [400, 403, 422];
+
+/// The observation, and the objects behind it, whose versions fence the writes.
+pub struct World {
+    pub seen: Observation,
+    pub record: Option<ConfigMap>,
+    pub set: Option<StatefulSet>,
+    pub pods: Vec<Pod>,
+    pub children: Children,
+}
+
+pub async fn world(
+    context: &Context,
+    stored: &Stored<KeycloakInstance>,
+    instance: &Instance<'_>,
+    pause: Option<String>,
+) -> Result<World, ReconcileError> {
+    let (cluster, key) = (&context.cluster, &instance.key);
+    let mut spec = spec(stored, instance);
+    let map = match spec.request {
+        VersionRequest::Named(_) => Api::<KeycloakVersionMap>::all(cluster.0.clone()).get_opt(DEFAULT_MAP).await?,
+        VersionRequest::Image(_) => None,
+    };
+    let record = cluster.api::<ConfigMap>(key).get_opt(&instance.record_name()).await?;
+    let children = children::compare(context, instance).await?;
+    let found = cluster.api::<StatefulSet>(key).get_opt(&key.name).await?;
+    let set = found.clone().filter(|set| instance.owns(&set.metadata));
+    let inputs = inputs(context, instance, set.as_ref()).await?;
+
+    let conflict = match (&found, &set) {
+        (Some(_), None) => Some(children::conflict("StatefulSet", &key.name)),
+        _ => children.as_ref().err().cloned().or(access::conflict(instance, &inputs.secrets)),
+    };
+    let children = children.unwrap_or_default();
+    let window =
+        instance.spec.upgrade.window.as_ref().map_or(Ok(None), |window| window::closed(window, Timestamp::now()));
+    spec.guards.closed_window = window.clone().unwrap_or_default();
+    let obstacle = conflict.or(window.err().map(|why| Obstacle::new(Reason::InvalidSpec, why)));
+    let config = match obstacle.map_or_else(|| instance.config(&inputs), Err) {
+        Ok(config) if pause.is_none() => try_out(context, instance, set.as_ref(), &children.changes, config).await?,
+        other => other,
+    };
+
+    let mut pods = cluster.api::<Pod>(key).list(&ListParams::default().labels(&instance.selector_text())).await?.items;
+    pods.sort_by_key(|pod| (pod.name_any().len(), pod.name_any()));
+    let api = cluster.api(key);
+    futures::future::join_all(pods.iter_mut().map(|pod| termination_message::complete(&api, pod))).await;
+    let warnings = warnings(context, instance, set.as_ref(), &pods).await?;
+    let evidence = diagnosis::Evidence { warnings: &warnings, secrets: &inputs.secrets, now: Timestamp::now() };
+    let (extra, members): (Vec<_>, Vec<_>) = pods.iter().partition(|pod| render::guard_of(&pod.metadata).is_some());
+    let (standby, guards): (Vec<_>, Vec<_>) =
+        extra.into_iter().partition(|pod| pod.annotations().contains_key(STARTED));
+    let seen = Observation {
+        pause,
+        spec,
+        config,
+        map: map.map(|map| map.spec.into()),
+        record: record.as_ref().map(record::parse).transpose()?.or(stored.status.versions.clone()).unwrap_or_default(),
+        workload: set.as_ref().map(|set| workload(instance, set, members.len(), &evidence)),
+        pods: members.iter().map(|found| pod(found, set.as_ref(), &evidence)).collect(),
+        standby: standby.first().map(|found| pod(found, None, &evidence)),
+        guards: guards.iter().filter_map(|found| guard(found, &evidence)).collect(),
+        refusal: None,
+        was_ready: stored.is_ready(),
+        last_reason: status::reason(&stored.status),
+    };
+    Ok(World { seen, record, set, pods, children })
+}
+
+/// Why the API server would not create the guard's pod that `plan` asks for: a quota, or a policy.
+pub async fn refusal(
+    context: &Context,
+    instance: &Instance<'_>,
+    plan: &Plan,
+) -> Result<Option<String>, ReconcileError> {
+    match act::create_guard(context, instance, plan, true).await {
+        Err(ReconcileError::Api(kube::Error::Api(refusal))) if REFUSED.contains(&refusal.code) => {
+            // It begins with the pod's name, which holds the time and would never let the status rest.
+            let cause = refusal.message.split_once("\" is ").map_or(refusal.message.as_str(), |(_, cause)| cause);
+            Ok(Some(cause.to_owned()))
+        }
+        other => other.map(|()| None),
+    }
+}
+
+fn spec(stored: &Stored<KeycloakInstance>, instance: &Instance) -> states::Spec {
+    let spec = instance.spec;
+    let version = |text: Option<&String>| text.and_then(|text| Version::parse(text));
+    states::Spec {
+        digest: instance.spec_digest(),
+        request: match &spec.image {
+            Some(image) => {
+                VersionRequest::Image(Release::of_image(image, version(spec.image_version.as_ref()), spec.optimized))
+            }
+            None => VersionRequest::Named(spec.version.clone().map(|name| name.0).unwrap_or_default()),
+        },
+        replicas: spec.replicas,
+        needs_build: !spec.providers.is_empty(),
+        strategy: match spec.upgrade.strategy {
+            Some(UpgradeStrategy::Recreate) => states::Strategy::Recreate,
+            Some(UpgradeStrategy::Auto) | None => states::Strategy::Auto,
+        },
+        allow_downgrade: stored
+            .annotations()
+            .get(ALLOW_DOWNGRADE)
+            .is_some_and(|value| value.eq_ignore_ascii_case("true")),
+        existing_version: version(spec.database.as_ref().and_then(|database| database.existing_version.as_ref())),
+        guards: Guards {
+            wanted: instance.wanted_guards(),
+            standby: instance.can_stand_by(),
+            closed_window: None,
+            timeout: spec.upgrade.timeout(),
+            force: stored.annotations().get(RECONCILE_FORCE).cloned().unwrap_or_default(),
+        },
+    }
+}
+
+/// What the spec names, and what the pods that run use.
+async fn inputs(context: &Context, instance: &Instance<'_>, set: Option<&StatefulSet>) -> kube::Result<Inputs> {
+    let (mut inputs, live) = (Inputs::default(), set.and_then(|set| set.spec.as_ref()).map(|spec| &spec.template));
+    let names = instance.secret_uses().into_iter().chain(live.into_iter().flat_map(render::secrets_of));
+    let names = names.map(|used| used.name);
+    for name in names.chain([instance.admin_secret_name()]).collect::<BTreeSet<_>>() {
+        let secret = context.secrets.get(&instance.key.sibling(&name), &Task::Instance(instance.key.clone())).await?;
+        inputs.secrets.extend(secret.map(|secret| (name, secret)));
+    }
+    for name in instance.config_maps() {
+        let map = context.cluster.api::<ConfigMap>(&instance.key).get_opt(&name).await?;
+        inputs.config_maps.extend(map.map(|map| (name, digest(&(map.data, map.binary_data)))));
+    }
+    Ok(inputs)
+}
+
+/// Lets the API server judge what is about to change, so that nothing is stopped for a spec that it would refuse.
+async fn try_out(
+    context: &Context,
+    instance: &Instance<'_>,
+    set: Option<&StatefulSet>,
+    children: &[ChildWrite],
+    config: Config,
+) -> Result<Result<Config, Obstacle>, ReconcileError> {
+    let trial = async {
+        children::apply(context, instance, children, true).await?;
+        if set.is_none_or(|set| template(set).config != config) {
+            let server = Revision { release: Release::of_image("keycloak", None, false), config: config.clone() };
+            let plan = WorkloadPlan { template: Some(server), replicas: 0, upgrade: None, held: false };
+            act::write_workload(context, instance, set, &plan, true).await?;
+        }
+        Ok(())
+    };
+    match trial.await {
+        Ok(()) => Ok(Ok(config)),
+        Err(ReconcileError::Api(kube::Error::Api(refusal))) if REFUSED.contains(&refusal.code) => Ok(Err(
+            Obstacle::new(Reason::InvalidSpec, format!("{}. Correct the spec, or what forbids it.", refusal.message)),
+        )),
+        Err(error) => Err(error),
+    }
+}
+
+/// Some causes are only told in Events: a pod that cannot be created, and a volume that cannot be mounted.
+async fn warnings(
+    context: &Context,
+    instance: &Instance<'_>,
+    set: Option<&StatefulSet>,
+    pods: &[Pod],
+) -> kube::Result<Vec<Event>> {
+    let members = pods.iter().filter(|pod| render::guard_of(&pod.metadata).is_none()).count();
+    let short = set.filter(|set| (members as i32) < replicas(set)).and_then(ResourceExt::uid);
+    let mut warnings = Vec::new();
+    for uid in pods.iter().filter(|pod| diagnosis::has_not_begun(pod)).filter_map(ResourceExt::uid).take(1).chain(short)
+    {
+        let about = ListParams::default().fields(&format!("type=Warning,involvedObject.uid={uid}"));
+        warnings.extend(context.cluster.api::<Event>(&instance.key).list(&about).await?);
+    }
+    Ok(warnings)
+}
+
+fn workload(instance: &Instance, set: &StatefulSet, pods: usize, evidence: &diagnosis::Evidence) -> Workload {
+    let status = set.status.clone().unwrap_or_default();
+    let strategy = set.spec.as_ref().and_then(|spec| spec.update_strategy.as_ref()?.type_.as_deref());
+    Workload {
+        template: template(set),
+        refreshed: set
+            .spec
+            .as_ref()
+            .and_then(|spec| instance.refreshed(&spec.template, &template(set).config, evidence.secrets)),
+        replicas: replicas(set) as u32,
+        upgrade: render::upgrade_of(&set.metadata),
+        held: strategy == Some("OnDelete"),
+        observed: status.observed_generation >= set.metadata.generation,
+        updated_replicas: status.updated_replicas.unwrap_or(0) as u32,
+        revisions_agree: status.update_revision == status.current_revision,
+        diagnosis: evidence.last_warning(&set.metadata).filter(|_| (pods as i32) < replicas(set)),
+    }
+}
+
+fn pod(pod: &Pod, set: Option<&StatefulSet>, evidence: &diagnosis::Evidence) -> states::Pod {
+    let latest = set.and_then(|set| set.status.as_ref()?.update_revision.as_ref());
+    states::Pod {
+        name: pod.name_any(),
+        node: pod.spec.as_ref().and_then(|spec| spec.node_name.clone()),
+        server: render::server_of(&pod.metadata, pod.spec.as_ref()),
+        current: latest.is_some() && pod.labels().get("controller-revision-hash") == latest,
+        ready: diagnosis::condition(pod, "Ready").is_some_and(|ready| ready.status == "True"),
+        terminating: pod.metadata.deletion_timestamp.is_some(),
+        age: age(pod, evidence.now),
+        diagnosis: evidence.diagnosis(pod),
+    }
+}
+
+fn guard(pod: &Pod, evidence: &diagnosis::Evidence) -> Option<GuardPod> {
+    let (guard, spec) = render::guard_of(&pod.metadata)?;
+    Some(GuardPod {
+        name: pod.name_any(),
+        guard,
+        made_for: (render::server_of(&pod.metadata, pod.spec.as_ref()), spec),
+        terminating: pod.metadata.deletion_timestamp.is_some(),
+        age: age(pod, evidence.now),
+        outcome: evidence.outcome(pod, guard),
+    })
+}
+
+/// A standby's begins when it is told to serve.
+fn age(pod: &Pod, now: Timestamp) -> Duration {
+    let started = pod.annotations().get(STARTED).and_then(|time| time.parse().ok());
+    let since = started.or(pod.creation_timestamp().map(|created| created.0));
+    since.and_then(|since| now.duration_since(since).try_into().ok()).unwrap_or_default()
+}
+
+fn template(set: &StatefulSet) -> Revision {
+    let template = set.spec.as_ref().map(|spec| spec.template.clone()).unwrap_or_default();
+    render::server_of(&template.metadata.unwrap_or_default(), template.spec.as_ref())
+}
+
+fn replicas(set: &StatefulSet) -> i32 {
+    set.spec.as_ref().and_then(|spec| spec.replicas).unwrap_or(1)
+}

@@ -1,0 +1,107 @@
+//! From a step's outcome to the status, and back. Pure.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use states::{Plan, Reason, State};
+
+use super::access::AccessProblem;
+use super::history;
+use super::observe::World;
+use super::render::Instance;
+use crate::api::ALLOW_DOWNGRADE;
+use crate::api::instance::{InstanceStatus, KeycloakInstance};
+use crate::api::status::{Standing, Summary};
+use crate::api::stored::Stored;
+
+const STATE: &str = "State";
+const AVAILABLE: &str = "Available";
+const UPGRADE_IN_PROGRESS: &str = "UpgradeInProgress";
+const DOWNGRADE_ALLOWED: &str = "DowngradeAllowed";
+const API_MISSING: &str = "ApiMissing";
+const ADMIN_ACCESS: &str = "AdminAccess";
+
+pub fn state(status: &InstanceStatus) -> State {
+    status.summary.condition(STATE).and_then(|state| state.reason.parse().ok()).unwrap_or_default()
+}
+
+pub fn enter(summary: &mut Summary, state: State) {
+    // Always true, so its time would never move: it should tell since when the state holds.
+    summary.conditions.retain(|condition| condition.type_ != STATE || condition.reason == state.to_string());
+    summary.set(STATE, true, &state.to_string(), "");
+}
+
+/// Whether a server that does not answer is to be expected: it has never run, or its pods are being replaced.
+pub fn is_down_on_purpose(stored: &Stored<KeycloakInstance>) -> bool {
+    let status = &stored.status;
+    // The Service takes a moment to lead to a pod that has just become ready.
+    let available = status.summary.condition(AVAILABLE).filter(|available| available.status == "True");
+    available.is_some_and(|available| Timestamp::now() < available.last_transition_time.0 + Duration::from_secs(20))
+        || status.observed_version.is_none()
+        || status.summary.is(UPGRADE_IN_PROGRESS)
+        || status.summary.observed_generation != stored.metadata.generation
+        || state(status) == State::RollingUpdate
+}
+
+/// Read from a condition that a failed reconcile leaves alone, so that Events are not repeated after one.
+pub fn reason(status: &InstanceStatus) -> Option<Reason> {
+    status.summary.condition(UPGRADE_IN_PROGRESS)?.reason.parse().ok()
+}
+
+pub fn next(
+    stored: &Stored<KeycloakInstance>,
+    instance: &Instance,
+    (state, plan): (State, &Plan),
+    world: &World,
+    access: Option<&Result<(), AccessProblem>>,
+) -> InstanceStatus {
+    let (report, mut summary) = (&plan.report, stored.summary().clone());
+    let (reason, message) = (report.reason.to_string(), &report.message);
+    let (phase, standing) = match state {
+        State::Pending | State::VersionResolutionPending => ("Pending", Standing::Reconciling),
+        State::RollingUpdate => ("RollingUpdate", Standing::Reconciling),
+        State::Draining | State::Recreating => ("UpgradeInProgress", Standing::Reconciling),
+        State::Ready => ("Ready", Standing::Ready),
+        State::Paused => ("Paused", Standing::Paused { ready: report.ready }),
+        State::Failed => ("Failed", Standing::Stalled),
+    };
+    summary.observe(stored.metadata.generation, phase);
+    summary.stand(standing, &reason, message);
+    enter(&mut summary, state);
+    summary.set(UPGRADE_IN_PROGRESS, report.upgrading, &reason, if report.upgrading { message } else { "" });
+    match &report.serving_version {
+        Some(version) => summary.set(AVAILABLE, true, "Serving", &format!("Keycloak {version} serves.")),
+        None => summary.set(AVAILABLE, false, "NothingServes", "No pod is ready."),
+    }
+    let reminder = format!("The annotation {ALLOW_DOWNGRADE} is set. Remove it once the downgrade is done.");
+    summary.flag(DOWNGRADE_ALLOWED, world.seen.spec.allow_downgrade.then_some(("Annotated", &reminder)));
+    let missing = world.children.missing_apis.join(" and no ");
+    let advice = format!("The cluster has no {missing}. Install the CRD, or switch that off in the spec.");
+    summary.flag(API_MISSING, (!missing.is_empty()).then_some(("NotInstalled", &advice)));
+    match access {
+        Some(Ok(())) => summary.set(ADMIN_ACCESS, true, "LoggedIn", ""),
+        Some(Err(problem)) => summary.set(ADMIN_ACCESS, false, problem.reason, &problem.message),
+        None => {}
+    }
+    InstanceStatus {
+        summary,
+        host: instance.public_host().or(Some(instance.service_host())),
+        // The old pods keep their address while a drain waits.
+        url: stored.status.url.clone().filter(|_| plan.only_add).or(Some(instance.internal_url())),
+        admin_secret_name: Some(instance.admin_secret_name()),
+        replicas: world.seen.pods.len().try_into().ok(),
+        selector: Some(instance.server_selector_text()),
+        ready_replicas: Some(report.serving_replicas.into()),
+        serving_version: report.serving_version.clone(),
+        observed_version: report.converged_version.clone().or(stored.status.observed_version.clone()),
+        target_version: report.target_version.clone(),
+        next_version: report.next_version.clone(),
+        upgrades: history::next(&stored.status, state, report, Timestamp::now()),
+        versions: Some(plan.record.clone()),
+    }
+}
+
+/// Whether the stored status does not tell of `problem` yet.
+pub fn is_news(status: &InstanceStatus, problem: &AccessProblem) -> bool {
+    status.summary.condition(ADMIN_ACCESS).is_none_or(|access| access.reason != problem.reason)
+}

@@ -1,0 +1,77 @@
+//! Turns resources into declarations, with the values of their Secrets.
+
+use kube::ResourceExt;
+
+use super::credentials_secret;
+use crate::api::client::KeycloakClient;
+use crate::api::realm::{KeycloakRealm, RealmSpec};
+use crate::api::stored::{ResourceKind, Stored};
+use crate::api::{Key, secrets};
+use crate::engine::address::Address;
+use crate::engine::declaration::{Declaration, Past, client_id};
+use crate::engine::desired::SecretValue;
+use crate::engine::kinds::Kind;
+use crate::engine::ownership::Claim;
+use crate::engine::problem::{Cause, Problem};
+use crate::runtime::Context;
+use crate::runtime::queue::Task;
+
+type Prepared = kube::Result<Result<Declaration, Problem>>;
+
+pub async fn realm(context: &Context, realm: &Stored<KeycloakRealm>) -> Prepared {
+    let key = Key::of(realm);
+    let declaration = spec(realm).and_then(|spec| Declaration::realm(&key, spec, past(realm, realm.status.id.clone())));
+    with_secrets(context, declaration, &Task::Realm(key)).await
+}
+
+pub async fn client(context: &Context, client: &Stored<KeycloakClient>, realm: &RealmSpec) -> Prepared {
+    let (key, reader) = (Key::of(client), Task::Realm(super::realm_key(client)));
+    let declaration =
+        spec(client).and_then(|spec| Declaration::client(&key, spec, realm, past(client, client.status.id.clone())));
+    let mut declaration = with_secrets(context, declaration, &reader).await?;
+    if let Ok(prepared) = &mut declaration {
+        let secret = context.secrets.get(&credentials_secret::key(client), &reader).await?;
+        match credentials_secret::held(client, secret.as_ref()) {
+            Ok(held) => prepared.secret.held = held,
+            Err(problem) => return Ok(Err(problem)),
+        }
+    }
+    Ok(declaration)
+}
+
+/// Enough to tell whether the realm in Keycloak is this resource's.
+pub fn realm_claim(realm: &Stored<KeycloakRealm>) -> Claim {
+    Claim { key: Key::of(realm), root: Address::REALM, adopt: false, known_id: realm.status.id.clone() }
+}
+
+pub fn client_claim(client: &Stored<KeycloakClient>) -> Option<Claim> {
+    let key = Key::of(client);
+    let root = Address::top(Kind::Client, client_id(&key, client.spec.as_ref().ok()?));
+    Some(Claim { key, root, adopt: false, known_id: client.status.id.clone() })
+}
+
+pub fn spec<K: ResourceKind>(resource: &Stored<K>) -> Result<&K::Spec, Problem> {
+    resource.spec.as_ref().map_err(Problem::invalid)
+}
+
+fn past<K: ResourceKind>(resource: &Stored<K>, id: Option<String>) -> Past {
+    Past { was_in_step: id.is_some() && resource.summary().observed_generation == resource.metadata.generation, id }
+}
+
+async fn with_secrets(context: &Context, mut declaration: Result<Declaration, Problem>, reader: &Task) -> Prepared {
+    if let Ok(Declaration { claim, desired, .. }) = &mut declaration {
+        for (reference, place) in desired.secrets() {
+            let secret = context.secrets.get(&claim.key.sibling(&reference.name), reader).await?;
+            let version = secret.as_ref().map(|secret| (secret.uid(), secret.resource_version()));
+            *place = match secrets::value(secret.as_ref(), reference).map(secrets::line) {
+                Ok(text) if text.is_empty() => {
+                    Err(format!("The key {} of the Secret {} is empty.", reference.key, reference.name))
+                }
+                Ok(text) => Ok(SecretValue { text, version: serde_json::json!([version, reference.key]).to_string() }),
+                Err(why) => Err(why),
+            }
+            .map_err(|why| Problem::new(Cause::MissingSecret, why));
+        }
+    }
+    Ok(declaration)
+}

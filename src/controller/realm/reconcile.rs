@@ -1,0 +1,208 @@
+//! One reconcile of a realm and its clients.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+
+use super::connect::{Connection, Place, no_realm};
+use super::credentials_secret::{self, Content};
+use super::report::{Member, Members, Progress, Published};
+use super::{RESOURCES_AT_ONCE, RETRY, Realms, in_time, prepare, realm_key};
+use crate::api::Key;
+use crate::api::client::KeycloakClient;
+use crate::api::realm::KeycloakRealm;
+use crate::api::stored::{ResourceKind, Stored};
+use crate::engine::address::Address;
+use crate::engine::converge::Convergence;
+use crate::engine::declaration::Declaration;
+use crate::engine::deletion;
+use crate::engine::io::pace::paced;
+use crate::engine::io::reconcile::{RealmOnServer, Snapshot, Surroundings, write_client_fields};
+use crate::engine::problem::{Cause, Problem};
+use crate::runtime::cache::Cache;
+use crate::runtime::cluster::explain;
+use crate::runtime::gate::{Switch, Turn};
+
+/// What brings the next reconcile, apart from a change or a drift check.
+pub struct Sequel {
+    /// Something has failed that may work later.
+    pub retry: bool,
+    pub due_in: Option<Duration>,
+}
+
+impl Realms<'_> {
+    pub(super) async fn reconcile_once(&self, key: &Key) -> kube::Result<Sequel> {
+        let was_reachable = self.stop_drift_checks(key);
+        let (realm, clients) = (self.realms.get(key), self.clients_of(key));
+        let place = self.locate(key, realm.as_deref()).await?;
+
+        let deletions_wait = self.finalize(&place, realm.as_ref(), &clients).await?;
+        let is_locked_out = place.as_ref().is_err_and(|problem| problem.cause == Cause::ApiError);
+        let place = match &realm {
+            Some(realm) if realm.metadata.deletion_timestamp.is_some() => Err(no_realm(key, "is being deleted.")),
+            _ => place,
+        };
+        if let Ok(place) = &place
+            && was_reachable
+            && place.realm.is_ready()
+        {
+            self.write_single_edit_first(place, &clients).await;
+        }
+        let mut members = self.admit_all(&place, realm.as_ref(), clients).await?;
+        let (snapshot, published) = match &place {
+            Ok(place) => self.converge(key, place, &mut members).await,
+            Err(_) => Default::default(),
+        };
+
+        let retry = deletions_wait || is_locked_out || members.working().any(|resource| may_recover(resource));
+        let due_in = members.due_in(snapshot.as_ref(), Timestamp::now());
+        self.report_all(members, snapshot.as_ref(), &published).await?;
+        Ok(Sequel { retry, due_in })
+    }
+
+    /// The oldest first: of two that claim one clientId, that one wins.
+    fn clients_of(&self, realm: &Key) -> Vec<Arc<Stored<KeycloakClient>>> {
+        let mut clients = self.clients.filter(|client| realm_key(client) == *realm);
+        clients.sort_by_key(|client| client.metadata.creation_timestamp.clone());
+        clients
+    }
+
+    /// If one client alone was edited. The rest of the reconcile checks the result, and reports any failure.
+    async fn write_single_edit_first(&self, place: &Place<'_>, clients: &[Arc<Stored<KeycloakClient>>]) {
+        let mut edited =
+            clients.iter().filter(|client| client.summary().observed_generation != client.metadata.generation);
+        if let (Some(client), None) = (edited.next(), edited.next())
+            && let Turn::Work = self.context.settings.turn(Switch::Clients, &client.metadata)
+            && let Ok(Ok(declaration)) = prepare::client(self.context, client, place.spec).await
+        {
+            let _ = write_client_fields(&place.connection.server, place.name, declaration).await;
+        }
+    }
+
+    async fn admit_all(
+        &self,
+        place: &Result<Place<'_>, Problem>,
+        realm: Option<&Arc<Stored<KeycloakRealm>>>,
+        clients: Vec<Arc<Stored<KeycloakClient>>>,
+    ) -> kube::Result<Members> {
+        let mut members = Members::default();
+        if let Some(realm) = realm {
+            let prepare = async |_: &Place| prepare::realm(self.context, realm).await;
+            members.realm = self.admit(Switch::Realms, &self.realms, realm, place, prepare).await?;
+        }
+        let admissions = paced(clients).map(async |client| {
+            let prepare = async |place: &Place| prepare::client(self.context, &client, place.spec).await;
+            self.admit(Switch::Clients, &self.clients, &client, place, prepare).await
+        });
+        let mut admissions = admissions.buffered(RESOURCES_AT_ONCE);
+        while let Some(admission) = admissions.next().await {
+            match admission {
+                Ok(member) => members.clients.extend(member),
+                Err(error) => members.failure = Some(error),
+            }
+        }
+        Ok(members)
+    }
+
+    /// `None` for a resource that is being deleted.
+    async fn admit<K: ResourceKind>(
+        &self,
+        switch: Switch,
+        cache: &Cache<K>,
+        resource: &Arc<Stored<K>>,
+        place: &Result<Place<'_>, Problem>,
+        prepare: impl AsyncFnOnce(&Place) -> kube::Result<Result<Declaration, Problem>>,
+    ) -> kube::Result<Option<Member<K>>> {
+        let mut resource = resource.clone();
+        let progress = match (self.context.settings.turn(switch, &resource.metadata), prepare::spec(&resource), place) {
+            (Turn::Delete, ..) => return Ok(None),
+            (Turn::Paused(_), ..) => Progress::Paused,
+            (Turn::Work, Err(problem), _) => Progress::Held(problem),
+            (Turn::Work, _, Err(problem)) => Progress::Held(problem.clone()),
+            (Turn::Work, _, Ok(place)) => match prepare(place).await? {
+                Ok(declaration) => {
+                    resource = self.set_finalizer(cache, resource, true).await?;
+                    Progress::Working(Box::new(Convergence::new(declaration)))
+                }
+                Err(problem) => Progress::Held(problem),
+            },
+        };
+        Ok(Some(Member { resource, progress }))
+    }
+
+    /// With no snapshot, Keycloak has failed, or there was nothing to do.
+    async fn converge(&self, key: &Key, place: &Place<'_>, members: &mut Members) -> (Option<Snapshot>, Published) {
+        let clients =
+            members.clients.iter().map(|client| (Key::of(&*client.resource), client.resource.clone())).collect();
+        let cluster = InCluster { realms: self, realm: place.name, clients, published: Mutex::default() };
+        let mut resources: Vec<_> = members.working().collect();
+        if resources.is_empty() {
+            return Default::default();
+        }
+        let Connection { server, public_url } = &place.connection;
+        let realm = RealmOnServer { server, public_url, name: place.name, claim: &prepare::realm_claim(place.realm) };
+        let converged = in_time(realm.converge(&mut resources, &cluster)).await;
+        match &converged {
+            Ok(snapshot) => self.start_drift_checks(key, server.clone(), snapshot),
+            Err(problem) => {
+                let problem = self.unless_down_on_purpose(place, problem.clone());
+                resources.iter_mut().for_each(|resource| resource.interrupt(problem.clone()));
+            }
+        }
+        (converged.ok(), cluster.published.into_inner())
+    }
+}
+
+fn may_recover(resource: &Convergence) -> bool {
+    resource.findings.was_interrupted
+        || resource.findings.problems.iter().any(|problem| problem.cause == Cause::ApiError)
+}
+
+impl Members {
+    /// Until a rotation needs its next step, or a write is to be made again.
+    fn due_in(&mut self, snapshot: Option<&Snapshot>, now: Timestamp) -> Option<Duration> {
+        let next_step = |resource: &mut Convergence| {
+            let Convergence { declaration, findings, .. } = resource;
+            let time =
+                declaration.secret.wake_at(&declaration.claim.root, &snapshot?.live).filter(|_| findings.admitted)?;
+            let wait = now.duration_until(Timestamp::from_second(time).ok()?);
+            // What is overdue has a problem, and waits for the drift check.
+            wait.try_into().ok().or(findings.problems.is_empty().then_some(RETRY))
+        };
+        let rotation = self.working().filter_map(next_step).min();
+        let rewrites =
+            self.clients.iter().map(Member::write_again_after).chain(self.realm.iter().map(Member::write_again_after));
+        rewrites.flatten().chain(rotation).min()
+    }
+}
+
+struct InCluster<'a> {
+    realms: &'a Realms<'a>,
+    realm: &'a str,
+    clients: HashMap<Key, Arc<Stored<KeycloakClient>>>,
+    published: Mutex<Published>,
+}
+
+impl Surroundings for InCluster<'_> {
+    fn claims(&self, key: &Key, root: &Address) -> bool {
+        self.realms.claims(key, self.realm, root)
+    }
+
+    async fn publish(&self, key: &Key, secret: Option<&str>, snapshot: &Snapshot) -> Result<(), Problem> {
+        let client = &self.clients[key];
+        let root = prepare::client_claim(client).map(|claim| claim.root).unwrap_or_default();
+        let owned = deletion::deletes_client(prepare::spec(client)?, &snapshot.live, &root);
+        let content = Content { secret, issuer: &snapshot.issuer, owned };
+        let name = credentials_secret::publish(self.realms.context, client, &content).await.map_err(|error| {
+            let invalid = matches!(&error, kube::Error::Api(status) if status.code == 422);
+            Problem::new(if invalid { Cause::InvalidSpec } else { Cause::ApiError }, explain(&error))
+                .at("The Secret cannot be written")
+        })?;
+        self.published.lock().insert(key.clone(), name);
+        Ok(())
+    }
+}

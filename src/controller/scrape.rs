@@ -1,0 +1,84 @@
+//! The answer to a scrape: the counters, and gauges that are read from the resources' statuses.
+
+use std::sync::Arc;
+
+use kube::ResourceExt;
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::Registry;
+
+use crate::api::client::KeycloakClient;
+use crate::api::instance::KeycloakInstance;
+use crate::api::status::{DRIFTED, READY};
+use crate::api::stored::{ResourceKind, Stored};
+use crate::controller::instance;
+use crate::controller::realm::Realms;
+use crate::runtime::metrics::{Labels, METRICS, labels};
+
+type Gauges = Family<Labels, Gauge>;
+
+/// A standby watches nothing, so only the leader tells of resources.
+pub fn render(known: &Realms) -> String {
+    let mut registry = Registry::with_prefix("keycloak_operator");
+    METRICS.register(&mut registry);
+    let mut gauges = |name: &str, help: &str| {
+        let family = Gauges::default();
+        registry.register(name, help, family.clone());
+        family
+    };
+    gauges("build_info", "The operator's version")
+        .get_or_create(&labels([("version", env!("CARGO_PKG_VERSION"))]))
+        .set(1);
+
+    let (instances, realms, clients) = (known.instances.all(), known.realms.all(), known.clients.all());
+    let states = gauges("instance_state", "1 for the state that an instance is in");
+    let versions = gauges("instance_info", "The versions of an instance");
+    let outages = gauges("instance_last_outage_seconds", "The outage of the last change of version that had one");
+    instances.iter().for_each(|stored| describe(stored, &states, &versions, &outages));
+
+    let phases = gauges("resources", "How many resources are in each phase");
+    let drifted = gauges("drifted_resources", "How many resources differ from Keycloak and are left so");
+    count(&instances, &phases, &Gauges::default());
+    count(&realms, &phases, &drifted);
+    count(&clients, &phases, &drifted);
+    earliest_rotations(&clients, &gauges("next_rotation_timestamp_seconds", "When a client secret is due next"));
+
+    let mut text = String::new();
+    encode(&mut text, &registry).expect("a String takes any text");
+    text
+}
+
+fn describe(stored: &Stored<KeycloakInstance>, states: &Gauges, versions: &Gauges, outages: &Gauges) {
+    let (namespace, name, status) = (stored.namespace().unwrap_or_default(), stored.name_any(), &stored.status);
+    let with = |more: Labels| [labels([("namespace", &namespace), ("name", &name)]), more].concat();
+    let reason = status.summary.condition(READY).map_or("", |ready| &ready.reason);
+    states.get_or_create(&with(labels([("state", &instance::state(status).to_string()), ("reason", reason)]))).set(1);
+    let [serving, target] =
+        [&status.serving_version, &status.target_version].map(|it| it.as_deref().unwrap_or_default());
+    versions.get_or_create(&with(labels([("serving_version", serving), ("target_version", target)]))).set(1);
+    if let Some(outage) = status.upgrades.iter().find_map(|upgrade| upgrade.outage) {
+        outages.get_or_create(&with(Labels::new())).set(outage.0.as_secs().cast_signed());
+    }
+}
+
+/// By namespace and not by name: there may be thousands of clients.
+fn count<K: ResourceKind>(resources: &[Arc<Stored<K>>], phases: &Gauges, drifted: &Gauges) {
+    for resource in resources {
+        let (summary, namespace) = (resource.summary(), resource.namespace().unwrap_or_default());
+        let group = labels([("kind", &K::kind(&())), ("namespace", &namespace)]);
+        drifted.get_or_create(&group).inc_by(summary.is(DRIFTED).into());
+        let phase = labels([("phase", summary.phase.as_deref().unwrap_or("Pending"))]);
+        phases.get_or_create(&[group, phase].concat()).inc();
+    }
+}
+
+fn earliest_rotations(clients: &[Arc<Stored<KeycloakClient>>], earliest: &Gauges) {
+    for client in clients {
+        let Some(due) = client.status.next_rotation.as_ref().map(|time| time.0.as_second()) else { continue };
+        let gauge = earliest.get_or_create(&labels([("namespace", &client.namespace().unwrap_or_default())]));
+        if gauge.get() == 0 || due < gauge.get() {
+            gauge.set(due);
+        }
+    }
+}

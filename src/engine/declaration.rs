@@ -1,0 +1,225 @@
+//! One realm or client resource, as the engine sees it.
+
+use std::collections::HashMap;
+
+use super::address::Address;
+use super::change::{Action, Change, Edit};
+use super::descriptor::Handling;
+use super::desired::{Desired, DesiredValue};
+use super::diff::{Diff, diff};
+use super::grant::{self, Tenant};
+use super::inventory::Inventory;
+use super::kinds::Kind;
+use super::live::Live;
+use super::ownership::Claim;
+use super::problem::{Cause, Problem};
+use super::rotation::{self, ClientSecret, SecretStep};
+use crate::api::Key;
+use crate::api::client::ClientSpec;
+use crate::api::managed::{DriftPolicy, Removals};
+use crate::api::realm::{Grant, RealmSpec};
+
+/// A week: enough to look back after an incident, and bounded.
+const ADMIN_EVENTS_KEPT_SECONDS: &str = "604800";
+
+/// What the resource's status remembers.
+#[derive(Default)]
+pub struct Past {
+    pub id: Option<String>,
+    /// Whether this generation of the spec has been in step.
+    pub was_in_step: bool,
+}
+
+pub struct Declaration {
+    pub claim: Claim,
+    pub desired: Desired,
+    pub drift_policy: DriftPolicy,
+    pub removals: Removals,
+    pub secret: ClientSecret,
+    /// Read from Keycloak once, and then kept up to date with each write.
+    pub inventory: Inventory,
+    is_inventory_read: bool,
+    /// For a client from another namespace. The error is for one whose grant has been withdrawn.
+    grant: Option<Result<Box<Grant>, Problem>>,
+    was_in_step: bool,
+}
+
+pub fn realm_name<'a>(key: &'a Key, spec: &'a RealmSpec) -> &'a str {
+    spec.realm_name.as_deref().unwrap_or(&key.name)
+}
+
+pub fn client_id<'a>(key: &'a Key, spec: &'a ClientSpec) -> &'a str {
+    spec.client_id.as_deref().unwrap_or(&key.name)
+}
+
+pub fn realm_of(key: &Key, spec: &ClientSpec) -> Key {
+    Key::new(spec.realm_ref.namespace.as_deref().unwrap_or(&key.namespace), &spec.realm_ref.name)
+}
+
+impl Declaration {
+    pub fn realm(key: &Key, spec: &RealmSpec, past: Past) -> Result<Self, Problem> {
+        let removals = spec.removals.clone().unwrap_or_default();
+        Ok(Self { removals, ..Self::new(key, Desired::realm(spec)?, spec.adopt, spec.drift_policy, past) })
+    }
+
+    pub fn client(key: &Key, spec: &ClientSpec, realm: &RealmSpec, past: Past) -> Result<Self, Problem> {
+        let (id, grants) = (client_id(key, spec), realm.client_grants.as_deref().unwrap_or_default());
+        let mut desired = Desired::client(id, spec)?;
+        spec.secret_rotation.iter().try_for_each(rotation::check)?;
+        let is_tenant = realm_of(key, spec).namespace != key.namespace;
+        let grant = is_tenant.then(|| grant::find(grants, &key.namespace, id).cloned().map(Box::new));
+        match &grant {
+            Some(Ok(grant)) => grant::narrow_defaults(grant, &mut desired),
+            // It has nothing in Keycloak that would have to be taken away.
+            Some(Err(problem)) if past.id.is_none() => return Err(problem.clone()),
+            Some(Err(_)) | None => {}
+        }
+        let mut removals = spec.removals.clone().unwrap_or_default();
+        let of_realm = realm.removals.as_ref().and_then(|removals| removals.require_confirmation);
+        removals.require_confirmation = removals.require_confirmation.max(of_realm);
+        let secret = ClientSecret { held: None, rotation: spec.secret_rotation };
+        Ok(Self { secret, grant, removals, ..Self::new(key, desired, spec.adopt, spec.drift_policy, past) })
+    }
+
+    fn new(key: &Key, desired: Desired, adopt: Option<bool>, drift_policy: Option<DriftPolicy>, past: Past) -> Self {
+        Self {
+            claim: Claim {
+                key: key.clone(),
+                root: desired.root.clone(),
+                adopt: adopt == Some(true),
+                known_id: past.id,
+            },
+            desired,
+            drift_policy: drift_policy.unwrap_or_default(),
+            removals: Removals::default(),
+            secret: ClientSecret { held: None, rotation: None },
+            inventory: Inventory::default(),
+            is_inventory_read: false,
+            grant: None,
+            was_in_step: past.was_in_step,
+        }
+    }
+
+    pub fn is_of_tenant(&self) -> bool {
+        self.grant.is_some()
+    }
+
+    /// The changes that are due. An error means that nothing may be written.
+    pub fn assess(&mut self, live: &Live, claims: impl Fn(&Key) -> bool, now: i64) -> Result<Diff, Problem> {
+        let exists = live.has(&self.claim.root);
+        if !exists || !self.is_inventory_read {
+            (self.inventory, self.is_inventory_read) = (self.claim.inventory(live)?, true);
+        }
+        if let Some(revocations) = self.check_grant(live)? {
+            return Ok(revocations);
+        }
+        self.claim.check(live, claims)?;
+        if self.secret.rotation.is_some() && !rotation::has_secret(&self.desired, live) {
+            return Err(Problem::invalid("spec.secretRotation needs a client that logs in with a secret."));
+        }
+        let diff = diff(&self.desired, &mut self.inventory, live);
+        Ok(if exists { diff } else { self.for_new_root(diff, live, now) })
+    }
+
+    /// What has to be taken away from a tenant before anything else is done.
+    fn check_grant(&self, live: &Live) -> Result<Option<Diff>, Problem> {
+        let (Some(found), nothing) = (&self.grant, Grant::default()) else { return Ok(None) };
+        let tenant = Tenant { grant: found.as_deref().unwrap_or(&nothing), claim: &self.claim, live };
+        let verdict = found.as_ref().map_err(Problem::clone).and_then(|_| tenant.check(&self.desired));
+        // Such as `admin-cli`, which an earlier version let a tenant adopt.
+        let writes = if live.is_built_in(&self.claim.root) { Vec::new() } else { tenant.revocations(&self.inventory) };
+        if writes.is_empty() {
+            return verdict.map(|()| None);
+        }
+        Ok(Some(Diff { writes, problems: Vec::from_iter(verdict.err()), ..Diff::default() }))
+    }
+
+    fn for_new_root(&self, mut diff: Diff, live: &Live, now: i64) -> Diff {
+        let (root, first_edits) = (&self.claim.root, self.first_edits(live, now));
+        if root.kind() == Kind::Realm {
+            // Keycloak names a bad setting only in an update, and the rest depends on what a new realm holds.
+            diff = Diff { writes: vec![Change::new(Action::Create, root, first_edits)], ..Diff::default() };
+        } else if let Some(create) = diff.writes.first_mut().filter(|change| change.address == *root) {
+            create.edits.extend(first_edits);
+        } else {
+            diff.writes.clear();
+        }
+        diff.writes.iter_mut().for_each(|change| change.drift = self.was_in_step);
+        diff
+    }
+
+    /// What the spec changes in the client itself, if that can be told from a `live` that holds nothing else.
+    pub fn own_fields_change(&mut self, live: &Live) -> Option<Change> {
+        // A grant cannot be checked without the other clients.
+        let diff = (self.claim.holds(live) && !self.is_of_tenant()).then(|| self.assess(live, |_| true, 0).ok())??;
+        // The comparison has struck out what it did not see.
+        self.inventory = self.claim.inventory(live).ok()?;
+        let change = diff.writes.into_iter().find(|change| change.address == self.claim.root && !change.drift)?;
+        let names_flow = change.edits.iter().any(|edit| Kind::Client.handles(&edit.field, Handling::NamesFlow));
+        (!names_flow && (Kind::Client.descriptor().quirks.displaces)(live, &change).is_empty()).then_some(change)
+    }
+
+    fn first_edits(&self, live: &Live, now: i64) -> Vec<Edit> {
+        if self.claim.root.kind() == Kind::Realm {
+            let declared = |field| self.desired.plain(&self.claim.root, field).as_bool().unwrap_or(true);
+            let flags = ["enabled", "adminEventsEnabled"].map(|field| Edit::set(field, declared(field)));
+            flags
+                .into_iter()
+                .chain([Edit::set("attributes.adminEventsExpiration", ADMIN_EVENTS_KEPT_SECONDS)])
+                .collect()
+        } else if self.own_secret().is_none() && rotation::has_secret(&self.desired, live) {
+            self.secret.first_edits(now)
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn own_secret(&self) -> Option<&DesiredValue> {
+        self.desired.objects.get(&self.claim.root)?.get("secret")
+    }
+
+    /// What is due for the secret of a client that exists.
+    pub fn secret_step(&self, live: &Live, now: i64, fresh: String) -> Option<SecretStep> {
+        let root = &self.claim.root;
+        if root.kind() != Kind::Client || !live.has(root) || !rotation::has_secret(&self.desired, live) {
+            return None;
+        }
+        match self.own_secret() {
+            Some(DesiredValue::Secret(_, own)) => {
+                let own = (**own).as_ref().ok()?;
+                (live.text(root, "secret")? == own.text).then(|| SecretStep::Publish(own.text.clone()))
+            }
+            Some(DesiredValue::Plain(_)) | None => Some(self.secret.step(root, live, now, fresh)),
+        }
+    }
+
+    pub fn only_reports(&self, change: &Change) -> bool {
+        change.drift && self.drift_policy == DriftPolicy::Report
+    }
+}
+
+/// Assesses the resources of one realm in turn. Of several that claim one object, the first wins.
+///
+/// `claims` says whether the resource with a key exists and asks for that object.
+pub fn assessor(
+    realm: &Claim,
+    claims: impl Fn(&Key, &Address) -> bool,
+    now: i64,
+) -> impl FnMut(&mut Declaration, &Live) -> Result<Diff, Problem> {
+    let mut taken = HashMap::new();
+    move |declaration, live| {
+        let root = declaration.claim.root.clone();
+        if root != Address::REALM && !(live.has(&Address::REALM) && realm.holds(live)) {
+            let why = format!("The KeycloakRealm {} is not in Keycloak yet. See its status.", realm.key);
+            return Err(Problem::new(Cause::WaitingForRealm, why));
+        }
+        let diff = declaration.assess(live, |key| claims(key, &root), now)?;
+        match taken.entry(root.clone()).or_insert_with(|| declaration.claim.key.clone()) {
+            first if *first == declaration.claim.key => Ok(diff),
+            first => Err(Problem::new(
+                Cause::Conflict,
+                format!("{first} claims the {root} too. Delete one of the two resources."),
+            )),
+        }
+    }
+}

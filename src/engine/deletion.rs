@@ -1,0 +1,56 @@
+//! What becomes of a realm or a client in Keycloak when its resource is deleted.
+
+use super::address::Address;
+use super::kinds::Kind;
+use super::live::Live;
+use super::ownership::{self, Claim};
+use crate::api::Key;
+use crate::api::client::{ClientDeletion, ClientSpec};
+use crate::api::realm::{RealmDeletion, RealmSpec};
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Fate {
+    Delete,
+    Leave,
+    /// Leave, with a Warning that gives this reason.
+    Spare(String),
+}
+
+pub fn deletes_client(spec: &ClientSpec, live: &Live, root: &Address) -> bool {
+    let usual = ownership::was_created(live, root);
+    spec.deletion_policy.map_or(usual, |policy| policy == ClientDeletion::Delete) && !live.is_built_in(root)
+}
+
+/// `declared_by` gives the spec of the resource with a key, if that exists and asks for the client.
+pub fn of_realm(
+    spec: &RealmSpec,
+    claim: &Claim,
+    live: &Live,
+    has_users: bool,
+    declared_by: impl Fn(&Key, &Address) -> Option<ClientSpec>,
+) -> Fate {
+    let usual =
+        if ownership::was_created(live, &claim.root) { RealmDeletion::DeleteIfEmpty } else { RealmDeletion::Retain };
+    let policy = spec.deletion_policy.unwrap_or(usual);
+    let keeps_realm =
+        |client: &Address| match ownership::owner(live, client).and_then(|owner| declared_by(&owner, client)) {
+            Some(spec) if deletes_client(&spec, live, client) => None,
+            Some(_) => Some(format!("its {client} is to be retained")),
+            None => Some(format!("no resource declares its {client}")),
+        };
+    let mut clients = live.children(&claim.root, Kind::Client).filter(|client| !live.is_built_in(client));
+    let spare = |why: String| Fate::Spare(format!("The realm {:?} stays in Keycloak: {why}.", live.realm));
+    if policy == RealmDeletion::Retain || !claim.holds(live) {
+        Fate::Leave
+    } else if live.realm == "master" {
+        spare("the master realm is never deleted".to_owned())
+    } else if policy == RealmDeletion::Delete {
+        Fate::Delete
+    } else if has_users {
+        spare("it has users".to_owned())
+    } else if let Some(directory) = live.children(&claim.root, Kind::Federation).next() {
+        spare(format!("it has the {directory}"))
+    } else {
+        clients.find_map(keeps_realm).map_or(Fate::Delete, spare)
+    }
+}

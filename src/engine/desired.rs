@@ -1,0 +1,188 @@
+//! What a spec asks for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+use strum::IntoEnumIterator;
+
+use super::address::Address;
+use super::change::Edit;
+use super::descriptor::{Masked, Rename};
+use super::inventory::digest;
+use super::json::{take, text};
+use super::kinds::Kind;
+use super::problem::Problem;
+use super::{Fields, MASK, Objects, normalize, ownership, scope_lists};
+use crate::api::client::ClientSpec;
+use crate::api::realm::RealmSpec;
+use crate::api::reference::SecretKeyRef;
+
+/// Fields of a spec that speak to the operator, not to Keycloak.
+const REALM_CONTROLS: &[&str] =
+    &["instanceRef", "external", "realmName", "adopt", "deletionPolicy", "driftPolicy", "removals", "clientGrants"];
+const CLIENT_CONTROLS: &[&str] =
+    &["realmRef", "adopt", "deletionPolicy", "driftPolicy", "removals", "credentialsSecret", "secretRotation"];
+
+/// Entries of `config` that Keycloak treats as secrets.
+const SECRET_CONFIG: &[&str] =
+    &["clientSecret", "bindCredential", "privateKey", "secret", "keystorePassword", "keyPassword"];
+
+#[derive(Default)]
+pub struct Desired {
+    pub root: Address,
+    pub objects: BTreeMap<Address, DesiredFields>,
+    /// The root's kinds of link of which no others may exist.
+    pub exclusive: Vec<Kind>,
+    /// For each object with `renamedFrom`, where it was.
+    pub renamed_from: BTreeMap<Address, Address>,
+    /// The objects with `adopt: true`.
+    pub adopted: BTreeSet<Address>,
+}
+
+pub type DesiredFields = BTreeMap<String, DesiredValue>;
+
+pub enum DesiredValue {
+    Plain(Value),
+    /// The value is there once it has been put in through `Desired::secrets`.
+    Secret(Box<SecretKeyRef>, Box<Result<SecretValue, Problem>>),
+}
+
+pub struct SecretValue {
+    pub text: String,
+    /// Changes with the Secret. A digest of the value itself would let readers of the inventory guess it.
+    pub version: String,
+}
+
+impl Desired {
+    pub fn realm(spec: &RealmSpec) -> Result<Self, Problem> {
+        Self::new(Address::REALM, json!(spec), REALM_CONTROLS)
+    }
+
+    pub fn client(client_id: &str, spec: &ClientSpec) -> Result<Self, Problem> {
+        Self::new(Address::top(Kind::Client, client_id), json!(spec), CLIENT_CONTROLS)
+    }
+
+    fn new(root: Address, mut spec: Value, controls: &[&str]) -> Result<Self, Problem> {
+        controls.iter().for_each(|field| drop(take(&mut spec, field)));
+        Kind::iter().try_for_each(|kind| (kind.descriptor().quirks.prepare)(&mut spec))?;
+        let (exclusive, mut objects) = (scope_lists::declared(&root, &spec), Objects::new());
+        if let Some(repeated) = normalize::flatten(&root, spec, &mut objects).first() {
+            return Err(Problem::invalid(format!("{repeated} is declared twice. Keep one.")));
+        }
+        let (renamed_from, adopted) = Default::default();
+        let mut desired = Self { root, objects: BTreeMap::new(), exclusive, renamed_from, adopted };
+        for (address, fields) in objects {
+            desired.add(&address, fields).map_err(|problem| problem.at(&address))?;
+        }
+        Ok(desired)
+    }
+
+    fn add(&mut self, address: &Address, mut fields: Fields) -> Result<(), Problem> {
+        let (kind, descriptor) = (address.kind(), address.kind().descriptor());
+        if let Some(Value::String(former)) = fields.remove("renamedFrom") {
+            let is_path = descriptor.rename == Rename::InPlaceOrMove && former.starts_with('/');
+            let former = if is_path { Address::group(&former) } else { address.parent().child(kind, &former) };
+            if address.is_within(&former) && *address != former {
+                return Err(Problem::invalid("renamedFrom names what holds it. It cannot move into itself."));
+            }
+            self.renamed_from.extend((former != *address).then(|| (address.clone(), former)));
+        }
+        if descriptor.quirks.needs_adoption && fields.remove("adopt") == Some(json!(true)) {
+            self.adopted.insert(address.clone());
+        }
+        self.objects.insert(address.clone(), desired_fields(descriptor.masked, fields)?);
+        Ok(())
+    }
+
+    pub fn has(&self, address: &Address) -> bool {
+        self.objects.contains_key(address)
+    }
+
+    /// The places that wait for the value of a Secret.
+    pub fn secrets(&mut self) -> impl Iterator<Item = (&SecretKeyRef, &mut Result<SecretValue, Problem>)> {
+        self.objects.values_mut().flat_map(BTreeMap::values_mut).filter_map(|value| match value {
+            DesiredValue::Secret(reference, value) => Some((&**reference, &mut **value)),
+            DesiredValue::Plain(_) => None,
+        })
+    }
+
+    /// The inventory's entries for the lists in `exclusive`.
+    pub fn lists(&self) -> impl Iterator<Item = Address> {
+        self.exclusive.iter().map(|kind| self.root.child(*kind, ""))
+    }
+
+    pub fn plain(&self, address: &Address, field: &str) -> &Value {
+        match self.objects.get(address).and_then(|fields| fields.get(field)) {
+            Some(DesiredValue::Plain(value)) => value,
+            Some(DesiredValue::Secret(..)) | None => &Value::Null,
+        }
+    }
+
+    /// Without those that come from Secrets.
+    pub fn plain_fields(&self, address: &Address) -> Fields {
+        let names = self.objects.get(address).into_iter().flat_map(BTreeMap::keys);
+        names.map(|field| (field.clone(), self.plain(address, field).clone())).collect()
+    }
+
+    /// The edit that sets one declared field. It fails if the value is in a Secret that cannot be read.
+    pub fn edit(&self, address: &Address, field: &str) -> Option<Result<Edit, Problem>> {
+        let secret = match self.objects.get(address)?.get(field)? {
+            DesiredValue::Plain(value) => {
+                return Some(Ok(Edit { digest: Some(digest(value)), ..Edit::set(field, value.clone()) }));
+            }
+            DesiredValue::Secret(_, secret) => match &**secret {
+                Ok(secret) if secret.text == MASK => Err(is_mask()),
+                Ok(secret) => Ok(secret),
+                Err(problem) => Err(problem.clone()),
+            },
+        };
+        let edit = secret.map(|secret| {
+            let is_list = address.kind().descriptor().masked == Masked::ListConfig;
+            let value = if is_list { json!([secret.text]) } else { json!(secret.text) };
+            Edit { secret: true, digest: Some(digest(&json!(secret.version))), ..Edit::set(field, value) }
+        });
+        Some(edit.map_err(|problem| problem.at(format!("{address} ({field})"))))
+    }
+}
+
+fn desired_fields(masked: Masked, mut fields: Fields) -> Result<DesiredFields, Problem> {
+    let (mut references, mut desired) = (Vec::new(), DesiredFields::new());
+    if let Masked::Field { field, reference } = masked {
+        let [name, key] = ["name", "key"].map(|part| fields.remove(&format!("{reference}.{part}")));
+        references.extend(name.map(|name| (field.to_owned(), json!({"name": name, "key": key}))));
+    }
+    for (field, value) in fields {
+        match field.split_once('.') {
+            Some(("secretConfig", key)) => references.push((format!("config.{key}"), value)),
+            Some(("config", key)) if is_secret_config(masked, key) && !is_vault_reference(&value) => {
+                return Err(Problem::invalid(format!("{field} is a secret. Name a Secret in secretConfig.{key}.")));
+            }
+            Some(("attributes", key)) if ownership::is_reserved(key) => {
+                return Err(Problem::invalid(format!("the operator keeps {field} itself. Remove it.")));
+            }
+            Some((_, key)) if key.chars().count() > 255 => {
+                return Err(Problem::invalid(format!("the name of {field} is over the limit of 255 characters.")));
+            }
+            Some(("config" | "smtpServer", _)) if super::is_masked(&value) => return Err(is_mask().at(field)),
+            _ => drop(desired.insert(field, DesiredValue::Plain(value))),
+        }
+    }
+    for (field, reference) in references {
+        let reference = SecretKeyRef::new(text(&reference["name"]), text(&reference["key"]));
+        let unread = Err(Problem::invalid("the Secret was not read."));
+        desired.insert(field, DesiredValue::Secret(reference.into(), unread.into()));
+    }
+    Ok(desired)
+}
+
+pub fn is_mask() -> Problem {
+    Problem::invalid(format!("{MASK} is what Keycloak shows in place of a secret. Give the value itself, in a Secret."))
+}
+
+pub fn is_secret_config(masked: Masked, key: &str) -> bool {
+    matches!(masked, Masked::Config | Masked::ListConfig) && SECRET_CONFIG.contains(&key)
+}
+
+pub fn is_vault_reference(value: &Value) -> bool {
+    value.as_str().or(value[0].as_str()).is_some_and(|text| text.starts_with("${vault."))
+}

@@ -1,0 +1,194 @@
+//! What a client from another namespace, a tenant, may have in a realm. The same rules judge its spec, a client that it
+//! wants to adopt, and what it already has.
+
+mod mappers;
+
+use serde_json::json;
+
+use super::address::Address;
+use super::change::{Action, Change, Edit};
+use super::desired::{Desired, DesiredValue};
+use super::inventory::Inventory;
+use super::json::text;
+use super::kinds::Kind;
+use super::live::Live;
+use super::ownership::{self, Claim};
+use super::problem::{Cause, Problem};
+use super::{Fields, normalize};
+use crate::api::realm::Grant;
+
+const FULL_SCOPE: &str = "fullScopeAllowed";
+
+/// An object, or one field of it, that the grant does not allow.
+struct Offence {
+    address: Address,
+    field: Option<String>,
+    /// What the grant would need.
+    needs: String,
+}
+
+fn refusal(why: String) -> Problem {
+    Problem::new(Cause::NotGranted, why)
+}
+
+/// The grant that covers this client.
+pub fn find<'a>(grants: &'a [Grant], namespace: &str, client_id: &str) -> Result<&'a Grant, Problem> {
+    let mut own = grants.iter().filter(|grant| grant.namespace == namespace);
+    let prefix = |grant: &Grant| grant.client_id_prefix.clone().unwrap_or_default();
+    own.clone().find(|grant| client_id.starts_with(&prefix(grant))).ok_or_else(|| {
+        refusal(match own.next() {
+            Some(grant) => {
+                format!("The realm allows this namespace only clientIds that start with {:?}.", prefix(grant))
+            }
+            None => format!("The realm does not list the namespace {namespace} in spec.clientGrants. Ask its owner."),
+        })
+    })
+}
+
+/// Keycloak's default lets all of a user's roles into a token.
+pub fn narrow_defaults(grant: &Grant, desired: &mut Desired) {
+    if grant.allow_full_scope != Some(true) {
+        let client = desired.objects.entry(desired.root.clone()).or_default();
+        client.entry(FULL_SCOPE.to_owned()).or_insert(DesiredValue::Plain(json!(false)));
+    }
+}
+
+pub struct Tenant<'a> {
+    pub grant: &'a Grant,
+    pub claim: &'a Claim,
+    pub live: &'a Live,
+}
+
+impl Tenant<'_> {
+    pub fn check(&self, desired: &Desired) -> Result<(), Problem> {
+        let (live, root) = (self.live, &self.claim.root);
+        if live.is_built_in(root) {
+            return Err(refusal(format!("The {root} is Keycloak's own. Only the realm's namespace can declare it.")));
+        }
+        // In `resource_access.${client_id}`, Keycloak drops it and so names another client.
+        if root.name().contains('\\') {
+            return Err(refusal("A clientId from another namespace cannot hold a backslash.".to_owned()));
+        }
+        let needs =
+            |what: String, field: &str| refusal(format!("{what} needs {field} in the realm's grant. Ask its owner."));
+        if self.claim.adopt && self.grant.allow_adopt != Some(true) {
+            return Err(needs("spec.adopt".to_owned(), "allowAdopt"));
+        }
+        let is_saml = desired.plain(root, "protocol") == "saml" || live.value(root, "protocol") == "saml";
+        let is_namesake =
+            |role: &&Address| role.kind() == Kind::Role && live.has(&Address::top(Kind::Role, role.name()));
+        if let Some(role) = desired.objects.keys().filter(|_| is_saml).find(is_namesake) {
+            return Err(refusal(format!(
+                "In an assertion, {role} would pass for the realm's role. Choose another name."
+            )));
+        }
+        let mut declared =
+            desired.objects.keys().flat_map(|address| self.offences(address, &desired.plain_fields(address)));
+        if let Some(offence) = declared.next() {
+            return Err(needs(offence.place(), &offence.needs));
+        }
+        let is_adopting = ownership::owner(live, root).as_ref() != Some(&self.claim.key);
+        // The first write turns that off.
+        let held = self.live_offences().filter(|_| is_adopting).find(|it| it.field.as_deref() != Some(FULL_SCOPE));
+        held.map_or(Ok(()), |offence| {
+            Err(needs(format!("Adopting a client that has {}", offence.place()), &offence.needs))
+        })
+    }
+
+    /// Takes away what this resource has put in place and the grant does not allow, or no longer does.
+    pub fn revocations(&self, inventory: &Inventory) -> Vec<Change> {
+        let revoke = |Offence { address, field, .. }| {
+            let entry = inventory.0.get(&address)?;
+            let Some(field) = field else { return Some(Change::remove(&address)) };
+            // A client that does not declare it has it by Keycloak's default.
+            (field == FULL_SCOPE || entry.digests.contains_key(&field)).then(|| {
+                let clear = Edit { old: self.live.value(&address, &field).clone(), ..Edit::set(&field, json!(null)) };
+                Change::new(Action::Update, &address, vec![clear])
+            })
+        };
+        self.live_offences().filter_map(revoke).collect()
+    }
+
+    fn live_offences(&self) -> impl Iterator<Item = Offence> {
+        let objects = self.live.within(&self.claim.root).filter_map(|address| Some((address, self.live.get(address)?)));
+        // A client that is opened is in both layers of `live`.
+        let objects: std::collections::BTreeMap<_, _> = objects.collect();
+        objects.into_iter().flat_map(|(address, fields)| self.offences(address, fields))
+    }
+
+    fn offences(&self, address: &Address, fields: &Fields) -> Vec<Offence> {
+        let offence =
+            |field: Option<&String>, needs| Offence { address: address.clone(), field: field.cloned(), needs };
+        let whole = match address.target() {
+            Some(target) => self.link_needs(&target),
+            None => (address.kind() == Kind::Mapper).then(|| mappers::needs(self, fields)).flatten(),
+        };
+        let of_fields = fields.iter().filter_map(|(field, value)| {
+            let attribute = field.strip_prefix("attributes.");
+            let needs = if address.kind() == Kind::ServiceAccount {
+                attribute
+                    .filter(|name| !lists(&self.grant.allow_attributes, name))
+                    .map(|name| format!("allowAttributes: [{name}]"))
+            } else if address.kind() != Kind::Client {
+                None
+            } else if field == FULL_SCOPE {
+                (value == true && self.grant.allow_full_scope != Some(true)).then(|| "allowFullScope".to_owned())
+            } else {
+                // It lets a client give a weak login the name of a strong one.
+                let renames_levels = attribute == Some("acr.loa.map") && !["", "{}"].contains(&text(value));
+                (renames_levels && !lists(&self.grant.allow_claims, "acr")).then(|| "allowClaims: [acr]".to_owned())
+            };
+            Some(offence(Some(field), needs?))
+        });
+        whole.map(|needs| offence(None, needs)).into_iter().chain(of_fields).collect()
+    }
+
+    fn link_needs(&self, target: &Address) -> Option<String> {
+        let (grant, name) = (self.grant, target.name());
+        if target.kind() == Kind::Role {
+            (!self.may_have_role(target)).then(|| "that role in allowRoles".to_owned())
+        } else if target.kind() == Kind::Group {
+            let is_allowed = grant.allow_groups.iter().flatten().any(|path| Address::group(path) == *target);
+            (!is_allowed).then(|| format!("allowGroups: [{}]", target.path()))
+        } else if target.kind() == Kind::ClientScope {
+            (!lists(&grant.allow_client_scopes, name) && !self.is_free_scope(target))
+                .then(|| format!("allowClientScopes: [{name}]"))
+        } else {
+            Some("an entry that no grant has".to_owned())
+        }
+    }
+
+    fn may_have_role(&self, role: &Address) -> bool {
+        // A client that is not there yet has no role to give. It is checked again when it is.
+        let is_own = |client: Address| self.owns(&client) || !self.live.has(&client);
+        (role.is_of_client() && is_own(role.parent()))
+            || normalize::roles(&json!(self.grant.allow_roles)).contains(role)
+    }
+
+    fn owns(&self, client: &Address) -> bool {
+        *client == self.claim.root
+            || ownership::owner(self.live, client).is_some_and(|owner| owner.namespace == self.claim.key.namespace)
+    }
+
+    /// One that every client gets, or that brings no role beyond the grant.
+    fn is_free_scope(&self, scope: &Address) -> bool {
+        let live = self.live;
+        let is_of_everyone =
+            [Kind::DefaultScope, Kind::OptionalScope].iter().any(|list| live.has(&Address::REALM.link(*list, scope)));
+        let brings_role = |part: &Address| match part.target() {
+            Some(role) => !live.is_built_in(part) && !self.may_have_role(&role),
+            None => mappers::invents_roles(text(live.value(part, "protocolMapper"))),
+        };
+        is_of_everyone || !live.within(scope).any(brings_role)
+    }
+}
+
+fn lists(allowed: &Option<Vec<String>>, name: &str) -> bool {
+    allowed.iter().flatten().any(|allowed| allowed == name)
+}
+
+impl Offence {
+    fn place(&self) -> String {
+        self.field.as_ref().map_or(self.address.to_string(), |field| format!("{} ({field})", self.address))
+    }
+}

@@ -1,0 +1,174 @@
+//! Reads a realm in a few requests, however much it holds.
+
+use futures::StreamExt;
+use reqwest::Method;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use strum::IntoEnumIterator;
+
+use super::pace::paced;
+pub use super::pages::PAGE;
+use super::{found, pages};
+use crate::engine::declaration::Declaration;
+use crate::engine::descriptor::Listing;
+use crate::engine::json::{set, text};
+use crate::engine::kinds::Kind;
+use crate::engine::live::Live;
+use crate::engine::selection::{Fetch, Selection};
+use crate::keycloak::{Error, MAX_REPLY_BYTES, Path, Server};
+
+/// Far more than any issuer's URL, which goes into a status and into Secrets.
+const MAX_ISSUER_BYTES: usize = 4096;
+
+/// Events about users and sessions are left out: in a busy realm they never cease.
+const EVENT_TYPES: &[&str] = &[
+    "REALM",
+    "REALM_ROLE",
+    "REALM_ROLE_MAPPING",
+    "REALM_SCOPE_MAPPING",
+    "AUTH_FLOW",
+    "AUTH_EXECUTION_FLOW",
+    "AUTH_EXECUTION",
+    "AUTHENTICATOR_CONFIG",
+    "REQUIRED_ACTION",
+    "IDENTITY_PROVIDER",
+    "IDENTITY_PROVIDER_MAPPER",
+    "PROTOCOL_MAPPER",
+    "GROUP",
+    "CLIENT",
+    "CLIENT_ROLE",
+    "CLIENT_ROLE_MAPPING",
+    "CLIENT_SCOPE",
+    "CLIENT_SCOPE_MAPPING",
+    "CLIENT_SCOPE_CLIENT_MAPPING",
+    "COMPONENT",
+    "AUTHORIZATION_RESOURCE_SERVER",
+    "AUTHORIZATION_RESOURCE",
+    "AUTHORIZATION_SCOPE",
+    "AUTHORIZATION_POLICY",
+    "USER_PROFILE",
+    "ORGANIZATION",
+];
+
+/// The id of the newest admin event, or an empty text. `None` if the realm does not exist.
+pub async fn newest_event(server: &Server, realm: &str) -> Result<Option<String>, Error> {
+    let newest = Path::realm(realm).at("admin-events").with("max", "1");
+    let newest = EVENT_TYPES.iter().fold(newest, |path, kind| path.with("resourceTypes", kind));
+    let events = found(server.get::<Vec<Value>>(&newest).await)?;
+    Ok(events.map(|events| events.first().map_or("", |event| text(&event["id"])).to_owned()))
+}
+
+/// Reads what is declared, and what has been. Also says what that costs in requests.
+pub async fn for_declarations(
+    server: &Server,
+    realm: &str,
+    declarations: &[&Declaration],
+    page: usize,
+) -> Result<(Live, usize), Error> {
+    let mut selection = Selection::default();
+    declarations.iter().for_each(|declaration| selection.add_desired(declaration));
+    let (first, covered) = (selected(server, realm, &selection, page).await?, selection.clone());
+    declarations.iter().for_each(|declaration| selection.add_dropped(declaration, &first.0));
+    if selection == covered {
+        return Ok(first);
+    }
+    drop(first);
+    selected(server, realm, &selection, page).await
+}
+
+/// The clients come from their list, in pages of `page`, since an export masks their secrets.
+pub async fn selected(
+    server: &Server,
+    realm: &str,
+    selection: &Selection,
+    page: usize,
+) -> Result<(Live, usize), Error> {
+    #[derive(Deserialize)]
+    struct PartialExport {
+        #[serde(default)]
+        clients: Vec<NotListed>,
+        #[serde(flatten)]
+        rest: Map<String, Value>,
+    }
+    #[derive(Deserialize, Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct NotListed {
+        client_id: String,
+        authorization_settings: Option<Value>,
+    }
+    let listed =
+        if selection.clients { pages::all(server, &Path::realm(realm).at("clients"), page).await? } else { Vec::new() };
+    let Some(PartialExport { mut clients, rest }) = export(server, realm, selection).await? else {
+        return Ok((Live::new(realm, Value::Null), 1));
+    };
+    let mut document = Value::Object(rest);
+    clients.retain(|client| client.authorization_settings.is_some());
+    set(&mut document, "clients", json!(clients));
+    let cost = 1 + listed.len().div_ceil(PAGE) + complete(server, realm, &mut document, selection).await?;
+    let (mut live, mut listed) = (parse(realm, document)?, paced(listed));
+    while let Some(client) = listed.next().await {
+        live.fold_in(client).ok_or_else(Error::unexpected_reply)?;
+    }
+    Ok((live, cost))
+}
+
+/// Anything else that passed for the realm would look as if all its contents were gone.
+pub(super) fn parse(realm: &str, export: Value) -> Result<Live, Error> {
+    // MySQL finds a realm by its name in any case.
+    let is_that_realm = text(&export["realm"]).to_lowercase() == realm.to_lowercase();
+    if is_that_realm { Ok(Live::new(realm, export)) } else { Err(Error::unexpected_reply()) }
+}
+
+/// In the format of Keycloak's export, with masked secrets. `None` if the realm does not exist.
+pub async fn document(server: &Server, realm: &str, users: &[String]) -> Result<Option<Value>, Error> {
+    let selection = Selection::everything(users);
+    // An export cannot be paged. This brings the clients into Keycloak's cache.
+    pages::all(server, &Path::realm(realm).at("clients"), PAGE).await?;
+    let Some(mut document) = export(server, realm, &selection).await? else { return Ok(None) };
+    complete(server, realm, &mut document, &selection).await?;
+    Ok(Some(document))
+}
+
+async fn export<T: DeserializeOwned>(server: &Server, realm: &str, selection: &Selection) -> Result<Option<T>, Error> {
+    let path = Path::realm(realm).at("partial-export").with("exportGroupsAndRoles", "true");
+    let path = path.with("exportClients", &selection.client_parts.to_string());
+    found(server.call(Method::POST, &path, None).await)?.map(|reply| reply.json()).transpose()
+}
+
+/// Adds the kinds that take requests of their own, and counts those.
+async fn complete(server: &Server, realm: &str, export: &mut Value, selection: &Selection) -> Result<usize, Error> {
+    let (mut requests, mut bytes) = (0, 0);
+    for kind in Kind::iter() {
+        let Listing::Requests(fetches) = kind.descriptor().listing else { continue };
+        for Fetch { path, paged, merge } in fetches(&Path::realm(realm), export, selection) {
+            let reply = if paged {
+                serde_json::to_value(pages::all(server, &path, PAGE).await?).map_err(|_| Error::unexpected_reply())?
+            } else {
+                server.get(&path).await?
+            };
+            (requests, bytes) = (requests + 1, bytes + reply.to_string().len());
+            if bytes > MAX_REPLY_BYTES {
+                return Err(Error::too_large());
+            }
+            merge(export, reply);
+        }
+    }
+    Ok(requests)
+}
+
+/// The `iss` of the realm's tokens. `None` if the realm will not say, as over HTTP when it requires TLS.
+pub async fn issuer(server: &Server, realm: &str) -> Result<Option<String>, Error> {
+    match server.get::<Value>(&Path::public(realm).at(".well-known/openid-configuration")).await {
+        Ok(discovery) => {
+            Ok(discovery["issuer"].as_str().filter(|url| url.len() <= MAX_ISSUER_BYTES).map(str::to_owned))
+        }
+        Err(Error::Refused { .. }) => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// Service accounts do not count.
+pub async fn has_users(server: &Server, realm: &str) -> Result<bool, Error> {
+    Ok(server.get::<u64>(&Path::realm(realm).at("users/count")).await? > 0)
+}

@@ -1,0 +1,216 @@
+//! Runs the rounds that bring a realm and its clients in step.
+
+use std::rc::Rc;
+
+use futures::{StreamExt, TryStreamExt};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::inspect::Inspector;
+use super::pace::paced;
+use super::pages::PAGE;
+use super::read;
+use super::write::Writer;
+use crate::api::{Key, secrets};
+use crate::engine::address::Address;
+use crate::engine::change::Change;
+use crate::engine::converge::{Convergence, Round};
+use crate::engine::declaration::{Declaration, assessor};
+use crate::engine::diff::Diff;
+use crate::engine::live::Live;
+use crate::engine::ownership::Claim;
+use crate::engine::problem::Problem;
+use crate::engine::rotation::{self, SecretStep};
+use crate::keycloak::{Error, Path, Server};
+
+const CLIENTS_AT_ONCE: usize = 8;
+/// A client that was just written is not in Keycloak's cache, and those are read fastest in small pages.
+const PAGE_AFTER_WRITES: usize = 25;
+/// Each level of new groups takes one.
+const MAX_ROUNDS: usize = 100;
+
+pub struct Snapshot {
+    pub live: Rc<Live>,
+    pub issuer: String,
+    /// Everything up to this admin event is in `live`.
+    pub newest_event: Option<String>,
+    /// The requests that it takes to read this again.
+    pub cost: usize,
+}
+
+/// What the rounds need from outside Keycloak.
+pub trait Surroundings {
+    /// Whether the resource with this key exists and asks for `root`.
+    fn claims(&self, key: &Key, root: &Address) -> bool;
+    /// Makes the client's Secret hold `secret`, if it is to have a Secret.
+    async fn publish(&self, client: &Key, secret: Option<&str>, snapshot: &Snapshot) -> Result<(), Problem>;
+}
+
+pub struct RealmOnServer<'a> {
+    pub server: &'a Server,
+    /// Where applications reach the server.
+    pub public_url: &'a str,
+    pub name: &'a str,
+    /// Clients only go into a realm that this holds.
+    pub claim: &'a Claim,
+}
+
+/// What the resources of one round share.
+struct Shared<'a, S> {
+    writer: Writer<'a>,
+    inspector: &'a Inspector<'a>,
+    snapshot: &'a Snapshot,
+    surroundings: &'a S,
+    /// Held while a client writes the realm's rotation policy. True once that is in place.
+    has_rotation_policy: tokio::sync::Mutex<bool>,
+}
+
+impl RealmOnServer<'_> {
+    pub async fn converge(
+        &self,
+        resources: &mut [&mut Convergence],
+        surroundings: &impl Surroundings,
+    ) -> Result<Snapshot, Error> {
+        let (inspector, mut moved) = (&Inspector::new(self.server), 0);
+        for _ in 0..MAX_ROUNDS {
+            let declarations: Vec<_> = resources.iter().map(|resource| &resource.declaration).collect();
+            let page = if moved > PAGE_AFTER_WRITES { PAGE_AFTER_WRITES } else { PAGE };
+            let snapshot = self.read(&declarations, page).await.map_err(Error::of_a_read)?;
+            let (writer, has_rotation_policy) = (Writer::new(self.server), Default::default());
+            let shared = &Shared { writer, inspector, snapshot: &snapshot, surroundings, has_rotation_policy };
+            let mut assess =
+                assessor(self.claim, |key, root| surroundings.claims(key, root), Timestamp::now().as_second());
+            // The realm goes first and alone: the writes of its flows and policies touch what clients touch.
+            let (realm, clients): (Vec<_>, Vec<_>) =
+                resources.iter_mut().partition(|resource| resource.declaration.claim.root == Address::REALM);
+            for batch in [realm, clients] {
+                let rounds = paced(batch).map(|resource| {
+                    let live = snapshot.live.open(&resource.declaration.claim.root);
+                    let assessed = assess(&mut resource.declaration, &live);
+                    async move { shared.run_round(resource, assessed, &live).await }
+                });
+                let count = async |count, moved| Ok(count + usize::from(moved));
+                moved = rounds.buffer_unordered(CLIENTS_AT_ONCE).try_fold(0, count).await?;
+                if moved > 0 {
+                    break;
+                }
+            }
+            if moved == 0 {
+                return Ok(snapshot);
+            }
+        }
+        Err(Error::BadReply(format!("the realm still differs after {MAX_ROUNDS} rounds of writes")))
+    }
+
+    async fn read(&self, declarations: &[&Declaration], page: usize) -> Result<Snapshot, Error> {
+        let newest_event = read::newest_event(self.server, self.name).await?;
+        let (mut live, mut issuer, mut cost) = (Live::new(self.name, Value::Null), None, 1);
+        if newest_event.is_some() {
+            issuer = read::issuer(self.server, self.name).await?;
+            (live, cost) = read::for_declarations(self.server, self.name, declarations, page).await?;
+            cost += 2;
+        }
+        let base =
+            live.text(&Address::REALM, "attributes.frontendUrl").unwrap_or(self.public_url).trim_end_matches('/');
+        let issuer = issuer.unwrap_or_else(|| format!("{base}{}", Path::public(self.name)));
+        Ok(Snapshot { live: Rc::new(live), issuer, newest_event, cost })
+    }
+}
+
+impl<S: Surroundings> Shared<'_, S> {
+    /// Says whether another round is needed.
+    async fn run_round(
+        &self,
+        resource: &mut Convergence,
+        assessed: Result<Diff, Problem>,
+        live: &Live,
+    ) -> Result<bool, Error> {
+        let Ok(mut diff) = assessed.map_err(|problem| resource.hold(problem)) else { return Ok(false) };
+        self.inspector.inspect(&mut diff, &resource.declaration, live).await?;
+        let round = &mut resource.start_round(diff, live, self.inspector.server_info());
+        while let Some(change) = resource.next_change(round, live) {
+            make(self.writer, resource, round, change, live).await?;
+        }
+        let root = &resource.declaration.claim.root;
+        if root.is_of_client() && live.has(root) && !resource.has_moved(round) {
+            self.sync_secret(resource, round, live).await?;
+        }
+        if let Some(change) = resource.finish_round(round, live) {
+            make(self.writer, resource, round, change, live).await?;
+        }
+        Ok(resource.has_moved(round))
+    }
+
+    /// One step towards the same secret in Keycloak and in the client's Secret.
+    async fn sync_secret(&self, client: &mut Convergence, round: &mut Round, live: &Live) -> Result<(), Error> {
+        let secret = match client.declaration.secret_step(live, Timestamp::now().as_second(), secrets::generate()) {
+            Some(SecretStep::Publish(secret)) => Some(secret),
+            Some(SecretStep::Write(change)) if client.declaration.only_reports(&change) => {
+                client.findings.reported.push(change.place());
+                return Ok(());
+            }
+            Some(SecretStep::Write(change)) => return make(self.writer, client, round, change, live).await,
+            Some(SecretStep::Stage(change)) => match self.provide_rotation_policy(client, live).await? {
+                Ok(()) => return make(self.writer, client, round, change, live).await,
+                Err(problem) => {
+                    client.findings.problems.push(problem);
+                    client.declaration.secret.held.clone()
+                }
+            },
+            None if rotation::has_secret(&client.declaration.desired, live) => return Ok(()),
+            None => None,
+        };
+        match self.surroundings.publish(&client.declaration.claim.key, secret.as_deref(), self.snapshot).await {
+            Ok(()) => client.record_published(secret),
+            Err(problem) => client.findings.problems.push(problem),
+        }
+        Ok(())
+    }
+
+    async fn provide_rotation_policy(&self, client: &Convergence, live: &Live) -> Result<Result<(), Problem>, Error> {
+        let mut in_place = self.has_rotation_policy.lock().await;
+        for change in rotation::policy(live).iter().filter(|_| !*in_place) {
+            if let Err(refusal) = self.writer.write(client.context(live), change).await? {
+                return Ok(Err(rotation::unavailable(refusal.problem)));
+            }
+        }
+        *in_place = true;
+        Ok(Ok(()))
+    }
+}
+
+async fn make(
+    writer: Writer<'_>,
+    resource: &mut Convergence,
+    round: &mut Round,
+    change: Change,
+    live: &Live,
+) -> Result<(), Error> {
+    let Some(attempt) = resource.attempt(change, live) else { return Ok(()) };
+    let written = writer.write(resource.context(live), &attempt.change).await;
+    let (realm, key) = (&live.realm, &resource.declaration.claim.key);
+    match (&attempt.description, &written) {
+        (Some(change), Ok(Ok(()))) => tracing::info!(realm, resource = %key, change, "wrote to Keycloak"),
+        // If it did arrive, no later reconcile will find it to do, or tell of it.
+        (Some(change), Err(Error::Unreachable(_) | Error::BadReply(_))) => {
+            tracing::warn!(realm, resource = %key, change, "may have written to Keycloak: no reply");
+        }
+        _ => {}
+    }
+    resource.record(attempt, written?, round);
+    Ok(())
+}
+
+/// Writes the edited fields of one client, without waiting until a large realm has been read.
+pub async fn write_client_fields(server: &Server, realm: &str, mut declaration: Declaration) -> Result<(), Error> {
+    let Some(id) = &declaration.claim.known_id else { return Ok(()) };
+    let path = Path::realm(realm).at("clients").item(id);
+    let stored: Value = server.get(&path).await?;
+    let live = read::parse(realm, json!({"realm": realm, "clients": [&stored]}))?;
+    let mut diff = Diff { writes: Vec::from_iter(declaration.own_fields_change(&live)), ..Diff::default() };
+    let (inspector, mut client) = (Inspector::new(server), Convergence::new(declaration));
+    inspector.inspect(&mut diff, &client.declaration, &live).await?;
+    let round = &mut client.start_round(diff, &live, inspector.server_info());
+    let Some(change) = client.next_change(round, &live) else { return Ok(()) };
+    make(Writer { server, just_read: Some((&path, &stored)) }, &mut client, round, change, &live).await
+}

@@ -1,0 +1,79 @@
+//! Sends the requests of one change. No other code writes to a realm.
+
+use reqwest::Method;
+use serde_json::Value;
+
+use super::found;
+use crate::engine::address::Address;
+use crate::engine::change::Change;
+use crate::engine::converge::Refusal;
+use crate::engine::desired::Desired;
+use crate::engine::inventory::Inventory;
+use crate::engine::live::Live;
+use crate::engine::problem::Problem;
+use crate::engine::request::{self, Request, Script, WriteContext};
+use crate::keycloak::{Error, Path, Server};
+
+/// The outer error ends the reconcile. After the inner one, other changes may still work.
+pub type Written = Result<Result<(), Refusal>, Error>;
+
+#[derive(Clone, Copy)]
+pub struct Writer<'a> {
+    pub server: &'a Server,
+    /// An object that was read this moment, and need not be read again.
+    pub just_read: Option<(&'a Path, &'a Value)>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(server: &'a Server) -> Self {
+        Self { server, just_read: None }
+    }
+
+    pub async fn write(&self, context: WriteContext<'_>, change: &Change) -> Written {
+        self.run(request::script(context, change)).await
+    }
+
+    async fn run(&self, script: Script<'_>) -> Written {
+        let requests = match script {
+            Ok(requests) => requests,
+            Err(problem) => return Ok(Err(Refusal { problem, is_race: false })),
+        };
+        for Request { method, path, body, about, then, undo_at } in requests {
+            let reply = match self.send(method, &path, body.as_ref()).await {
+                Ok(reply) => reply,
+                Err(error @ Error::Refused { status, .. }) => {
+                    let problem =
+                        about.iter().fold(Problem::from(error), |problem, part| problem.at(format!("{part:?}")));
+                    return Ok(Err(Refusal { problem, is_race: matches!(status, 404 | 409) }));
+                }
+                Err(error) => return Err(error),
+            };
+            let undo = undo_at.zip(reply.as_str()).map(|(list, id)| list.item(id));
+            if let Some(then) = then
+                && let Err(refusal) = Box::pin(self.run(then(reply))).await?
+            {
+                Box::pin(self.run(Ok(Vec::from_iter(undo.map(Request::delete))))).await?.ok();
+                return Ok(Err(refusal));
+            }
+        }
+        Ok(Ok(()))
+    }
+
+    async fn send(&self, method: Method, path: &Path, body: Option<&Value>) -> Result<Value, Error> {
+        if let Some((_, object)) = self.just_read.filter(|(read, _)| method == Method::GET && *read == path) {
+            return Ok(object.clone());
+        }
+        let reply = self.server.call(method.clone(), path, body).await;
+        match method {
+            Method::GET => Ok(reply?.json_or_null()?),
+            Method::DELETE => found(reply).map(|_| Value::Null),
+            _ => Ok(reply?.created.into()),
+        }
+    }
+}
+
+/// Deletes a realm or a client whose resource is being deleted.
+pub async fn remove_root(server: &Server, live: &Live, root: &Address) -> Result<(), Problem> {
+    let context = WriteContext { live, desired: &Desired::default(), inventory: &Inventory::default() };
+    Writer::new(server).write(context, &Change::remove(root)).await?.map_err(|refusal| refusal.problem)
+}

@@ -1,0 +1,19 @@
+//! What client policies can enforce.
+
+use super::prelude::*;
+
+pub static DESCRIPTOR: Descriptor = Descriptor {
+    parents: &[(Kind::Realm, "clientProfiles")],
+    shape: Shape::List { key: "name" },
+    listing: Listing::Export,
+    normalize: |export| unwrap(export, "clientProfiles", "profiles"),
+    collection: |live, _| Ok(live.at("client-policies/profiles")),
+    path: |live, _| Ok(live.at("client-policies/profiles")),
+    write: |context, change| request::in_list(context, change, "profiles"),
+    clearing: Clearing::EmptyValueOutsideMaps,
+    rename: Rename::InPlace,
+    masked: Masked::None,
+    destroys: nothing,
+    fields: &[],
+    quirks: Quirks::NONE,
+};

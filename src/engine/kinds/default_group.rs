@@ -1,0 +1,20 @@
+//! A group that new users join.
+
+use super::group;
+use super::prelude::*;
+
+pub static DESCRIPTOR: Descriptor = Descriptor {
+    listing: Listing::Requests(fetch),
+    ..Descriptor::link(
+        &[(Kind::Realm, "defaultGroups")],
+        Shape::Paths,
+        |live, _| Ok(live.at("default-groups")),
+        request::link_by_id,
+    )
+};
+
+/// The export has only their paths.
+fn fetch(realm: &Path, export: &Value, _: &Selection) -> Vec<Fetch> {
+    let fetch = || Fetch::one(realm.at("default-groups"), |export, groups| set(export, "defaultGroups", groups));
+    Vec::from_iter((group::has_ambiguous_paths(export) && !items(&export["defaultGroups"]).is_empty()).then(fetch))
+}

@@ -1,0 +1,39 @@
+//! A client scope that always applies to a client, or that the realm gives to new ones.
+
+use super::prelude::*;
+use crate::engine::scope_lists;
+
+pub static DESCRIPTOR: Descriptor = Descriptor {
+    listing: Listing::WithClient,
+    quirks: Quirks { prepare, built_in, displaces: scope_lists::displaces, ..Quirks::NONE },
+    ..Descriptor::link(
+        &[(Kind::Realm, "defaultDefaultClientScopes"), (Kind::Client, "defaultClientScopes")],
+        Shape::Names(Kind::ClientScope),
+        list,
+        request::link_by_id,
+    )
+};
+
+fn list(live: &Live, link: &Address) -> Result<Path, Problem> {
+    Ok(live.path(&link.parent())?.at(if link.is_of_client() {
+        "default-client-scopes"
+    } else {
+        "default-default-client-scopes"
+    }))
+}
+
+fn prepare(spec: &mut Value) -> Result<(), Problem> {
+    for [default, optional] in
+        [["defaultClientScopes", "optionalClientScopes"], ["defaultDefaultClientScopes", "defaultOptionalClientScopes"]]
+    {
+        if let Some(both) = texts(&spec[default]).find(|scope| texts(&spec[optional]).any(|other| other == *scope)) {
+            return Err(Problem::invalid(format!("{both:?} is in {default} and in {optional}. Keep one.")));
+        }
+    }
+    Ok(())
+}
+
+/// Without `basic`, tokens have no `sub`.
+fn built_in(_: &Live, link: &Address) -> Option<Value> {
+    (link.is_of_client() && matches!(link.name(), "basic" | "service_account")).then_some(Value::Null)
+}

@@ -1,0 +1,30 @@
+//! A user directory, such as LDAP.
+
+use super::prelude::*;
+
+pub static DESCRIPTOR: Descriptor = Descriptor {
+    parents: &[(Kind::Realm, "userFederation")],
+    shape: Shape::List { key: "name" },
+    listing: Listing::Export,
+    normalize: normalize,
+    collection: |live, _| Ok(live.at("components")),
+    path: by_id,
+    write: request::standard,
+    clearing: Clearing::EmptyValue,
+    rename: Rename::InPlace,
+    masked: Masked::ListConfig,
+    destroys: |_, _| vec![Loss::Certain("the users that were imported from it")],
+    fields: &[
+        ("providerId", Handling::Recreates),
+        ("parentId", Handling::Derived),
+        ("config.lastSync", Handling::Derived),
+    ],
+    quirks: Quirks { defaults: |_, _| json!({"providerType": PROVIDER_TYPE}), ..Quirks::NONE },
+};
+
+const PROVIDER_TYPE: &str = "org.keycloak.storage.UserStorageProvider";
+
+fn normalize(export: &mut Value) {
+    let directories = take(slot(export, "components"), PROVIDER_TYPE);
+    set(export, "userFederation", directories);
+}

@@ -1,0 +1,32 @@
+//! An identity provider, or broker.
+
+use super::prelude::*;
+
+pub static DESCRIPTOR: Descriptor = Descriptor {
+    parents: &[(Kind::Realm, "identityProviders")],
+    shape: Shape::List { key: "alias" },
+    listing: Listing::Export,
+    normalize: already_in_shape,
+    collection: |live, _| Ok(live.at("identity-provider/instances")),
+    path: by_name,
+    write: request::standard,
+    clearing: Clearing::EmptyValueOutsideMaps,
+    rename: Rename::Refused(
+        "Keycloak cannot change an alias and keep the accounts that are linked to it. Restore the alias, and change displayName.",
+    ),
+    masked: Masked::Config,
+    destroys: destroys,
+    fields: &[
+        ("firstBrokerLoginFlowAlias", Handling::NamesFlow),
+        ("postBrokerLoginFlowAlias", Handling::NamesFlow),
+        ("providerId", Handling::Recreates),
+        ("internalId", Handling::Derived),
+        ("types", Handling::Derived),
+        ("organizationId", Handling::Derived),
+    ],
+    quirks: Quirks { defaults: |_, _| json!({"enabled": true}), ..Quirks::NONE },
+};
+
+fn destroys(live: &Live, provider: &Address) -> Vec<Loss> {
+    vec![Loss::Users { noun: "linked account", list: live.at("users").with("idpAlias", provider.name()) }]
+}

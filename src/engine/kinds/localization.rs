@@ -1,0 +1,49 @@
+//! The texts of one locale, which replace the theme's.
+
+use super::prelude::*;
+use crate::engine::body;
+
+pub static DESCRIPTOR: Descriptor = Descriptor {
+    parents: &[(Kind::Realm, "localizations")],
+    shape: Shape::List { key: "locale" },
+    listing: Listing::Export,
+    normalize: normalize,
+    collection: |live, _| Ok(live.at("localization")),
+    path: by_name,
+    write: write,
+    clearing: Clearing::Omission,
+    rename: Rename::Nameless,
+    masked: Masked::None,
+    destroys: nothing,
+    fields: &[],
+    quirks: Quirks { prepare, implicit: true, ..Quirks::NONE },
+};
+
+/// keycloak-config-cli has them in `messageBundles`.
+fn normalize(export: &mut Value) {
+    let locales: Vec<_> =
+        ["localizationTexts", "messageBundles"].into_iter().flat_map(|field| entries(take(export, field))).collect();
+    distribute(export, ("localizations", "locale"), locales, |locale, texts| {
+        entries(texts).for_each(|(key, text)| set(slot(locale, "texts"), &key, text));
+    });
+}
+
+fn prepare(spec: &mut Value) -> Result<(), Problem> {
+    let is_unfit = |locale: &&Value| ["", ".", ".."].iter().any(|key| !locale["texts"][key].is_null());
+    items(&spec["localizations"]).iter().find(is_unfit).map_or(Ok(()), |locale| {
+        let why = "a key cannot be empty, . or .., since no URL could name it to remove it.";
+        Err(Problem::invalid(why).at(Address::top(Kind::Localization, text(&locale["locale"]))))
+    })
+}
+
+/// Text by text, so that those from the console stay.
+fn write<'a>(WriteContext { live, inventory, .. }: WriteContext<'a>, change: &'a Change) -> Script<'a> {
+    let path = by_name(live, &change.address)?;
+    let declared = inventory.0.get(&change.address).filter(|_| change.action == Action::Remove);
+    let cleared = change.edits.iter().filter(|edit| edit.new.is_null()).map(|edit| &edit.field);
+    let dropped = declared.into_iter().flat_map(|entry| entry.digests.keys()).chain(cleared);
+    let deletions = dropped.filter_map(|field| field.strip_prefix("texts.")).map(|key| Request::delete(path.item(key)));
+    let texts = take(&mut body::new(live, change), "texts");
+    let has_texts = texts.as_object().is_some_and(|texts| !texts.is_empty());
+    Ok(deletions.chain(has_texts.then(|| Request::post(path.clone(), texts))).collect())
+}

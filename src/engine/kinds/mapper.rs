@@ -1,0 +1,40 @@
+//! A protocol mapper, of a client or of a client scope.
+
+use super::prelude::*;
+
+pub static DESCRIPTOR: Descriptor = Descriptor {
+    parents: &[(Kind::Client, "protocolMappers"), (Kind::ClientScope, "protocolMappers")],
+    shape: Shape::List { key: "name" },
+    listing: Listing::WithClient,
+    normalize: already_in_shape,
+    collection: |live, address| Ok(live.path(&address.parent())?.at("protocol-mappers/models")),
+    path: by_id,
+    write: request::standard,
+    clearing: Clearing::EmptyValueOutsideMaps,
+    rename: Rename::Refused("Keycloak cannot rename a mapper. It holds no data, so remove renamedFrom."),
+    masked: Masked::None,
+    destroys: nothing,
+    fields: &[
+        ("protocolMapper", Handling::NamesProvider("protocol-mapper")),
+        ("protocolMapper", Handling::Required),
+        ("protocol", Handling::Recreates),
+    ],
+    quirks: Quirks { prepare, defaults: |_, _| json!({"protocol": "openid-connect"}), is_derived, ..Quirks::NONE },
+};
+
+/// Keycloak refuses a mapper that has no protocol.
+fn prepare(spec: &mut Value) -> Result<(), Problem> {
+    fn inherit_protocol(holder: &mut Value) {
+        let protocol = holder["protocol"].clone();
+        for mapper in each(holder, "protocolMappers").filter(|mapper| mapper["protocol"].is_null()) {
+            set(mapper, "protocol", protocol.clone());
+        }
+    }
+    inherit_protocol(spec);
+    each(spec, "clientScopes").for_each(inherit_protocol);
+    Ok(())
+}
+
+fn is_derived(live: &Live, mapper: &Address, field: &str) -> bool {
+    field == "protocol" && live.text(mapper, field) == live.text(&mapper.parent(), field)
+}

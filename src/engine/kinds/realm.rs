@@ -1,0 +1,155 @@
+//! The realm itself. Its fields are the `settings` of the spec.
+
+use super::prelude::*;
+
+pub static DESCRIPTOR: Descriptor = Descriptor {
+    parents: &[],
+    shape: Shape::List { key: "realm" },
+    listing: Listing::Export,
+    normalize: already_in_shape,
+    collection: |_, _| Ok(Path::realms()),
+    path: |live, _| Ok(Path::realm(&live.realm)),
+    write: request::standard,
+    clearing: Clearing::EmptyValueOutsideMaps,
+    rename: Rename::Nameless,
+    masked: Masked::Field { field: "smtpServer.password", reference: "smtpPasswordSecretRef" },
+    destroys: nothing,
+    fields: &[
+        ("browserFlow", Handling::NamesFlow),
+        ("registrationFlow", Handling::NamesFlow),
+        ("directGrantFlow", Handling::NamesFlow),
+        ("resetCredentialsFlow", Handling::NamesFlow),
+        ("clientAuthenticationFlow", Handling::NamesFlow),
+        ("dockerAuthenticationFlow", Handling::NamesFlow),
+        ("firstBrokerLoginFlow", Handling::NamesFlow),
+        ("loginTheme", Handling::NamesTheme("login")),
+        ("accountTheme", Handling::NamesTheme("account")),
+        ("adminTheme", Handling::NamesTheme("admin")),
+        ("emailTheme", Handling::NamesTheme("email")),
+        ("eventsListeners", Handling::NamesProvider("eventsListener")),
+    ],
+    quirks: Quirks {
+        prepare,
+        defaults: |live, _| json!({"realm": live.realm}),
+        displaces,
+        shows_zero: |field| field != "eventsExpiration",
+        is_derived,
+        ..Quirks::NONE
+    },
+};
+
+/// The export of a new realm on Keycloak 26.7 (Apache-2.0), without ids and with its user profile.
+const FRESH: &str = include_str!("../fresh-realm.json");
+
+/// The fields of Keycloak's RealmRepresentation that a new realm does not show.
+const UNSET_SETTINGS: &[&str] = &[
+    "displayName",
+    "displayNameHtml",
+    "passwordPolicy",
+    "loginTheme",
+    "accountTheme",
+    "adminTheme",
+    "emailTheme",
+    "defaultLocale",
+    "supportedLocales",
+    "eventsExpiration",
+    "smtpServer",
+    "webAuthnPolicyPasswordlessPasskeysEnabled",
+    "webAuthnPolicyPasswordlessMediation",
+];
+
+/// Parts of a realm's export that an update of the realm ignores, or that would rename it.
+const NOT_SETTINGS: &[&str] = &[
+    "id",
+    "realm",
+    "keycloakVersion",
+    "defaultRole",
+    "components",
+    "scopeMappings",
+    "clientScopeMappings",
+    "identityProviderMappers",
+    "authenticatorConfig",
+    "localizationTexts",
+    "otpSupportedApplications",
+    "requiredCredentials",
+    "adminPermissionsClient",
+];
+
+pub fn fresh(name: &str) -> Value {
+    let quoted = json!(name).to_string();
+    serde_json::from_str(&FRESH.replace("fresh-realm", &quoted[1..quoted.len() - 1])).unwrap_or_default()
+}
+
+/// Whether current versions of Keycloak have this field.
+pub fn is_setting(live: &Live, field: &str) -> bool {
+    let mut shown = live.fresh().get(&Address::REALM).into_iter().flat_map(|fields| fields.keys());
+    UNSET_SETTINGS.contains(&setting_of(field)) || shown.any(|known| setting_of(known) == setting_of(field))
+}
+
+fn setting_of(field: &str) -> &str {
+    field.split_once('.').map_or(field, |(map, _)| map)
+}
+
+fn is_derived(live: &Live, realm: &Address, field: &str) -> bool {
+    // Keycloak shows some settings as attributes too.
+    let is_mirror =
+        |name: &str| !name.contains('.') && (live.default(realm, name).is_some() || UNSET_SETTINGS.contains(&name));
+    NOT_SETTINGS.contains(&setting_of(field)) || field.strip_prefix("attributes.").is_some_and(is_mirror)
+}
+
+/// Once they are turned off, organizations cannot be reached to remove them.
+fn displaces(live: &Live, change: &Change) -> Vec<Address> {
+    let turns_off = change.value("organizationsEnabled").is_some_and(|enabled| enabled != true);
+    live.children(&Address::REALM, Kind::Organization).filter(|_| turns_off).cloned().collect()
+}
+
+/// Refuses settings to which Keycloak would answer 500, or that it would ignore or take as nonsense.
+fn prepare(spec: &mut Value) -> Result<(), Problem> {
+    let usual = std::cell::LazyCell::new(|| fresh(""));
+    for (name, mut value) in entries(take(spec, "settings")).filter(|(_, value)| !value.is_null()) {
+        check_setting(&name, &mut value, &usual[&name])
+            .map_err(|why| Problem::invalid(why).at(format!("spec.settings.{name}")))?;
+        set(spec, &name, value);
+    }
+    Ok(())
+}
+
+fn check_setting(name: &str, value: &mut Value, usual: &Value) -> Result<(), &'static str> {
+    if Kind::Realm.parts().iter().any(|(part, _)| *part == name) {
+        return Err("this is not a setting. Declare it directly under spec, or clients as KeycloakClients.");
+    }
+    if NOT_SETTINGS.contains(&name) {
+        return Err("this is not a setting that can be changed. Remove it.");
+    }
+    if let (Value::Bool(_) | Value::Number(_), Ok(unquoted)) = (usual, text(value).parse()) {
+        *value = unquoted;
+    }
+    match usual {
+        Value::Bool(_) if !value.is_boolean() => return Err("write true or false."),
+        Value::Number(_) if value.as_u64().is_none_or(|number| number > i32::MAX as u64) => {
+            return Err(
+                "write a whole number that is not negative; for a time, in the unit that Keycloak uses (seconds).",
+            );
+        }
+        Value::Array(_) if !value.is_array() => return Err("write a list."),
+        Value::Object(_) if !value.is_object() => return Err("write a map."),
+        _ => {}
+    }
+    match name {
+        "sslRequired" => {
+            *value = json!(text(value).to_lowercase());
+            if !matches!(text(value), "all" | "external" | "none") {
+                return Err("write all, external or none.");
+            }
+        }
+        "passwordPolicy" => *value = json!(text(value).split_whitespace().collect::<Vec<_>>().join(" ")),
+        "smtpServer" if !value["password"].is_null() => {
+            return Err("name a Secret in spec.smtpPasswordSecretRef for the password.");
+        }
+        "adminEventsExpiration" | "frontendUrl" => {
+            return Err("Keycloak keeps this in settings.attributes. Move it there.");
+        }
+        _ => {}
+    }
+    Ok(())
+}

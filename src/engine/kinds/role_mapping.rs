@@ -1,0 +1,29 @@
+//! A role that a group or a user holds.
+
+use super::prelude::*;
+use super::{service_account, user};
+
+pub static DESCRIPTOR: Descriptor = Descriptor {
+    listing: Listing::Requests(fetch),
+    ..Descriptor::link(
+        &[(Kind::Group, "roles"), (Kind::User, "roles")],
+        Shape::Roles,
+        |live, address| Ok(live.path(&address.parent())?.at("role-mappings")),
+        request::map_role,
+    )
+};
+
+/// Those of groups and service accounts are in the export.
+fn fetch(realm: &Path, export: &Value, _: &Selection) -> Vec<Fetch> {
+    let merge = |user: &mut Value, mut held: Value| {
+        set(user, "realmRoles", column(&held["realmMappings"], "name"));
+        for (client, roles) in entries(take(&mut held, "clientMappings")) {
+            set(slot(user, "clientRoles"), &client, column(&roles["mappings"], "name"));
+        }
+    };
+    user::fetch_each(
+        export,
+        |user| !service_account::is_one(user),
+        |id| Fetch::one(realm.at("users").item(id).at("role-mappings"), merge),
+    )
+}

@@ -1,0 +1,41 @@
+//! The user that Keycloak makes for a client with `serviceAccountsEnabled`.
+
+use super::prelude::*;
+
+pub static DESCRIPTOR: Descriptor = Descriptor {
+    parents: &[(Kind::Client, "serviceAccount")],
+    shape: Shape::Single,
+    listing: Listing::Export,
+    normalize: normalize,
+    collection: |live, _| Ok(live.at("users")),
+    path: by_id,
+    write: request::standard,
+    clearing: Clearing::EmptyValueOutsideMaps,
+    rename: Rename::Nameless,
+    masked: Masked::None,
+    destroys: nothing,
+    fields: &[
+        ("username", Handling::Derived),
+        ("enabled", Handling::Derived),
+        ("createdTimestamp", Handling::Derived),
+        ("totp", Handling::Derived),
+        ("disableableCredentialTypes", Handling::Derived),
+        ("access", Handling::Derived),
+    ],
+    quirks: Quirks { implicit: true, built_in: |_, _| Some(Value::Null), ..Quirks::NONE },
+};
+
+pub(super) fn is_one(user: &Value) -> bool {
+    !user["serviceAccountClientId"].is_null()
+}
+
+fn normalize(export: &mut Value) {
+    let (accounts, people): (Vec<_>, Vec<_>) = take_list(export, "users").into_iter().partition(is_one);
+    set(export, "users", people);
+    let by_client =
+        accounts.into_iter().map(|mut user| (text(&take(&mut user, "serviceAccountClientId")).to_owned(), user));
+    distribute(export, ("clients", "clientId"), by_client, |client, mut user| {
+        set(client, "serviceAccountRoles", take(&mut user, "roles"));
+        set(client, "serviceAccount", user);
+    });
+}

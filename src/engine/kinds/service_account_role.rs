@@ -1,0 +1,17 @@
+//! A role that the service account of a client holds.
+
+use super::prelude::*;
+
+pub static DESCRIPTOR: Descriptor = Descriptor {
+    quirks: Quirks { built_in, ..Quirks::NONE },
+    ..Descriptor::link(&[(Kind::Client, "serviceAccountRoles")], Shape::Roles, list, request::map_role)
+};
+
+fn list(live: &Live, link: &Address) -> Result<Path, Problem> {
+    Ok(live.path(&link.parent().child(Kind::ServiceAccount, ""))?.at("role-mappings"))
+}
+
+/// It comes with authorization services.
+fn built_in(_: &Live, link: &Address) -> Option<Value> {
+    (link.target() == Some(link.parent().child(Kind::Role, "uma_protection"))).then_some(Value::Null)
+}

@@ -1,0 +1,56 @@
+//! `renamedFrom`: which objects are still under their former name.
+
+use super::address::Address;
+use super::change::{Action, Change};
+use super::descriptor::Rename;
+use super::desired::Desired;
+use super::inventory::Inventory;
+use super::live::Live;
+use super::problem::Problem;
+
+/// An object that the spec wants at `to`, and that Keycloak has at `from`.
+pub struct PendingRename {
+    pub from: Address,
+    pub to: Address,
+    pub change: Result<Change, Problem>,
+}
+
+/// Also moves what `inventory` holds under a former name to the new one, once Keycloak has it there. So no record is
+/// needed of the write itself, and a crash after it loses nothing.
+pub fn pending(desired: &Desired, inventory: &mut Inventory, live: &Live) -> Vec<PendingRename> {
+    let mut pending = Vec::new();
+    for (to, former) in &desired.renamed_from {
+        // What held it may have been renamed first.
+        let via_others = desired.renamed_from.iter().filter(|(other, old)| *other != to && former.is_within(old));
+        let places: Vec<_> =
+            [former.clone()].into_iter().chain(via_others.map(|(new, old)| former.moved(old, new))).collect();
+        let known = places.iter().find(|place| inventory.has(place) && !desired.has(place));
+        if inventory.has_seen(to) {
+            continue;
+        }
+        if live.has(to) {
+            known.filter(|old| !live.has(old)).into_iter().for_each(|old| inventory.follow(old, to));
+            continue;
+        }
+        // A move and a new name are two writes.
+        let halfway = known.map(|old| to.parent().child(to.kind(), old.name())).filter(|place| !desired.has(place));
+        if let Some(from) = places.iter().chain(&halfway).find(|place| live.has(place)) {
+            let change = check(desired, live, from, to).map_err(|problem| problem.at(to));
+            pending.push(PendingRename { from: from.clone(), to: to.clone(), change });
+        }
+    }
+    pending
+}
+
+fn check(desired: &Desired, live: &Live, from: &Address, to: &Address) -> Result<Change, Problem> {
+    let why = match to.kind().descriptor().rename {
+        Rename::Refused(why) => why,
+        Rename::Nameless => "it has no name to change. Remove renamedFrom.",
+        _ if desired.has(from) => "renamedFrom names something that is still declared. Drop one of the two.",
+        _ if live.is_built_in(from) => "renamedFrom names one of Keycloak's own objects, and those keep their names.",
+        Rename::InPlace | Rename::InPlaceOrMove => {
+            return Ok(Change { from: Some(from.clone()), ..Change::new(Action::Rename, to, Vec::new()) });
+        }
+    };
+    Err(Problem::invalid(why))
+}
