@@ -10,4 +10,5 @@ mod keycloak;
 mod runtime;
 
 pub use controller::run;
+pub use engine::kinds::Kind;
 pub use runtime::settings::Settings;

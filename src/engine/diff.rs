@@ -161,7 +161,7 @@ impl Differ<'_> {
                     self.diff.removals.push(Change { drift, ..Change::remove(address) });
                 }
                 return self.frozen.push(address.clone());
-            } else if entry.digests.get(field) == edit.digest.as_ref() {
+            } else if entry.digests.get(field) == edit.digest.as_ref() && !flow::is_draft_of(&edit.old, &edit.new) {
                 drifted.push(edit);
             } else {
                 changed.push(edit);

@@ -140,7 +140,7 @@ impl Live {
     }
 
     /// The fields, anywhere in the realm, that name the flow with this alias.
-    pub fn bindings<'a>(&'a self, alias: &'a str) -> impl Iterator<Item = (&'a Address, &'a str)> {
+    pub fn bindings<'a>(&'a self, alias: &str) -> impl Iterator<Item = (&'a Address, &'a str)> {
         self.outermost().objects.iter().flat_map(move |(address, fields)| {
             let binds = move |field: &str| address.kind().handles(field, Handling::NamesFlow);
             let bound = fields.iter().filter(move |(field, value)| *value == alias && binds(field));

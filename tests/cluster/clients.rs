@@ -196,53 +196,7 @@ fn later_claims_conflict_get_no_secret_and_delete_nothing() {
 }
 
 #[test]
-fn another_namespace_gets_only_what_is_granted() {
-    let (shop, tenant) = (Shop::new("grants"), Sandbox::without_operator("tenant"));
-    shop.helm(&format!("operator: {{watchNamespaces: [{}, {}]}}", shop.namespace, tenant.namespace));
-    let says = |spec: &str, parts: &[&str]| {
-        let usual = format!("{{realmRef: {{namespace: {}}}, serviceAccountsEnabled: true}}", shop.namespace);
-        tenant.apply(merged(client_manifest("t-web", &usual), &format!("spec: {spec}")));
-        tenant.until_says("kcc", "t-web", parts);
-    };
-    let grant = |more: &str| shop.realm(&format!("clientGrants: [{{namespace: {}, {more}}}]", tenant.namespace));
-    shop.realm("{}");
-    shop.proxy.reset();
-    says("{}", &["Failed/NotGranted", "spec.clientGrants"]);
-    grant("clientIdPrefix: other-");
-    tenant.until_says("kcc", "t-web", &["Failed/NotGranted", "other-"]);
-    assert_eq!(shop.proxy.writes().len(), 0);
-    grant("clientIdPrefix: t-");
-    tenant.until_says("kcc", "t-web", SYNCED);
-    assert_eq!(shop.live_client("t-web")["fullScopeAllowed"], false);
-    says("{roles: [{name: own}], serviceAccountRoles: {client: {t-web: [own]}}}", SYNCED);
-
-    shop.proxy.reset();
-    let admin = "{client: {realm-management: [realm-admin]}}";
-    let audience =
-        "protocolMappers: [{name: m, protocolMapper: oidc-audience-mapper, config: {included.custom.audience: api}}]";
-    for (spec, need) in [
-        (format!("{{serviceAccountRoles: {admin}}}").as_str(), "allowRoles"),
-        (&format!("{{scopeMappings: {admin}}}"), "allowRoles"),
-        (&format!("{{roles: [{{name: own, composites: {admin}}}]}}"), "allowRoles"),
-        ("{serviceAccountRoles: {realm: [offline_access]}}", "allowRoles"),
-        ("{fullScopeAllowed: true}", "allowFullScope"),
-        ("{adopt: true}", "allowAdopt"),
-        ("{protocolMappers: [{name: m, protocolMapper: oidc-hardcoded-role-mapper}]}", "allowMappers"),
-        (&format!("{{{audience}}}"), "allowMappers"),
-    ] {
-        says(spec, &["Failed/NotGranted", need]);
-    }
-    assert_eq!(shop.proxy.writes().len(), 0);
-    grant(&format!("allowRoles: {admin}, allowMappers: [oidc-audience-mapper]"));
-    says(&format!("{{serviceAccountRoles: {admin}, scopeMappings: {admin}, {audience}}}"), SYNCED);
-    let claims = shop.token("t-web", &tenant.secret("t-web-credentials", "client-secret")).unwrap();
-    assert!(names(&claims["resource_access"]["realm-management"]["roles"]).contains(&"realm-admin"));
-    tenant.kubectl("delete kcc t-web");
-    assert!(shop.live_client("t-web").is_null());
-}
-
-#[test]
-fn a_new_client_costs_one_write_and_a_sweep_or_a_restart_a_few_reads() {
+fn a_new_client_costs_one_write_and_a_drift_check_or_a_restart_a_few_reads() {
     let shop = Shop::with_values("cost", "operator: {driftInterval: 1h}");
     shop.realm("{}");
     shop.proxy.reset();
@@ -251,7 +205,7 @@ fn a_new_client_costs_one_write_and_a_sweep_or_a_restart_a_few_reads() {
         protocolMappers: [{name: site, protocolMapper: oidc-usermodel-attribute-mapper, config: {claim.name: site}}]}";
     shop.apply(list_of((0..50).map(|number| client_manifest(&format!("app-{number}"), spec))));
     until("all are ready", || shop.list("kcc", "").iter().filter(|client| client.is("Ready")).count() == 50);
-    shop.run_passes(1);
+    shop.run_reconciles(1);
     assert_eq!(shop.proxy.writes(), vec![format!("POST /auth/admin/realms/{}/clients", shop.namespace); 50]);
     let written = shop.operator_writes().len();
     assert_eq!(written - before, 3 * 50, "a finalizer, a Secret and a status for each");

@@ -60,17 +60,8 @@ fn people_log_in_through_a_broker_a_directory_and_an_initial_password() {
     assert!(!shop.operator_log().contains("s3cret"));
 }
 
-/// All that the realm holds, with what its export leaves out.
 fn everything(shop: &Shop) -> Value {
-    let mut all = shop.export();
-    all["organizations"] = shop.console.get("/organizations?briefRepresentation=false");
-    all["linked"] = shop.console.get("/identity-provider/instances/corp")["organizationId"].is_string().into();
-    all["robot"] = shop.console.get("/users?username=robot&exact=true&briefRepresentation=false")[0].clone();
-    let robot = format!("/users/{}", all["robot"]["id"].text());
-    (all["robot"]["roles"], all["robot"]["groups"]) =
-        (shop.console.get(&format!("{robot}/role-mappings")), shop.console.get(&format!("{robot}/groups")));
-    all["components"]["org.keycloak.userprofile.UserProfileProvider"] = shop.console.get("/users/profile");
-    comparable(&all)
+    comparable(&shop.console.everything())
 }
 
 #[test]
@@ -190,6 +181,7 @@ fn a_bound_flow_is_whole_after_every_write_of_its_change() {
     shop.realm_says(&changed, &["Degraded"]);
     for writes in (2..30).step_by(2) {
         shop.proxy.set(Line::DownAfter(writes));
+        shop.force("kcr", SHOP);
         until("the line is cut, or the change is made", || {
             shop.proxy.line() == Line::Down || shop.get("kcr", SHOP).is("Ready")
         });
@@ -206,6 +198,7 @@ fn a_bound_flow_is_whole_after_every_write_of_its_change() {
     let export = shop.export();
     assert_eq!(export["authenticationFlows"].with("alias", "inner")["authenticationExecutions"].items().len(), 2);
     assert!(export["directGrantFlow"] == "mine" && !export.to_string().contains("~next"));
+    assert_eq!(shop.events(SHOP, "DriftRepaired"), [""; 0]);
 
     // A client that no resource declares is bound anew too.
     shop.patch("kcc", "own", "spec: {deletionPolicy: Retain}");
@@ -235,8 +228,13 @@ fn an_export_changes_nothing_where_it_came_from_and_makes_the_same_realm_elsewhe
     let before = everything(&shop);
 
     let login = [("KEYCLOAK_USER", console.username.as_str()), ("KEYCLOAK_PASSWORD", &console.password)];
-    let export =
-        || command(&format!("export --url {} --realm {} --user robot", shop.proxy.url, shop.namespace), &login, "");
+    let export = || {
+        command(
+            &format!("export --url {} --realm {} --user robot --user temp", shop.proxy.url, shop.namespace),
+            &login,
+            "",
+        )
+    };
     let Ran { code, out, err } = export();
     assert_eq!(code, 0, "{err}");
     assert_mentions(

@@ -38,7 +38,7 @@ fn a_realm_that_goes_with_its_clients_stays_only_for_one_that_is_retained() {
         shop.realm("{}");
         shop.client("web", "{}");
         shop.client("api", &format!("deletionPolicy: {policy}"));
-        // So that one pass finds all three deleted.
+        // So that one reconcile finds all three deleted.
         shop.helm("replicaCount: 0");
         until("the operator is gone", || shop.operator_pods().is_empty());
         shop.kubectl("delete kcc,kcr --all --wait=false");

@@ -1,10 +1,12 @@
 //! Tests on a real cluster, with the operator running as a pod from the chart. `make test` runs them.
 
+mod bad_replies;
 mod chart;
 mod classic_upgrade;
 mod clients;
 mod contents;
 mod deleting;
+mod edits;
 mod guards;
 mod input;
 mod monitoring;
@@ -16,4 +18,5 @@ mod realms;
 mod rotation;
 mod server;
 mod support;
+mod tenants;
 mod upgrades;

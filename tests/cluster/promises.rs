@@ -50,7 +50,7 @@ fn it_goes_on_from_what_each_release_stored() {
         let (before, secret) = (pod()["metadata"]["uid"].clone(), shop.client_secret("web"));
         shop.helm("{}");
 
-        shop.run_passes(1);
+        shop.run_reconciles(1);
         shop.until_says("kcc", "web", SYNCED);
         assert_eq!((shop.proxy.writes(), shop.warnings()), (vec![], vec![]));
         assert!(shop.client_secret("web") == secret && shop.token("web", &secret).is_some());

@@ -134,13 +134,13 @@ fn the_smtp_password_costs_one_write_and_survives_others() {
     };
     assert_eq!(password_in_use(), "first");
     shop.proxy.reset();
-    shop.run_passes(10);
+    shop.run_reconciles(10);
     assert_eq!(shop.proxy.writes().len(), 0);
 
     shop.put_secret("smtp", &[("password", "second")]);
     until("the new password is sent", || password_in_use() == "second");
     shop.realm(&spec("Two"));
-    shop.run_passes(1);
+    shop.run_reconciles(1);
     assert_eq!((shop.proxy.writes().len(), password_in_use().as_str()), (2, "second"));
     assert!(!format!("{}{}", shop.operator_log(), shop.get("kcr", SHOP)).contains("second"));
 }
@@ -161,7 +161,7 @@ fn a_write_that_is_overwritten_before_it_is_read_back_is_made_again() {
 }
 
 #[test]
-fn drift_is_repaired_through_events_or_the_sweep_or_only_reported() {
+fn drift_is_repaired_through_events_or_the_drift_check_or_only_reported() {
     let shop = Shop::with_values("drift", "operator: {driftInterval: 1h}");
     let spec = |more: &str| merged(yaml("{settings: {displayName: Shop}, roles: [{name: a}]}"), more).to_string();
     shop.realm(&spec("{}"));
@@ -191,9 +191,9 @@ fn drift_is_repaired_through_events_or_the_sweep_or_only_reported() {
     assert!(!shop.realm(&spec("settings: {adminEventsEnabled: false}")).is("Drifted"));
     shop.proxy.reset();
     shop.helm("operator: {driftInterval: 3s}");
-    until("the new operator has swept twice", || shop.proxy.count("partial-export") > 1);
+    until("the new operator has compared twice", || shop.proxy.count("partial-export") > 1);
     shop.console.call(reqwest::Method::PUT, "", yaml("{displayName: Edited, attributes: {}}"));
-    until("the sweep has put back the name and the erased mark", || {
+    until("the drift check has put back the name and the erased owner", || {
         let realm = shop.console.get("");
         realm["displayName"] == "Shop"
             && realm["attributes"]["k8s.bnerd.com/owner"] == format!("{}/shop", shop.namespace)

@@ -56,18 +56,6 @@ fn of_an_instance() {
     each_field("keycloakinstances", "version image imageVersion storage upgrade", edit, look);
 }
 
-/// What Keycloak shows alike: a value that is empty, and none.
-fn without_blanks(value: Value) -> Value {
-    match value {
-        Value::Object(fields) => {
-            let fields = fields.into_iter().map(|(name, value)| (name, without_blanks(value)));
-            fields.filter(|(_, value)| ![json!(""), json!([]), json!({})].contains(value)).collect()
-        }
-        Value::Array(items) => items.into_iter().map(without_blanks).collect(),
-        other => other,
-    }
-}
-
 #[test]
 fn of_a_client() {
     let shop = Shop::new("client-fields");
@@ -90,7 +78,7 @@ fn of_a_client() {
     // Keycloak keeps the role uma_protection of a client that has once had this.
     edit(json!({"authorization": {}}));
     edit(json!({}));
-    let elsewhere =
-        "realmRef clientId protocol adopt deletionPolicy driftPolicy clientSecretRef credentialsSecret secretRotation";
+    let elsewhere = "realmRef clientId protocol adopt deletionPolicy driftPolicy removals clientSecretRef credentialsSecret \
+        secretRotation serviceAccount";
     each_field("keycloakclients", elsewhere, edit, look);
 }

@@ -2,9 +2,12 @@
 
 mod cuts;
 mod fields;
+mod kinds;
 mod outages;
 mod real_server;
+mod realm_files;
 mod recovery;
+mod releases;
 #[allow(dead_code, unused_imports, reason = "the cluster tests use the rest")]
 #[path = "../cluster/support/mod.rs"]
 mod support;

@@ -166,11 +166,26 @@ fn print<Spec: Serialize + DeserializeOwned>(
     notes: &mut Vec<String>,
 ) -> anyhow::Result<String> {
     let (spec, unknown) = files::typed::<Spec>(&draft.spec).with_context(|| format!("{kind} {}", draft.name))?;
-    notes.extend(
-        unknown.iter().map(|field| format!("{kind} {}: spec.{field} cannot be declared, and is left out", draft.name)),
-    );
+    notes.extend(unknown.iter().map(|path| {
+        format!("{kind} {}: {} cannot be declared, and is left out", draft.name, by_names(&draft.spec, path))
+    }));
     let manifest =
         Manifest { api_version: "k8s.bnerd.com/v1alpha1", kind, metadata: json!({"name": draft.name}), spec };
     let options = serde_saphyr::ser_options! { folded_wrap_chars: 4096 };
     Ok(format!("---\n{}", serde_saphyr::to_string_with_options(&manifest, options)?))
+}
+
+/// `roles "admin": color` for `roles.0.color`.
+fn by_names(spec: &Value, path: &str) -> String {
+    let Some((holders, field)) = path.rsplit_once('.') else { return path.to_owned() };
+    let steps = holders.split('.').scan(spec, |holder, step| {
+        let Ok(index) = step.parse::<usize>() else {
+            *holder = &holder[step];
+            return Some(step.to_owned());
+        };
+        *holder = &holder[index];
+        let name = ["username", "alias", "name"].into_iter().map(|key| &holder[key]).find(|name| name.is_string());
+        Some(name.map_or(step.to_owned(), Value::to_string))
+    });
+    format!("{}: {field}", steps.collect::<Vec<_>>().join(" "))
 }

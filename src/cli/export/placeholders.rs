@@ -47,11 +47,7 @@ impl Placeholders {
             Value::Array(items) => items.iter_mut().for_each(|item| self.fill(item, lookup)),
             Value::Object(map) => {
                 for (key, mut item) in std::mem::take(map) {
-                    let is_secret = matches!(&*key, "password" | "credentials" | "bindCredential" | "privateKey")
-                        || (looks_secret(&key)
-                            && key.to_lowercase().rsplit('.').any(|word| word.ends_with("secret") || word == "key"))
-                        || key.ends_with("Password");
-                    if !is_secret {
+                    if !looks_secret(&key) && !matches!(&*key, "credentials" | "bindCredential") {
                         self.fill(&mut item, lookup);
                     }
                     map.insert(self.filled(&key, lookup), item);

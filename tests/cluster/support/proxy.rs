@@ -26,6 +26,8 @@ pub enum Line {
     Swallow,
     /// Answers everything itself, with this status and body.
     Answer(u16, &'static str),
+    /// Answers the requests for paths that end like this itself, with this body.
+    AnswerAt(&'static str, &'static str),
 }
 
 #[derive(Clone)]
@@ -98,6 +100,10 @@ impl Proxy {
         let now = *line;
         requests.push(request.split('?').next().unwrap().to_owned());
         *line = match now {
+            Line::AnswerAt(end, body) if request.split('?').next().unwrap().ends_with(end) => {
+                return Line::Answer(200, body);
+            }
+            Line::AnswerAt(..) => return Line::Open,
             Line::DownAfter(_) | Line::MuteAt(_) | Line::Swallow if !is_write(request) => return Line::Open,
             Line::DownAfter(1) => Line::Down,
             Line::DownAfter(left) => Line::DownAfter(left - 1),

@@ -114,19 +114,19 @@ impl Shop {
         self.console.client_token(&self.namespace, client_id, secret)
     }
 
-    /// Runs passes, and waits until the last has ended.
-    pub fn run_passes(&self, count: usize) {
+    /// Runs reconciles, and waits until the last has ended.
+    pub fn run_reconciles(&self, count: usize) {
         for _ in 0..=count {
             let before = self.proxy.count("partial-export");
             self.force("kcr", SHOP);
-            until("a pass has begun", || self.proxy.count("partial-export") > before);
+            until("a reconcile has begun", || self.proxy.count("partial-export") > before);
         }
     }
 
     #[track_caller]
     pub fn assert_at_rest(&self) {
         self.proxy.reset();
-        self.run_passes(2);
+        self.run_reconciles(2);
         assert_eq!(self.proxy.writes(), [""; 0]);
     }
 

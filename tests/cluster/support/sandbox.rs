@@ -1,5 +1,6 @@
 //! A namespace for one test, with an operator of its own.
 
+use std::io::Write;
 use std::sync::{LazyLock, Once};
 
 use base64::Engine;
@@ -68,6 +69,10 @@ impl Sandbox {
 
     /// Installs or upgrades this namespace's operator with `values`, and waits until only that one runs.
     pub fn helm(&self, values: &str) {
+        self.helm_from(CHART, values);
+    }
+
+    pub fn helm_from(&self, chart: &str, values: &str) {
         let usual = json!({
             "image": {"tag": "dev"},
             "replicaCount": 1,
@@ -77,7 +82,7 @@ impl Sandbox {
             "versionMap": {"installDefault": false},
             "operator": {"watchNamespaces": [self.namespace], "logFormat": "text"},
         });
-        let command = format!("upgrade --install keycloak-operator {CHART} -n {} -f -", self.namespace);
+        let command = format!("upgrade --install keycloak-operator {chart} -n {} -f -", self.namespace);
         try_run("helm", &words(&command), &merged(usual, values).to_string()).unwrap();
         self.kubectl("rollout status deployment/keycloak-operator --timeout=5m");
     }
@@ -127,8 +132,17 @@ impl Sandbox {
     /// Waits until [`Json::says`] holds every part, and returns the resource.
     #[track_caller]
     pub fn until_says(&self, kind: &str, name: &str, parts: &[&str]) -> Value {
-        until_some(&format!("{kind}/{name} says {parts:?}"), || {
-            Some(self.get(kind, name)).filter(|found| parts.iter().all(|part| found.says().contains(part)))
+        let (what, mut last, mut since) = (format!("{kind}/{name} says {parts:?}"), String::new(), Instant::now());
+        until_some(&what, || {
+            let found = self.get(kind, name);
+            if std::mem::replace(&mut last, found.says()) != last {
+                since = Instant::now();
+            } else if since.elapsed() > Duration::from_mins(1) {
+                since = Instant::now() + Duration::from_mins(4);
+                // Unlike `eprintln`, this is not held back until the test has failed.
+                let _ = writeln!(std::io::stderr(), "{} still waits until {what}. It says: {last}", self.namespace);
+            }
+            parts.iter().all(|part| last.contains(part)).then_some(found)
         })
     }
 

@@ -23,6 +23,34 @@ impl Shop {
     }
 }
 
+impl Admin {
+    /// All that the realm holds, with what its export leaves out.
+    pub fn everything(&self) -> Value {
+        let mut all = self.post("/partial-export?exportClients=true&exportGroupsAndRoles=true", Value::Null);
+        if all["organizationsEnabled"] == true {
+            all["organizations"] = self.get("/organizations?briefRepresentation=false");
+        }
+        for organization in all.get_mut("organizations").and_then(Value::as_array_mut).into_iter().flatten() {
+            let brokers = self.get(&format!("/organizations/{}/identity-providers", organization["id"].text()));
+            organization["identityProviders"] = brokers.items().iter().map(|broker| broker["alias"].clone()).collect();
+        }
+        let people = self.get("/users?briefRepresentation=false&max=200");
+        let with_links = |user: &Value| {
+            let [roles, groups] =
+                ["role-mappings", "groups"].map(|part| self.get(&format!("/users/{}/{part}", user["id"].text())));
+            let of_clients = roles["clientMappings"].as_object().into_iter().flatten();
+            let of_clients: Value =
+                of_clients.map(|(client, held)| (client.clone(), names(&held["mappings"]))).collect();
+            let links = json!({"realmRoles": names(&roles["realmMappings"]), "clientRoles": of_clients, "groups": names(&groups)});
+            merged(user.clone(), &links.to_string())
+        };
+        let local = people.items().iter().filter(|user| user["federationLink"].is_null());
+        all["users"] = local.map(with_links).chain(all["users"].items().iter().cloned()).collect();
+        all["components"]["org.keycloak.userprofile.UserProfileProvider"] = self.get("/users/profile");
+        all
+    }
+}
+
 /// Logs in through a browser's redirects and the one form on the way, and returns the address that it ends at.
 pub fn browser_login(start: &str, username: &str, password: &str) -> String {
     let jar = format!("{}/cookies-{}", *CLUSTER_STATE, rand::random::<u32>());
@@ -67,6 +95,19 @@ pub fn comparable(value: &Value) -> Value {
         }
         Value::String(id) if id.len() == 36 && id.matches('-').count() == 4 => json!("an id"),
         other => other.clone(),
+    }
+}
+
+/// What Keycloak shows alike: a value that is empty, and none.
+#[allow(dead_code, reason = "only the soak tests use it")]
+pub fn without_blanks(value: Value) -> Value {
+    match value {
+        Value::Object(fields) => {
+            let fields = fields.into_iter().map(|(name, value)| (name, without_blanks(value)));
+            fields.filter(|(_, value)| ![json!(""), json!([]), json!({})].contains(value)).collect()
+        }
+        Value::Array(items) => items.into_iter().map(without_blanks).collect(),
+        other => other,
     }
 }
 

@@ -52,9 +52,15 @@ pub fn outline(executions: &Value) -> Vec<[&str; 2]> {
     steps(executions).into_iter().map(|step| ["authenticator", "subFlow"].map(|field| text(&step[field]))).collect()
 }
 
+/// Whether `live` is the flow that was being built for `desired`, when a reconcile was cut off.
+pub fn is_draft_of(live: &Value, desired: &Value) -> bool {
+    text(live).strip_suffix(write::DRAFT) == Some(text(desired))
+}
+
 /// For an entry of a step's config. Not every version of Keycloak masks these.
 pub fn looks_secret(key: &str) -> bool {
-    ["secret", "api.key", "password"].iter().any(|word| key.to_lowercase().contains(word))
+    let key = key.to_lowercase().replace(['.', '-', '_'], "");
+    ["secret", "secretkey", "apikey", "privatekey", "password"].iter().any(|end| key.ends_with(end))
 }
 
 /// The entry of a step's config that a field of `Handling::NestedSecret` stands for.

@@ -8,7 +8,7 @@ use crate::engine::kinds::prelude::*;
 use crate::engine::{MASK, body, desired};
 
 /// Ends the aliases of a flow that is being built, since aliases are unique in a realm.
-const DRAFT: &str = " ~next";
+pub const DRAFT: &str = " ~next";
 
 pub fn write<'a>(context: WriteContext<'a>, change: &'a Change) -> Script<'a> {
     let (live, address) = (context.live, &change.address);
@@ -189,18 +189,20 @@ fn free_aliases<'a>(
 fn change_inner_aliases<'a>(
     live: &'a Live,
     flow: &str,
-    renamed: impl Fn(&str, &str) -> Option<String> + 'a,
+    renamed: impl Fn(&str, &str) -> Option<String> + Clone + 'a,
 ) -> Request<'a> {
-    let places =
-        [("authentication/config", "authenticationConfig", "alias"), ("authentication/flows", "flowId", "displayName")];
+    let rename = move |(list, id): (&'static str, &str)| {
+        let (path, renamed) = (live.at(list).item(id), renamed.clone());
+        Request::get(path.clone(), move |mut stored| {
+            let Some(alias) = renamed(text(&stored["alias"]), text(&stored["id"])) else { return Ok(Vec::new()) };
+            set(&mut stored, "alias", alias);
+            Ok(vec![Request::put(path, stored)])
+        })
+    };
     Request::get(executions_of(live, flow), move |listed| {
-        let renames = items(&listed).iter().flat_map(|execution| {
-            places.map(|(list, id, alias)| {
-                let id = execution[id].as_str()?;
-                Some(set_field(live.at(list).item(id), "alias", renamed(text(&execution[alias]), id)?))
-            })
-        });
-        Ok(renames.flatten().collect())
+        let places = [("authentication/config", "authenticationConfig"), ("authentication/flows", "flowId")];
+        let parts = items(&listed).iter().flat_map(|step| places.map(|(list, id)| Some((list, step[id].as_str()?))));
+        Ok(parts.flatten().map(rename).collect())
     })
 }
 
@@ -214,7 +216,8 @@ fn set_field<'a>(path: Path, field: &'a str, value: String) -> Request<'a> {
 /// Binds the draft in place of the old flow. Its own alias changes last, so that a later attempt still finds it.
 fn swap<'a>(live: &'a Live, change: &'a Change, draft: &str, id: &str) -> Script<'a> {
     let (address, mut requests) = (&change.address, Vec::new());
-    for (holder, field) in live.bindings(address.name()) {
+    // An earlier change of this round may have bound the old flow again.
+    for (holder, field) in live.bindings(address.name()).chain(live.bindings(draft)) {
         requests.push(set_field(
             live.path(holder)?,
             field,
