@@ -32,7 +32,7 @@ fn a_file_is_converted_with_references_for_placeholders_and_a_note_for_all_that_
     assert_eq!(code, 0, "{err}");
     let manifests: Vec<Value> = serde_saphyr::from_multiple(&out).unwrap();
     let names: Vec<_> = manifests.iter().map(|manifest| manifest["metadata"]["name"].as_str().unwrap()).collect();
-    assert_eq!(names, ["shop", "shop-my-app", "shop-my-app-2", "shop-realm-management", "old"]);
+    assert_eq!(names, ["shop", "shop-my-app", "shop-my-app-2", "old"]);
     let realm = json!({
         "instanceRef": {"name": "sso"}, "realmName": "Shop", "adopt": true, "removals": {"requireConfirmation": true},
         "settings": {"smtpServer": {"host": "mail"}},
@@ -45,7 +45,7 @@ fn a_file_is_converted_with_references_for_placeholders_and_a_note_for_all_that_
     assert_eq!(manifests[1]["spec"]["clientSecretRef"]["key"], "APP_SECRET");
     assert_eq!(manifests[1]["spec"]["redirectUris"], json!(["https://a/*", "https://b/*"]));
     assert_eq!(manifests[2]["spec"]["serviceAccountRoles"], json!({"realm": ["customer"]}));
-    assert_eq!(manifests[4]["spec"]["defaultRoles"], json!({"realm": ["user"]}));
+    assert_eq!(manifests[3]["spec"]["defaultRoles"], json!({"realm": ["user"]}));
     assert_mentions(
         &err,
         &[
@@ -127,7 +127,7 @@ fn what_keycloak_reads_in_a_file_is_kept() {
         groups: [{name: robots}]
         users: [{username: service-account-api, serviceAccountClientId: api, attributes: {tier: [gold]}, groups: [/robots]}]
         clients: [{clientId: api, authorizationSettings: {resources: [{name: r, uri: /a}]}}]");
-    assert_eq!(notes, "");
+    assert!(!notes.contains("left out"), "{notes}");
     assert_eq!(specs[0]["settings"], json!({"webAuthnPolicyPasswordlessPasskeysEnabled": true}));
     assert_eq!(specs[0]["localizations"], json!([{"locale": "de", "texts": {"hello": "Hallo"}}]));
     assert_eq!(specs[1]["serviceAccount"], json!({"attributes": {"tier": ["gold"]}, "groups": ["/robots"]}));
@@ -135,10 +135,33 @@ fn what_keycloak_reads_in_a_file_is_kept() {
 }
 
 #[test]
+fn what_only_keycloaks_import_would_do_is_followed_or_named() {
+    let (specs, notes) = export(
+        "",
+        &[],
+        "
+        realm: a
+        defaultRole: {name: everyone}
+        groups: [{name: g, realmRoles: [everyone, unlisted], clientRoles: {realm-management: [made-up]}}]
+        users: [{username: ann, attributes: {shoe: ['9']}}]
+        clientScopes: [{name: own}]
+        identityProviders: [{alias: p, providerId: oidc, config: {hideOnLoginPage: 'true'}}]",
+    );
+    assert_eq!(specs[0]["groups"][0]["roles"], json!({"realm": ["default-roles-a", "unlisted"]}));
+    assert_eq!((&specs[0]["roles"], specs.len()), (&json!([{"name": "unlisted"}]), 1));
+    assert_eq!(specs[0]["identityProviders"], json!([{"alias": "p", "providerId": "oidc", "hideOnLogin": true}]));
+    assert_mentions(
+        &notes,
+        &["everyone", "made-up", "attributes.shoe", "ann\": enabled", "as in a new realm", "default roles and groups"],
+    );
+}
+
+#[test]
 fn a_new_realm_is_exported_as_its_name_alone() {
     let (_, out, err) = run("export --file src/engine/fresh-realm.json", &[], b"");
     let spec = json!({"instanceRef": {"name": "keycloak"}, "realmName": "fresh-realm", "adopt": true, "removals": {"requireConfirmation": true}});
-    assert_eq!((&serde_saphyr::from_str::<Value>(&out).unwrap()["spec"], err.as_str()), (&spec, ""));
+    assert_eq!((&serde_saphyr::from_str::<Value>(&out).unwrap()["spec"], err.lines().count()), (&spec, 1));
+    assert_mentions(&err, &["adminEvents"]);
 }
 
 #[test]

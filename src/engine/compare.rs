@@ -39,7 +39,8 @@ impl Comparison {
                 desired.len() == live.len() && desired.iter().zip(live).all(|(own, live)| self.covers(own, live))
             }
             (Value::Array(desired), Value::Array(live)) => {
-                desired.iter().all(|own| live.iter().any(|live| self.covers(own, live)))
+                // Keycloak drops an empty text from a list.
+                desired.iter().all(|own| own == "" || live.iter().any(|live| self.covers(own, live)))
                     && live.iter().all(|live| desired.iter().any(|own| self.covers(own, live)))
             }
             (Value::String(text), bare @ (Value::Bool(_) | Value::Number(_)))

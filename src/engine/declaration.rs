@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use serde_json::Value;
+
 use super::address::Address;
 use super::change::{Action, Change, Edit};
 use super::descriptor::Handling;
@@ -9,8 +11,9 @@ use super::desired::{Desired, DesiredValue};
 use super::diff::{Diff, diff};
 use super::grant::{self, Tenant};
 use super::inventory::Inventory;
-use super::kinds::Kind;
+use super::kinds::{Kind, realm};
 use super::live::Live;
+use super::normalize;
 use super::ownership::Claim;
 use super::problem::{Cause, Problem};
 use super::rotation::{self, ClientSecret, SecretStep};
@@ -18,9 +21,6 @@ use crate::api::Key;
 use crate::api::client::ClientSpec;
 use crate::api::managed::{DriftPolicy, Removals};
 use crate::api::realm::{Grant, RealmSpec};
-
-/// A week: enough to look back after an incident, and bounded.
-const ADMIN_EVENTS_KEPT_SECONDS: &str = "604800";
 
 /// What the resource's status remembers.
 #[derive(Default)]
@@ -161,12 +161,10 @@ impl Declaration {
 
     fn first_edits(&self, live: &Live, now: i64) -> Vec<Edit> {
         if self.claim.root.kind() == Kind::Realm {
-            let declared = |field| self.desired.plain(&self.claim.root, field).as_bool().unwrap_or(true);
-            let flags = ["enabled", "adminEventsEnabled"].map(|field| Edit::set(field, declared(field)));
-            flags
-                .into_iter()
-                .chain([Edit::set("attributes.adminEventsExpiration", ADMIN_EVENTS_KEPT_SECONDS)])
-                .collect()
+            let first = |(field, usual): (String, Value)| {
+                Edit::set(&field, self.desired.plain(&Address::REALM, &field).as_bool().map_or(usual, Value::from))
+            };
+            normalize::fields(realm::of_the_operator()).into_iter().map(first).collect()
         } else if self.own_secret().is_none() && rotation::has_secret(&self.desired, live) {
             self.secret.first_edits(now)
         } else {

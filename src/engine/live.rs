@@ -79,6 +79,12 @@ impl Live {
         Self { realm: self.realm.clone(), objects: self.unfold(root), around: Some(self.clone()), ..Default::default() }
     }
 
+    /// Moves an object, with all that is in it or links to it.
+    pub fn rename(&mut self, old: &Address, new: &Address) {
+        let moved: Vec<_> = self.objects.extract_if(.., |address, _| address.needs(old)).collect();
+        self.objects.extend(moved.into_iter().map(|(address, fields)| (address.moved(old, new), fields)));
+    }
+
     pub fn get(&self, address: &Address) -> Option<&Fields> {
         self.objects.get(address).or_else(|| self.around.as_ref()?.get(address))
     }

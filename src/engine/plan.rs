@@ -67,10 +67,7 @@ fn take_first(claim: &Claim, diff: &mut Diff, live: &Live) -> Option<Change> {
 
 fn assume(change: &Change, claim: &Claim, live: &mut Live) {
     if let Some(from) = &change.from {
-        let moved: Vec<_> = live.objects.extract_if(.., |address, _| address.needs(from)).collect();
-        return live
-            .objects
-            .extend(moved.into_iter().map(|(address, fields)| (address.moved(from, &change.address), fields)));
+        return live.rename(from, &change.address);
     }
     let edits = change.edits.iter().cloned().chain(claim.attributes(live, &Inventory::default()));
     if change.action == Action::Create {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::change::{Action, Change};
 use super::desired::Desired;
 use super::inventory::Inventory;
-use super::json::{items, put, set, text};
+use super::json::{items, put, set, take, text};
 use super::kinds::Kind;
 use super::live::Live;
 use super::problem::Problem;
@@ -71,8 +71,10 @@ impl<'a> Request<'a> {
     }
 }
 
-/// Whatever else were sent back would wipe the object.
-pub fn object(reply: Value) -> Result<Value, Problem> {
+/// A reply that can be sent back. Whatever is no object would wipe the one in Keycloak.
+pub fn object(mut reply: Value) -> Result<Value, Problem> {
+    // Keycloak would look a realm's default groups up again, by paths that can mean other groups.
+    take(&mut reply, "defaultGroups");
     if reply.is_object() { Ok(reply) } else { Err(crate::keycloak::Error::unexpected_reply().into()) }
 }
 

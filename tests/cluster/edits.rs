@@ -90,6 +90,7 @@ fn a_declared_user_takes_over_no_account_and_one_that_is_refused_is_named() {
     assert_eq!((shop.proxy.writes().len(), is_admin()), (0, false));
     shop.realm(&ops("adopt: true"));
     assert!(is_admin());
+    shop.realm("{}");
 
     let users = "users: [{username: good, removalPolicy: Delete}, {username: 'b<d', email: nonsense}]";
     shop.realm_says(users, &["Failed/Refused", r#"user "b<d""#, "invalid-email"]);
@@ -133,7 +134,10 @@ fn a_field_that_leaves_a_directorys_own_mapper_goes_back_to_keycloaks_value() {
     let with = |mappers: Value| {
         json!({"userFederation": [merged(directory.clone(), &json!({"mappers": mappers}).to_string())]}).to_string()
     };
-    let mappers = || shop.console.get("/components?type=org.keycloak.storage.ldap.mappers.LDAPStorageMapper");
+    let mappers = || {
+        let directory = &shop.export()["components"]["org.keycloak.storage.UserStorageProvider"][0];
+        directory["subComponents"]["org.keycloak.storage.ldap.mappers.LDAPStorageMapper"].clone()
+    };
     shop.put_secret("values", &SECRET_VALUES);
     shop.realm(&with(json!([])));
     let before = mappers();
@@ -192,11 +196,11 @@ fn awkward_names_work_or_are_refused_at_apply_time() {
         shop.client("api", &format!("{{serviceAccountsEnabled: true, serviceAccount: {{groups: [{path}]}}}}"));
         let lists = ["ann", "service-account-api"].map(|user| format!("{}/groups", user_path(&shop, user)));
         for list in lists.into_iter().chain(["/default-groups".to_owned()]) {
-            // The service account is made after the first default group is.
             assert_eq!(names(&shop.console.get(&list)), [name], "{list}");
         }
     }
     shop.assert_at_rest();
+    assert_eq!(shop.warnings(), [""; 0]);
 
     let dots = shop.realm_manifest("identityProviders: [{alias: '..', providerId: github}]");
     assert_mentions(&shop.try_kubectl(&words("apply -f -"), &dots.to_string()).unwrap_err(), &["a URL cannot name"]);

@@ -76,8 +76,8 @@ kinds:
     values: {protocolMapper: [oidc-usermodel-property-mapper, oidc-usermodel-attribute-mapper]}
   flow:
     at: /realmSpec/authenticationFlows/0
+    skip: [providerId]
     values:
-      providerId: [client-flow, basic-flow]
       executions:
         - [{authenticator: auth-otp-form, requirement: ALTERNATIVE}]
         - [{authenticator: identity-provider-redirector, requirement: DISABLED, config: {defaultProvider: second}}]
@@ -165,5 +165,5 @@ settings:
   webAuthnPolicyPasswordlessPasskeysEnabled: [true, false]
   browserFlow: [first, second]
   browserSecurityHeaders: [{xFrameOptions: DENY}]
-  smtpServer: [{host: first, from: a@example.com}, {host: second, from: a@example.com, port: '2222'}]
+  smtpServer: [{host: first, from: a@example.com}, {host: second, from: b@example.com, port: '2222'}]
   attributes: [{one: first}, {two: second}]

@@ -43,12 +43,15 @@ impl Trial {
     }
 
     /// `shown` must be among what has changed in Keycloak. With none, Keycloak must be as at the start.
-    fn step(&mut self, what: &str, specs: &Value, shown: Option<&Value>) {
+    fn step(&mut self, what: &str, specs: &Value, shown: Option<&[String]>) {
         let before = if shown.is_some() { self.look() } else { self.start.clone() };
         let said = self.apply(specs);
-        let changes = differences("", &before, &self.look());
+        let mut changes = differences("", &before, &self.look());
+        changes.retain(|change| {
+            shown.is_some() || ![": null and false", ": false and null"].iter().any(|end| change.ends_with(end))
+        });
         let agrees = match shown {
-            Some(value) => !changes.is_empty() && leaves(value).iter().all(|leaf| changes.concat().contains(leaf)),
+            Some(leaves) => !changes.is_empty() && leaves.iter().all(|leaf| changes.concat().contains(leaf)),
             None => changes.is_empty(),
         };
         if said.is_some() || !agrees {
@@ -60,10 +63,12 @@ impl Trial {
 
     fn try_field(&mut self, at: &str, field: &str, values: &[Value], can_be_empty: bool) {
         let what = |step: &str| format!("{at}/{field} {step}");
-        for value in values {
+        for (value, earlier) in values.iter().zip([&Value::Null].into_iter().chain(values)) {
             // A flow is bound by its id, and a `false` shows as nothing.
-            let shown = if field.ends_with("Overrides") || value.is_boolean() { &json!([]) } else { value };
-            self.step(&what(&format!("= {value}")), &self.with(at, field, value), Some(shown));
+            let is_shown =
+                |leaf: &String| !field.ends_with("Overrides") && !value.is_boolean() && !leaves(earlier).contains(leaf);
+            let shown: Vec<_> = leaves(value).into_iter().filter(is_shown).collect();
+            self.step(&what(&format!("= {value}")), &self.with(at, field, value), Some(&shown));
         }
         let empty = [json!(""), json!([]), json!({})]
             .into_iter()

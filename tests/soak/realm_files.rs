@@ -8,12 +8,16 @@ use crate::support::*;
 /// Each value by its path, in which an item of a list has its name in quotes.
 fn by_path(path: String, value: &Value, all: &mut BTreeMap<String, Value>) {
     let name = |item: &Value| {
-        let key = ["clientId", "username", "alias", "name", "client", "clientScope"]
+        let key = ["serviceAccountClientId", "clientId", "username", "alias", "name", "client", "clientScope"]
             .into_iter()
             .find(|key| item[key].is_string())?;
         Some(format!("{}{}{}", item["identityProviderAlias"].text(), item["subType"].text(), item[key]))
     };
     match value {
+        // A policy has its lists as text, in no fixed order.
+        Value::String(list) if let Ok(list @ Value::Array(_)) = serde_json::from_str(list) => {
+            by_path(path, &comparable(&list), all)
+        }
         Value::Object(map) => map.iter().for_each(|(field, inner)| by_path(format!("{path} {field}"), inner, all)),
         Value::Array(items) if items.iter().all(|item| name(item).is_some()) => {
             items.iter().for_each(|item| by_path(format!("{path} {}", name(item).unwrap()), item, all));
@@ -51,15 +55,21 @@ fn with_flows_nested(mut realm: Value) -> Value {
     merged(realm, "authenticatorConfig: null")
 }
 
-fn contents(console: &Admin) -> BTreeMap<String, Value> {
+fn contents(realm: Value) -> BTreeMap<String, Value> {
     let mut all = BTreeMap::new();
-    by_path(String::new(), &comparable(&with_flows_nested(console.everything())), &mut all);
+    by_path(String::new(), &comparable(&with_flows_nested(realm)), &mut all);
+    // Keycloak shows some settings as attributes too, once a realm has been updated.
+    all.retain(|path, value| !(path.starts_with(" attributes") && ["0", "false"].contains(&value.text())));
     all
+}
+
+fn quoted(note: &str) -> impl Iterator<Item = &str> {
+    note.split('"').skip(1).step_by(2)
 }
 
 /// Whether the note is about the object and the field at `path`.
 fn names_it(note: &str, path: &str) -> bool {
-    let objects: Vec<_> = note.split('"').skip(1).step_by(2).collect();
+    let objects: Vec<_> = quoted(note).collect();
     let about = note.rsplit('"').next().unwrap();
     let field = about.rsplit_once(": ").map(|(_, rest)| words(rest)[0].trim_start_matches("spec."));
     let has_field = |field: &str| path.replace('.', " ").contains(&field.replace('.', " "));
@@ -81,8 +91,11 @@ fn a_file_gives_the_same_realm_through_the_operator_and_can_then_be_edited() {
         if !console.get("").is_null() {
             console.delete("");
         }
+        SHARED.1.post("", json!({"realm": realm["realm"], "enabled": true}));
+        let (fresh, written) = (contents(console.everything()), contents(realm.clone()));
+        console.delete("");
         SHARED.1.post("", realm);
-        let imported = contents(&console);
+        let imported = contents(console.everything());
         console.delete("");
 
         let Ran { code, out, err } = command("export --file -", &[], &text);
@@ -100,19 +113,54 @@ fn a_file_gives_the_same_realm_through_the_operator_and_can_then_be_edited() {
             shop.try_kubectl(&words("apply --server-side -f -"), &list_of(manifests.to_vec()).to_string()).unwrap();
             let said =
                 || Vec::from_iter(["kcr", "kcc"].iter().flat_map(|kind| shop.list(kind, "")).map(|it| it.says()));
-            let has_failed = || said().iter().any(|said| said.starts_with("Failed"));
             until(&format!("{file:?} is applied"), || {
-                has_failed() || said().iter().all(|said| said.starts_with("Ready/"))
+                said()
+                    .iter()
+                    .all(|said| !said.is_empty() && !said.contains("WaitingFor") && !said.contains("timed out"))
             });
             Vec::from_iter(
                 said().into_iter().filter(|said| !said.starts_with("Ready/")).map(|said| format!("{file:?}: {said}")),
             )
         };
         unexplained.extend(apply(&manifests));
-        let declared = contents(&console);
+        let declared = contents(console.everything());
         let paths: std::collections::BTreeSet<_> = imported.keys().chain(declared.keys()).collect();
         let differing: Vec<_> = paths.iter().filter(|path| imported.get(**path) != declared.get(**path)).collect();
-        let unnamed: Vec<_> = differing.iter().filter(|path| !err.lines().any(|note| names_it(note, path))).collect();
+        let is_named = |path: &str| {
+            let (imported, declared) = (imported.get(path), declared.get(path));
+            let is_as_new = declared == fresh.get(path) && (imported.is_none() || imported != written.get(path));
+            let object = path.split_inclusive('"').take(2).collect::<String>();
+            let is_keycloaks_own = fresh.keys().any(|own| own.starts_with(&object));
+            let is_of_user = path.starts_with(" users") && imported.is_none();
+            let has_role = |role: &str| path.contains(&format!("{role:?}"));
+            err.lines().any(|note| match note {
+                _ if note.contains("run its migrations") => {
+                    declared == written.get(path) && imported != written.get(path)
+                }
+                _ if note.contains("defaults of a new one") => {
+                    let is_default = [
+                        " attributes ",
+                        "LDAPStorageMapper",
+                        "service_account",
+                        "\"basic\"",
+                        "uma_protection",
+                        "frontchannelLogout",
+                    ];
+                    imported.is_none()
+                        && is_default.iter().any(|part| path.contains(part))
+                        && quoted(note).all(|name| path.contains(name))
+                }
+                _ if note.contains("as in a new realm") => is_keycloaks_own && is_as_new,
+                _ if note.contains("default roles and groups") => {
+                    is_of_user && (path.contains("default-roles") || path.contains(" groups "))
+                }
+                _ if note.contains("holds the default roles") => {
+                    path.contains("defaultRole") || quoted(note).any(has_role)
+                }
+                _ => names_it(note, path),
+            })
+        };
+        let unnamed: Vec<_> = differing.iter().filter(|path| !is_named(path)).collect();
         println!(
             "{file:?}: {} values, {} differ, {} of them without a note; {} notes",
             paths.len(),
@@ -143,9 +191,12 @@ fn a_file_gives_the_same_realm_through_the_operator_and_can_then_be_edited() {
                 manifests[0]["spec"]["roles"].as_array_mut().unwrap().iter_mut().find(|it| it["name"] == role).unwrap();
             (declared["name"], declared["renamedFrom"]) = (json!("renamed"), role.clone());
             unexplained.extend(apply(&manifests));
-            assert!(before.is_string() && id("renamed") == before, "{file:?}: {unexplained:#?}");
+            unexplained.extend(
+                (before.is_null() || id("renamed") != before)
+                    .then(|| format!("{file:?}: {role} was not renamed in place")),
+            );
         }
-        shop.kubectl("delete kcc,kcr --all");
+        shop.kubectl("delete kcc,kcr --all --timeout=2m");
         if !console.get("").is_null() {
             console.delete("");
         }

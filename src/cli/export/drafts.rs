@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::fields::without_blanks;
 use super::names::Names;
 use super::placeholders::Placeholders;
+use super::{RealmSource, import};
 use crate::engine::address::Address;
 use crate::engine::compare::same;
 use crate::engine::descriptor::{Handling, Shape};
@@ -17,6 +18,8 @@ use crate::engine::normalize::normalize;
 use crate::engine::rotation::ROTATION_POLICY;
 
 const MAX_USERS: usize = 100;
+/// The admin API lets nobody change this client, or its roles.
+pub const REALM_MANAGEMENT: &str = "realm-management";
 
 pub struct Draft {
     pub name: String,
@@ -48,13 +51,14 @@ impl Exporter {
     }
 
     /// The realm, and its clients.
-    pub fn export(&mut self, export: Value, placeholders: &Placeholders) -> (Draft, Vec<Draft>) {
+    pub fn export(&mut self, source: &RealmSource) -> (Draft, Vec<Draft>) {
+        let RealmSource { export, placeholders, is_file, .. } = source;
         let realm = text(&export["realm"]).to_owned();
         let name = self.realm_names.unique(&realm);
         let normalized = normalize(export.clone());
-        let live = Live::new(&realm, export);
-        let mut walk =
-            Walk { live: &live, placeholders, resource: &name, secret_keys: Names::default(), notes: Vec::new() };
+        let mut live = Live::new(&realm, export.clone());
+        let notes = if *is_file { import::follow(&mut live, export) } else { Vec::new() };
+        let mut walk = Walk { live: &live, placeholders, resource: &name, secret_keys: Names::default(), notes };
         walk.note_components(&normalized["components"]);
         walk.note_removed_links(&normalized);
 
@@ -81,9 +85,8 @@ impl Walk<'_> {
         let (live, kind) = (self.live, address.kind());
         let is_fresh = live.fresh().contains_key(address);
         let is_keycloaks_alone = live.is_built_in(address) && !is_fresh && matches!(kind, Kind::Client | Kind::Role);
-        if address.name() == "admin-permissions" && is_keycloaks_alone {
-            self.notes
-                .push(format!("the fine-grained admin permissions of {address} cannot be declared, and are left out"));
+        if is_keycloaks_alone && kind == Kind::Client && !address.name().ends_with("-realm") {
+            self.notes.push(format!("{address} is managed by Keycloak itself, and is left out with all that is in it"));
         }
         if is_keycloaks_alone || address.name() == ROTATION_POLICY {
             return None;
@@ -97,6 +100,12 @@ impl Walk<'_> {
         }
         let is_there_anyway = is_fresh || kind == Kind::ServiceAccount;
         if is_there_anyway && object == json!({}) && !(kind == Kind::Client && self.scopes_differ(address)) {
+            return None;
+        }
+        if *address == Address::top(Kind::Client, REALM_MANAGEMENT) {
+            self.notes.push(format!(
+                "{address} differs from that of a new realm, and is left out since Keycloak lets nobody change it"
+            ));
             return None;
         }
         for (field, _) in kind.descriptor().fields.iter().filter(|(_, handling)| *handling == Handling::Required) {
@@ -143,13 +152,16 @@ impl Walk<'_> {
     /// Those that the client has, and those that it would get unasked.
     fn scopes(&self, client: &Address, kind: Kind) -> [BTreeSet<String>; 2] {
         let live = self.live;
-        let of_protocol = |holder: &Address| live.text(holder, "protocol").unwrap_or("openid-connect");
+        let of_protocol = |holder: &Address| {
+            let in_fresh = || live.fresh().get(holder)?.get("protocol")?.as_str();
+            live.text(holder, "protocol").or_else(in_fresh).unwrap_or("openid-connect")
+        };
         let fresh = |holder| live.fresh().keys().filter(move |link| link.kind() == kind && link.parent() == holder);
         let usual: Vec<_> = if live.fresh().contains_key(client) {
             fresh(client.clone()).collect()
         } else {
             let fits = |link: &&Address| link.target().is_some_and(|scope| of_protocol(&scope) == of_protocol(client));
-            live.children(&Address::REALM, kind).filter(fits).collect()
+            live.children(&Address::REALM, kind).chain(fresh(Address::REALM)).filter(fits).collect()
         };
         [live.children(client, kind).collect(), usual].map(|links| {
             links.iter().map(|link| link.name().to_owned()).filter(|scope| scope != "service_account").collect()
@@ -167,7 +179,8 @@ impl Walk<'_> {
             [(Kind::DefaultScope, "defaultClientScopes"), (Kind::OptionalScope, "optionalClientScopes")]
         {
             let [own, usual] = self.scopes(client, kind);
-            if source[field].is_array() && own != usual {
+            // Given one list, Keycloak leaves the other empty.
+            if (source["defaultClientScopes"].is_array() || source["optionalClientScopes"].is_array()) && own != usual {
                 spec[field] = json!(own);
             }
         }

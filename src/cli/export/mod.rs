@@ -2,6 +2,7 @@
 
 mod drafts;
 mod fields;
+mod import;
 mod merge;
 mod names;
 mod placeholders;
@@ -57,6 +58,7 @@ pub struct ExportCommand {
 struct RealmSource {
     /// For messages: its first file, or its server.
     origin: String,
+    is_file: bool,
     export: Value,
     placeholders: Placeholders,
 }
@@ -83,8 +85,8 @@ impl ExportCommand {
             None => self.read_files(&mut exporter.notes)?,
         };
         let mut text = String::new();
-        for RealmSource { origin, export, placeholders } in realms {
-            let (realm, clients) = exporter.export(export, &placeholders);
+        for source @ RealmSource { origin, .. } in &realms {
+            let (realm, clients) = exporter.export(source);
             text += &print::<RealmSpec>("KeycloakRealm", &realm, &mut exporter.notes).context(origin.clone())?;
             for client in clients {
                 text += &print::<ClientSpec>("KeycloakClient", &client, &mut exporter.notes).context(origin.clone())?;
@@ -116,7 +118,7 @@ impl ExportCommand {
         if read::has_users(&server, realm).await? {
             notes.push(format!("{realm}: users are left out, except those named with --user"));
         }
-        Ok(RealmSource { origin: url.to_owned(), export: value, placeholders: Placeholders::default() })
+        Ok(RealmSource { origin: url.to_owned(), is_file: false, export: value, placeholders: Placeholders::default() })
     }
 
     fn read_files(&self, notes: &mut Vec<String>) -> anyhow::Result<Vec<RealmSource>> {
@@ -150,7 +152,7 @@ impl ExportCommand {
                     merge::merge(&mut known.export, value);
                     known.placeholders.secrets.extend(placeholders.secrets);
                 }
-                None => realms.push(RealmSource { origin: file, export: value, placeholders }),
+                None => realms.push(RealmSource { origin: file, is_file: true, export: value, placeholders }),
             }
         }
         let which = self.realm.as_ref().map_or("realm".to_owned(), |name| format!("realm {name:?}"));

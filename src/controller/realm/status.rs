@@ -52,6 +52,7 @@ pub fn update(summary: &mut Summary, generation: Option<i64>, verdict: &Verdict)
     };
     let mut problems: Vec<_> = problems.iter().collect();
     problems.sort_by_key(|problem| std::cmp::Reverse(problem.cause));
+    problems.dedup();
     let cause = problems.first().map_or(Cause::Synced, |problem| problem.cause);
     let message = if !problems.is_empty() {
         list(&Vec::from_iter(problems.iter().map(|problem| problem.message.clone())), " ")

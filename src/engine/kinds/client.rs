@@ -46,7 +46,7 @@ fn defaults(_: &Live, _: &Address) -> Value {
 /// Besides those of a new realm. The master realm has one for each realm.
 fn built_in(live: &Live, client: &Address) -> Option<Value> {
     let of_master = live.realm == "master" && client.name().ends_with("-realm");
-    (of_master || client.name() == "admin-permissions").then_some(Value::Null)
+    (of_master || ["admin-permissions", "_system"].contains(&client.name())).then_some(Value::Null)
 }
 
 fn is_derived(live: &Live, client: &Address, field: &str) -> bool {

@@ -6,7 +6,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[(Kind::Realm, "identityProviders")],
     shape: Shape::List { key: "alias" },
     listing: Listing::Export,
-    normalize: already_in_shape,
+    normalize,
     collection: |live, _| Ok(live.at("identity-provider/instances")),
     path: by_name,
     write: request::standard,
@@ -26,6 +26,15 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     ],
     quirks: Quirks { defaults: |_, _| json!({"enabled": true}), ..Quirks::NONE },
 };
+
+/// Before Keycloak 26, this was in `config`.
+fn normalize(export: &mut Value) {
+    for provider in each(export, "identityProviders").filter(|provider| provider["config"].is_object()) {
+        if take(slot(provider, "config"), "hideOnLoginPage") == "true" {
+            set(provider, "hideOnLogin", true);
+        }
+    }
+}
 
 fn destroys(live: &Live, provider: &Address) -> Vec<Loss> {
     vec![Loss::Users { noun: "linked account", list: live.at("users").with("idpAlias", provider.name()) }]

@@ -19,7 +19,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("protocolMapper", Handling::Required),
         ("protocol", Handling::Recreates),
     ],
-    quirks: Quirks { prepare, defaults: |_, _| json!({"protocol": "openid-connect"}), is_derived, ..Quirks::NONE },
+    quirks: Quirks { prepare, defaults, ..Quirks::NONE },
 };
 
 /// Keycloak refuses a mapper that has no protocol.
@@ -35,6 +35,6 @@ fn prepare(spec: &mut Value) -> Result<(), Problem> {
     Ok(())
 }
 
-fn is_derived(live: &Live, mapper: &Address, field: &str) -> bool {
-    field == "protocol" && live.text(mapper, field) == live.text(&mapper.parent(), field)
+fn defaults(live: &Live, mapper: &Address) -> Value {
+    json!({"protocol": live.text(&mapper.parent(), "protocol").unwrap_or("openid-connect")})
 }

@@ -1,6 +1,9 @@
 //! The realm itself. Its fields are the `settings` of the spec.
 
+use serde_json::Map;
+
 use super::prelude::*;
+use crate::engine::ownership;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[],
@@ -31,6 +34,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     quirks: Quirks {
         prepare,
         defaults: |live, _| json!({"realm": live.realm}),
+        built_in: |live, realm| ownership::was_created(live, realm).then(|| json!(of_the_operator())),
         displaces,
         shows_zero: |field| field != "eventsExpiration",
         is_derived,
@@ -75,9 +79,21 @@ const NOT_SETTINGS: &[&str] = &[
     "adminPermissionsClient",
 ];
 
+/// What a realm that the operator creates has unless its spec says otherwise. Admin events bring drift checks forward,
+/// and a week of them is enough to look back after an incident.
+pub fn of_the_operator() -> Map<String, Value> {
+    entries(json!({"enabled": true, "adminEventsEnabled": true, "attributes": {"adminEventsExpiration": "604800"}}))
+        .collect()
+}
+
+pub fn usual_default_role(realm: &str) -> String {
+    format!("default-roles-{}", realm.to_lowercase())
+}
+
 pub fn fresh(name: &str) -> Value {
-    let quoted = json!(name).to_string();
-    serde_json::from_str(&FRESH.replace("fresh-realm", &quoted[1..quoted.len() - 1])).unwrap_or_default()
+    let escaped = |text: &str| json!(text).to_string()[1..].strip_suffix('"').unwrap_or_default().to_owned();
+    let export = FRESH.replace("default-roles-fresh-realm", &escaped(&usual_default_role(name)));
+    serde_json::from_str(&export.replace("fresh-realm", &escaped(name))).unwrap_or_default()
 }
 
 /// Whether current versions of Keycloak have this field.

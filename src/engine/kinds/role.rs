@@ -1,6 +1,7 @@
 //! A role, of the realm or of a client.
 
 use super::prelude::*;
+use super::realm;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[(Kind::Realm, "roles"), (Kind::Client, "roles")],
@@ -20,8 +21,9 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
 
 /// The name of the role that holds the realm's default roles.
 pub(super) fn of_everyone(export: &Value) -> String {
-    let usual = || format!("default-roles-{}", text(&export["realm"]).to_lowercase());
-    export["defaultRole"]["name"].as_str().map_or_else(usual, str::to_owned)
+    export["defaultRole"]["name"]
+        .as_str()
+        .map_or_else(|| realm::usual_default_role(text(&export["realm"])), str::to_owned)
 }
 
 /// Takes the roles of a group or a user out of an export's two fields, as a `RoleSet`.
@@ -37,9 +39,8 @@ fn normalize(export: &mut Value) {
     for mut role in take_list(&mut roles, "realm") {
         if role["name"] == of_everyone {
             default_roles = take(&mut role, "composites");
-        } else {
-            push(export, "roles", role);
         }
+        push(export, "roles", role);
     }
     set(export, "defaultRoles", default_roles);
     let of_clients = entries(take(&mut roles, "client")).filter(|(_, roles)| !items(roles).is_empty());
@@ -52,7 +53,9 @@ fn built_in(live: &Live, role: &Address) -> Option<Value> {
         false if live.realm == "master" => &["admin", "create-realm"],
         false => &[],
     };
-    names.contains(&role.name()).then_some(Value::Null)
+    let default_role =
+        live.text(&Address::REALM, "defaultRole.name").map_or(realm::usual_default_role(&live.realm), str::to_owned);
+    (names.contains(&role.name()) || *role == Address::top(Kind::Role, &default_role)).then_some(Value::Null)
 }
 
 fn destroys(live: &Live, role: &Address) -> Vec<Loss> {

@@ -15,15 +15,17 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     masked: Masked::None,
     destroys: nothing,
     fields: &[
-        ("username", Handling::Derived),
-        ("enabled", Handling::Derived),
         ("createdTimestamp", Handling::Derived),
         ("totp", Handling::Derived),
         ("disableableCredentialTypes", Handling::Derived),
         ("access", Handling::Derived),
     ],
-    quirks: Quirks { implicit: true, built_in: |_, _| Some(Value::Null), ..Quirks::NONE },
+    quirks: Quirks { defaults, implicit: true, built_in: |_, _| Some(Value::Null), ..Quirks::NONE },
 };
+
+fn defaults(_: &Live, account: &Address) -> Value {
+    json!({"username": format!("service-account-{}", account.parent().name().to_lowercase()), "enabled": true})
+}
 
 pub(super) fn is_one(user: &Value) -> bool {
     !user["serviceAccountClientId"].is_null()

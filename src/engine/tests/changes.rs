@@ -21,6 +21,7 @@ fn values_are_compared_however_keycloak_spells_them() {
         (Kind::Client, "secret", "'**********'", true),
         (Kind::Client, "''", "'**********'", false),
         (Kind::Client, "[a, b]", "[b, a]", true),
+        (Kind::Client, "[a, '']", "[a]", true),
         (Kind::Client, "[a, b]", "[a]", false),
         (Kind::Client, "[a]", "[a, b]", false),
         (Kind::ClientPolicy, "[{a: 1}, {b: 2}]", "[{b: 2}, {a: 1, added: 3}]", true),

@@ -60,10 +60,18 @@ fn a_new_realm_is_made_bare_and_one_that_was_in_step_and_is_gone_is_drift() {
     for was_in_step in [false, true] {
         let mut realm = Declaration::realm(&Key::new("shop", "shop"), &spec, Past { id: None, was_in_step }).unwrap();
         let changes = realm.assess(&Live::new("shop", Value::Null), |_| false, 0).unwrap().changes();
-        let bare = "create realm enabled=false adminEventsEnabled=true attributes.adminEventsExpiration=604800";
+        let bare = "create realm adminEventsEnabled=true attributes.adminEventsExpiration=604800 enabled=false";
         assert!(changes.len() == 1 && lines(&changes)[0].ends_with(bare));
         assert_eq!((realm.only_reports(&changes[0]), declaration("").only_reports(&changes[0])), (was_in_step, false));
     }
+}
+
+#[test]
+fn a_realm_that_the_operator_made_records_admin_events_again_once_the_spec_is_silent() {
+    let changes = |origin| {
+        after(shop(&owned_by("shop/shop", origin)), [realm("settings: {adminEventsEnabled: false}"), realm("")])
+    };
+    assert_eq!(["created", "adopted"].map(changes), [&["update realm adminEventsEnabled=true"][..], &[]]);
 }
 
 #[test]

@@ -16,7 +16,14 @@ fn what_an_export_lists_apart_moves_to_its_owner() {
         client: {web: [{name: b, composites: {realm: [a]}}]}}";
     assert_eq!(
         objects(&format!("roles: {roles}")),
-        ["client web", "client web/role b", "client web/role b/composite/role a", "role a", "defaultRole/role a"]
+        [
+            "client web",
+            "client web/role b",
+            "client web/role b/composite/role a",
+            "role a",
+            "role default-roles-shop",
+            "defaultRole/role a"
+        ]
     );
     assert_eq!(
         objects(

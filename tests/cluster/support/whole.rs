@@ -104,7 +104,7 @@ pub fn without_blanks(value: Value) -> Value {
     match value {
         Value::Object(fields) => {
             let fields = fields.into_iter().map(|(name, value)| (name, without_blanks(value)));
-            fields.filter(|(_, value)| ![json!(""), json!([]), json!({})].contains(value)).collect()
+            fields.filter(|(_, value)| ![json!(""), json!("[]"), json!([]), json!({})].contains(value)).collect()
         }
         Value::Array(items) => items.into_iter().map(without_blanks).collect(),
         other => other,

@@ -132,7 +132,7 @@ fn config_alias(flow: &Value, index: usize, step: &Value) -> Option<String> {
     step["config"].is_object().then(|| step["configAlias"].as_str().map_or_else(made, str::to_owned))
 }
 
-/// Sets the requirements and configs of a flow that has the steps of `flow`.
+/// Sets the requirements, descriptions and configs of a flow that has the steps of `flow`.
 fn configure<'a>(live: &'a Live, alias: &str, flow: Value, suffix: &'static str) -> Request<'a> {
     let path = executions_of(live, alias);
     Request::get(path.clone(), move |listed| {
@@ -142,6 +142,15 @@ fn configure<'a>(live: &'a Live, alias: &str, flow: Value, suffix: &'static str)
                 let mut execution = execution.clone();
                 set(&mut execution, "requirement", step["requirement"].clone());
                 requests.push(Request::put(path.clone(), execution));
+            }
+            if let Some((id, description)) = execution["flowId"].as_str().zip(step["description"].as_str())
+                && text(&execution["description"]) != description
+            {
+                requests.push(set_field(
+                    live.at("authentication/flows").item(id),
+                    "description",
+                    description.to_owned(),
+                ));
             }
             let id = &execution["authenticationConfig"];
             let config = config_alias(&flow, index, step)
