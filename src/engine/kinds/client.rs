@@ -10,7 +10,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     normalize: already_in_shape,
     collection: |live, _| Ok(live.at("clients")),
     path: by_id,
-    write: write,
+    write,
     clearing: Clearing::EmptyValue,
     rename: Rename::Nameless,
     masked: Masked::Field { field: "secret", reference: "clientSecretRef" },

@@ -6,7 +6,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[(Kind::Realm, "userFederation")],
     shape: Shape::List { key: "name" },
     listing: Listing::Export,
-    normalize: normalize,
+    normalize,
     collection: |live, _| Ok(live.at("components")),
     path: by_id,
     write: request::standard,

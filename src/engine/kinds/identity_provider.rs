@@ -15,7 +15,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         "Keycloak cannot change an alias and keep the accounts that are linked to it. Restore the alias, and change displayName.",
     ),
     masked: Masked::Config,
-    destroys: destroys,
+    destroys,
     fields: &[
         ("firstBrokerLoginFlowAlias", Handling::NamesFlow),
         ("postBrokerLoginFlowAlias", Handling::NamesFlow),

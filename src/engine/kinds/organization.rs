@@ -9,7 +9,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     normalize: already_in_shape,
     collection: |live, _| Ok(live.at("organizations")),
     path: by_id,
-    write: write,
+    write,
     clearing: Clearing::EmptyValueOutsideMaps,
     rename: Rename::Refused("Keycloak cannot change the alias of an organization. Restore the alias, and change name."),
     masked: Masked::None,

@@ -6,7 +6,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[(Kind::IdentityProvider, "mappers")],
     shape: Shape::List { key: "name" },
     listing: Listing::Export,
-    normalize: normalize,
+    normalize,
     collection: |live, address| Ok(live.path(&address.parent())?.at("mappers")),
     path: by_id,
     write: request::standard,

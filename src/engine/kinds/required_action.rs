@@ -10,7 +10,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     normalize: already_in_shape,
     collection: |live, _| Ok(live.at("authentication/required-actions")),
     path: by_name,
-    write: write,
+    write,
     clearing: Clearing::EmptyValueOutsideMaps,
     rename: Rename::Nameless,
     masked: Masked::None,

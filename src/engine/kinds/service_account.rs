@@ -6,7 +6,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[(Kind::Client, "serviceAccount")],
     shape: Shape::Single,
     listing: Listing::Export,
-    normalize: normalize,
+    normalize,
     collection: |live, _| Ok(live.at("users")),
     path: by_id,
     write: request::standard,

@@ -6,7 +6,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[(Kind::Realm, "userProfile")],
     shape: Shape::Single,
     listing: Listing::Requests(fetch),
-    normalize: normalize,
+    normalize,
     collection: |live, _| Ok(live.at("users/profile")),
     path: |live, _| Ok(live.at("users/profile")),
     write: request::standard,

@@ -11,7 +11,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[(Kind::Realm, "authenticationFlows")],
     shape: Shape::List { key: "alias" },
     listing: Listing::Export,
-    normalize: normalize,
+    normalize,
     collection: |live, _| Ok(live.at("authentication/flows")),
     path: by_id,
     write: write::write,
