@@ -24,8 +24,7 @@ soak: export MORE_VERSIONS = 26.5.6
 soak: ## A deeper model, faults and long stories; then the last commit, installed from Git, on each minor
 	@$(SCRIPTS)/setup soak
 	MODEL_DEPTH=2 cargo test --locked -p states explore
-	$(SCRIPTS)/releases
-	SUITE=soak $(SCRIPTS)/cluster-tests --nocapture
+	RELEASES=1 SUITE=soak $(SCRIPTS)/cluster-tests --nocapture
 	$(SCRIPTS)/cluster-tests $(LONG)
 	cargo install --locked --force --git file://$(CURDIR) --root target/installed --target-dir target keycloak-operator
 	for version in 26.5.6 26.6.4 26.7.0; do \

@@ -54,14 +54,14 @@ pub struct Findings {
 pub struct Round {
     schedule: Schedule,
     lost: Vec<Problem>,
-    stage: Stage,
+    stage: RoundStage,
     queue: VecDeque<Change>,
     progress_before: usize,
 }
 
 /// In this order. The first that changes anything ends the round.
 #[derive(Clone, Copy, PartialEq)]
-enum Stage {
+enum RoundStage {
     Start,
     Renames,
     Writes,
@@ -117,7 +117,7 @@ impl Convergence {
         let Diff { writes, removals, problems, lost } = diff;
         (self.findings.admitted, self.findings.problems, self.findings.reported) = (true, problems, reported);
         let schedule = removal::schedule(writes, removals, &self.declaration.removals, &self.declaration.desired, live);
-        Round { schedule, lost, stage: Stage::Start, queue: VecDeque::new(), progress_before: self.progress() }
+        Round { schedule, lost, stage: RoundStage::Start, queue: VecDeque::new(), progress_before: self.progress() }
     }
 
     fn progress(&self) -> usize {
@@ -134,18 +134,22 @@ impl Convergence {
             let (is_clear, schedule) = (round.schedule.is_clear(&self.findings.problems), &mut round.schedule);
             let changes;
             (round.stage, changes) = match round.stage {
-                Stage::Start if !live.has(&self.declaration.claim.root) => {
-                    round.stage = Stage::Removals;
+                RoundStage::Start if !live.has(&self.declaration.claim.root) => {
+                    round.stage = RoundStage::Removals;
                     return self.root_creation(std::mem::take(&mut schedule.writes), live);
                 }
-                Stage::Start => {
-                    (Stage::Renames, schedule.writes.extract_if(.., |it| it.action == Action::Rename).collect())
+                RoundStage::Start => {
+                    (RoundStage::Renames, schedule.writes.extract_if(.., |it| it.action == Action::Rename).collect())
                 }
-                Stage::Renames => (Stage::Writes, std::mem::take(&mut schedule.writes)),
-                Stage::Writes if is_clear => (Stage::Replacements, std::mem::take(&mut schedule.replacements)),
+                RoundStage::Renames => (RoundStage::Writes, std::mem::take(&mut schedule.writes)),
+                RoundStage::Writes if is_clear => {
+                    (RoundStage::Replacements, std::mem::take(&mut schedule.replacements))
+                }
                 // Reversed, what depends on something goes before it.
-                Stage::Replacements if is_clear => (Stage::Removals, schedule.removals.drain(..).rev().collect()),
-                Stage::Writes | Stage::Replacements | Stage::Removals => return None,
+                RoundStage::Replacements if is_clear => {
+                    (RoundStage::Removals, schedule.removals.drain(..).rev().collect())
+                }
+                RoundStage::Writes | RoundStage::Replacements | RoundStage::Removals => return None,
             };
             round.queue = self.announced(changes, live);
         }
@@ -175,7 +179,11 @@ impl Convergence {
         let (mut queue, mut new, mut is_news) = (VecDeque::new(), Vec::new(), false);
         for change in changes {
             let address = &change.address;
-            if change.action == Action::Create && request::script(self.context(live), &change).is_ok() {
+            // Once announced, it is known to be new even if its former name is in use again.
+            let has_former_name = self.declaration.desired.renamed_from.contains_key(address);
+            if change.action == Action::Create
+                && (has_former_name || request::script(self.context(live), &change).is_ok())
+            {
                 let is_announced = stored.is_announced(address);
                 // Or each round would announce it, and withdraw that.
                 if let Some(refusal) = self.refusals.get(address).filter(|_| !is_announced) {
@@ -256,6 +264,9 @@ impl Convergence {
                 round.queue.drain(..).partition(|change| change.action == Action::Create);
             inventory.withdraw(|address| dropped.iter().any(|change| change.address == *address));
             round.queue = kept;
+        } else if change.action == Action::Remove && round.stage == RoundStage::Replacements {
+            // It is still in the way of what follows.
+            round.queue.retain(|change| change.action == Action::Remove);
         } else if change.action == Action::Create && inventory.withdraw(|address| *address == change.address) {
             self.refusals.insert(change.address, problem.clone());
         }

@@ -1,6 +1,7 @@
 //! One realm or client resource, as the engine sees it.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use serde_json::Value;
 
@@ -13,10 +14,11 @@ use super::grant::{self, Tenant};
 use super::inventory::Inventory;
 use super::kinds::{Kind, realm};
 use super::live::Live;
-use super::normalize;
 use super::ownership::Claim;
 use super::problem::{Cause, Problem};
+use super::rename::DeclaredRename;
 use super::rotation::{self, ClientSecret, SecretStep};
+use super::{normalize, rename};
 use crate::api::Key;
 use crate::api::client::ClientSpec;
 use crate::api::managed::{DriftPolicy, Removals};
@@ -39,8 +41,12 @@ pub struct Declaration {
     /// Read from Keycloak once, and then kept up to date with each write.
     pub inventory: Inventory,
     is_inventory_read: bool,
-    /// For a client from another namespace. The error is for one whose grant has been withdrawn.
-    grant: Option<Result<Box<Grant>, Problem>>,
+    /// For a client from another namespace. It is empty if it has been withdrawn.
+    grant: Option<Box<Grant>>,
+    /// Why nothing is done for this tenant, except to take away what its grant does not allow.
+    pub refusal: Option<Problem>,
+    /// What the realm and its clients rename.
+    renames: Rc<[DeclaredRename]>,
     was_in_step: bool,
 }
 
@@ -64,21 +70,30 @@ impl Declaration {
 
     pub fn client(key: &Key, spec: &ClientSpec, realm: &RealmSpec, past: Past) -> Result<Self, Problem> {
         let (id, grants) = (client_id(key, spec), realm.client_grants.as_deref().unwrap_or_default());
-        let mut desired = Desired::client(id, spec)?;
-        spec.secret_rotation.iter().try_for_each(rotation::check)?;
         let is_tenant = realm_of(key, spec).namespace != key.namespace;
-        let grant = is_tenant.then(|| grant::find(grants, &key.namespace, id).cloned().map(Box::new));
-        match &grant {
-            Some(Ok(grant)) => grant::narrow_defaults(grant, &mut desired),
-            // It has nothing in Keycloak that would have to be taken away.
-            Some(Err(problem)) if past.id.is_none() => return Err(problem.clone()),
-            Some(Err(_)) | None => {}
-        }
+        let found = is_tenant.then(|| grant::find(grants, &key.namespace, id)).transpose();
+        let grant = is_tenant.then(|| Box::new(found.clone().ok().flatten().cloned().unwrap_or_default()));
+        let checked = found.and_then(|_| spec.secret_rotation.iter().try_for_each(rotation::check));
+        let (mut desired, refusal) = match checked.and_then(|()| Desired::client(id, spec)) {
+            Ok(desired) => (desired, None),
+            Err(problem) => (Desired::client(id, &ClientSpec::default())?, Some(problem)),
+        };
+        grant.iter().for_each(|grant| grant::narrow_defaults(grant, &mut desired));
         let mut removals = spec.removals.clone().unwrap_or_default();
         let of_realm = realm.removals.as_ref().and_then(|removals| removals.require_confirmation);
         removals.require_confirmation = removals.require_confirmation.max(of_realm);
         let secret = ClientSecret { held: None, rotation: spec.secret_rotation };
-        Ok(Self { secret, grant, removals, ..Self::new(key, desired, spec.adopt, spec.drift_policy, past) })
+        let client = Self { secret, grant, removals, ..Self::new(key, desired, spec.adopt, spec.drift_policy, past) };
+        match refusal {
+            Some(problem) => client.refused(problem),
+            None => Ok(client),
+        }
+    }
+
+    /// A tenant must not keep what its grant no longer allows by breaking its own resource.
+    pub fn refused(self, problem: Problem) -> Result<Self, Problem> {
+        let has_client = self.is_of_tenant() && self.claim.known_id.is_some();
+        if has_client { Ok(Self { refusal: self.refusal.or(Some(problem)), ..self }) } else { Err(problem) }
     }
 
     fn new(key: &Key, desired: Desired, adopt: Option<bool>, drift_policy: Option<DriftPolicy>, past: Past) -> Self {
@@ -96,6 +111,8 @@ impl Declaration {
             inventory: Inventory::default(),
             is_inventory_read: false,
             grant: None,
+            refusal: None,
+            renames: Rc::default(),
             was_in_step: past.was_in_step,
         }
     }
@@ -110,6 +127,7 @@ impl Declaration {
         if !exists || !self.is_inventory_read {
             (self.inventory, self.is_inventory_read) = (self.claim.inventory(live)?, true);
         }
+        rename::follow_others(&self.renames, &mut self.desired, &mut self.inventory, live);
         if let Some(revocations) = self.check_grant(live)? {
             return Ok(revocations);
         }
@@ -123,9 +141,9 @@ impl Declaration {
 
     /// What has to be taken away from a tenant before anything else is done.
     fn check_grant(&self, live: &Live) -> Result<Option<Diff>, Problem> {
-        let (Some(found), nothing) = (&self.grant, Grant::default()) else { return Ok(None) };
-        let tenant = Tenant { grant: found.as_deref().unwrap_or(&nothing), claim: &self.claim, live };
-        let verdict = found.as_ref().map_err(Problem::clone).and_then(|_| tenant.check(&self.desired));
+        let Some(grant) = &self.grant else { return Ok(None) };
+        let tenant = Tenant { grant, claim: &self.claim, live };
+        let verdict = self.refusal.clone().map_or_else(|| tenant.check(&self.desired), Err);
         // Such as `admin-cli`, which an earlier version let a tenant adopt.
         let writes = if live.is_built_in(&self.claim.root) { Vec::new() } else { tenant.revocations(&self.inventory) };
         if writes.is_empty() {
@@ -194,6 +212,21 @@ impl Declaration {
     pub fn only_reports(&self, change: &Change) -> bool {
         change.drift && self.drift_policy == DriftPolicy::Report
     }
+}
+
+/// Tells each resource of one realm what the others rename.
+pub fn share_renames(declarations: Vec<&mut Declaration>) {
+    let renames = declarations.iter().flat_map(|Declaration { claim, desired, .. }| {
+        let linked_to = desired.renamed_from.iter().filter(|(new, _)| new.kind().is_linked_to());
+        linked_to.map(|(new, old)| DeclaredRename {
+            by: claim.key.clone(),
+            root: claim.root.clone(),
+            old: old.clone(),
+            new: new.clone(),
+        })
+    });
+    let renames: Rc<[_]> = renames.collect();
+    declarations.into_iter().for_each(|declaration| declaration.renames = renames.clone());
 }
 
 /// Assesses the resources of one realm in turn. Of several that claim one object, the first wins.

@@ -3,7 +3,7 @@
 use super::address::Address;
 use super::change::{Action, Change};
 use super::converge::screen;
-use super::declaration::{Declaration, assessor};
+use super::declaration::{Declaration, assessor, share_renames};
 use super::diff::Diff;
 use super::inventory::Inventory;
 use super::live::Live;
@@ -33,6 +33,7 @@ pub fn compare(
     for declaration in &*declarations {
         live.objects.extend(live.unfold(&declaration.claim.root));
     }
+    share_renames(declarations.iter_mut().collect());
     let mut assess = assessor(realm, claims, now);
     let compare = |declaration: &mut Declaration| {
         let mut first = Vec::new();

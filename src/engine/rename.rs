@@ -6,7 +6,9 @@ use super::descriptor::Rename;
 use super::desired::Desired;
 use super::inventory::Inventory;
 use super::live::Live;
+use super::ownership;
 use super::problem::Problem;
+use crate::api::Key;
 
 /// An object that the spec wants at `to`, and that Keycloak has at `from`.
 pub struct PendingRename {
@@ -25,7 +27,7 @@ pub fn pending(desired: &Desired, inventory: &mut Inventory, live: &Live) -> Vec
         let places: Vec<_> =
             [former.clone()].into_iter().chain(via_others.map(|(new, old)| former.moved(old, new))).collect();
         let known = places.iter().find(|place| inventory.has(place) && !desired.has(place));
-        if inventory.has_seen(to) {
+        if inventory.has_seen(to) || (inventory.has(to) && desired.has(former)) {
             continue;
         }
         if live.has(to) {
@@ -40,6 +42,28 @@ pub fn pending(desired: &Desired, inventory: &mut Inventory, live: &Live) -> Vec
         }
     }
     pending
+}
+
+/// A `renamedFrom`, with the resource that declares it.
+pub struct DeclaredRename {
+    pub by: Key,
+    pub root: Address,
+    pub old: Address,
+    pub new: Address,
+}
+
+/// Points the links of one resource at what other resources have renamed. So they stay in place, and can still be
+/// removed.
+pub fn follow_others(renames: &[DeclaredRename], desired: &mut Desired, inventory: &mut Inventory, live: &Live) {
+    for DeclaredRename { by, root, old, new } in renames {
+        let is_done = ownership::owner(live, root).as_ref() == Some(by) && !live.has(old) && live.has(new);
+        if !is_done || *root == desired.root {
+            continue;
+        }
+        inventory.follow(old, new);
+        let links: Vec<_> = desired.objects.extract_if(.., |link, _| link.needs(old)).collect();
+        desired.objects.extend(links.into_iter().map(|(link, fields)| (link.moved(old, new), fields)));
+    }
 }
 
 fn check(desired: &Desired, live: &Live, from: &Address, to: &Address) -> Result<Change, Problem> {

@@ -77,6 +77,8 @@ impl Selection {
         for (address, entry) in declaration.claim.inventory(live).unwrap_or_default().0 {
             if !declaration.desired.has(&address) && entry.note != Some(Note::Disabled) {
                 self.add(&address);
+                // A link is only read with its holder, which may have been disabled since.
+                self.add(&address.parent());
                 // Any client may link to it.
                 self.client_parts |= address.kind().is_linked_to();
             }

@@ -24,7 +24,7 @@ pub enum Guard {
 /// What the spec asks of a drain.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Guards {
-    pub wanted: Vec<Guard>,
+    pub desired: Vec<Guard>,
     /// The preflight's pod can serve beside the StatefulSet's.
     pub standby: bool,
     /// `None` while the window is open, or if there is none.
@@ -97,7 +97,7 @@ pub(crate) fn stage(seen: &Observation, target: &Revision, record: &mut Record) 
     }
 
     let serving = seen.anything_serves() && !seen.stop_has_begun();
-    let is_due = |&guard: &Guard| guards.wanted.contains(&guard) && passed(seen, target, guard).is_none();
+    let is_due = |&guard: &Guard| guards.desired.contains(&guard) && passed(seen, target, guard).is_none();
     let before_the_stop = [(Guard::Preflight, true), (Guard::BackupTrial, serving), (Guard::Rehearsal, serving)];
     let due = before_the_stop.into_iter().filter_map(|(guard, applies)| applies.then_some(guard)).find(is_due);
     let guard = match (due, &guards.closed_window) {

@@ -17,7 +17,7 @@ pub(crate) enum Need {
     /// It has been starting for too long.
     Overdue(Revision),
     Roll(Revision),
-    /// Nothing is outdated, but not all wanted pods serve yet.
+    /// Nothing is outdated, but not all desired pods serve yet.
     Settle(Revision),
     Nothing(Revision),
 }

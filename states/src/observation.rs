@@ -150,7 +150,7 @@ impl Observation {
         self.workload.as_ref().is_some_and(|set| set.upgrade == Some(Upgrade::Draining) && set.replicas == 0)
     }
 
-    /// All wanted pods serve, and none is left over.
+    /// All desired pods serve, and none is left over.
     pub(crate) fn all_serve(&self) -> bool {
         self.pods.len() == self.spec.replicas as usize && self.pods.iter().all(Pod::serves)
     }
@@ -161,11 +161,11 @@ impl Observation {
         self.servers().next().is_none() && self.workload.as_ref().is_none_or(|set| set.replicas == 0 && set.observed)
     }
 
-    /// The server that runs on every wanted replica, with nothing else beside it.
+    /// The server that runs on every desired replica, with nothing else beside it.
     pub(crate) fn converged_on(&self) -> Option<&Revision> {
-        let (set, wanted) = (self.workload.as_ref()?, self.spec.replicas);
-        let settled = set.observed && set.revisions_agree && set.replicas == wanted && set.updated_replicas >= wanted;
+        let (set, desired) = (self.workload.as_ref()?, self.spec.replicas);
+        let settled = set.observed && set.revisions_agree && set.replicas == desired && set.updated_replicas >= desired;
         let uniform = self.pods.iter().all(|pod| pod.current && pod.server == set.template);
-        (wanted > 0 && settled && uniform && self.all_serve() && self.standby.is_none()).then_some(&set.template)
+        (desired > 0 && settled && uniform && self.all_serve() && self.standby.is_none()).then_some(&set.template)
     }
 }

@@ -215,6 +215,11 @@ fn a_role_that_a_client_renames_leaves_the_realm_ready_and_its_return_is_no_drif
     shop.apply(client_manifest("api", "roles: [{name: read}]"));
     shop.realm("groups: [{name: staff, roles: {client: {api: [read]}}}]");
     shop.client("app", "scopeMappings: {client: {api: [read]}}");
+    for roles in ["{name: look, renamedFrom: read}", "{name: read, renamedFrom: look}"] {
+        shop.client("api", &format!("roles: [{roles}]"));
+        shop.assert_at_rest();
+        assert!(shop.get("kcc", "app").is("Ready") && !shop.get("kcr", SHOP).is("ReferencesLost"));
+    }
     let renamed = "{roles: [{name: view}], removals: {confirmed: [role read]}}";
     shop.client_says(
         "api",

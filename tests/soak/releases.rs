@@ -37,7 +37,6 @@ fn this_version_takes_over_from_each_release_with_no_write_and_no_restart() {
         let now = offered(CHART, env!("CARGO_BIN_EXE_keycloak-operator"));
         assert_eq!(Vec::from_iter(offered(&chart, &binary).difference(&now)), [""; 0]);
 
-        run("images", &["operator", &binary, commit]);
         let install_crds = |chart: &str| {
             run("helm", &words(&format!("upgrade {} --set replicaCount=0", MAIN_RELEASE.replace(CHART, chart))))
         };

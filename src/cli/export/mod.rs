@@ -143,7 +143,7 @@ impl ExportCommand {
                 );
                 continue;
             };
-            if self.realm.as_ref().is_some_and(|wanted| wanted != name) {
+            if self.realm.as_ref().is_some_and(|desired| desired != name) {
                 continue;
             }
             // Keycloak and keycloak-config-cli both spread one realm over several files.

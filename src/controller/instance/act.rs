@@ -63,12 +63,12 @@ pub async fn write_workload(
     plan: &WorkloadPlan,
     dry_run: bool,
 ) -> Result<(), ReconcileError> {
-    let wanted = instance.stateful_set(live, plan).map_err(ReconcileError::Unreadable)?;
+    let desired = instance.stateful_set(live, plan).map_err(ReconcileError::Unreadable)?;
     let (api, params) = (context.cluster.api(&instance.key), PostParams { dry_run, ..PostParams::default() });
     match live {
-        Some(live) if *live == wanted => {}
-        Some(_) => drop(api.replace(&instance.key.name, &params, &wanted).await?),
-        None => drop(api.create(&params, &wanted).await?),
+        Some(live) if *live == desired => {}
+        Some(_) => drop(api.replace(&instance.key.name, &params, &desired).await?),
+        None => drop(api.create(&params, &desired).await?),
     }
     Ok(())
 }

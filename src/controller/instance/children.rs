@@ -46,16 +46,16 @@ pub async fn compare(context: &Context, instance: &Instance<'_>) -> kube::Result
     let list = async |resource: ApiResource| api(context, instance, &resource).list(&labelled).await;
     let lists = join_all(CHILD_KINDS.iter().map(|kind| list(kind.resource()))).await;
     for (kind, list) in CHILD_KINDS.iter().zip(lists) {
-        let (resource, wanted) = (kind.resource(), kind.objects(instance));
+        let (resource, desired) = (kind.resource(), kind.objects(instance));
         let api = api(context, instance, &resource);
         let mut live = match list {
-            Err(kube::Error::Api(status)) if status.code == 404 || (status.code == 403 && wanted.is_empty()) => {
-                missing_apis.extend(wanted.first().map(|_| format!("{} ({})", resource.kind, resource.api_version)));
+            Err(kube::Error::Api(status)) if status.code == 404 || (status.code == 403 && desired.is_empty()) => {
+                missing_apis.extend(desired.first().map(|_| format!("{} ({})", resource.kind, resource.api_version)));
                 continue;
             }
             list => list?.items,
         };
-        for object in wanted {
+        for object in desired {
             let name = object.name_any();
             let ours = match live.iter().position(|old| old.name_any() == name) {
                 Some(index) => Some(live.swap_remove(index)),
@@ -109,14 +109,14 @@ fn api(context: &Context, instance: &Instance<'_>, resource: &ApiResource) -> Ap
     Api::namespaced_with(context.cluster.0.clone(), &instance.key.namespace, resource)
 }
 
-/// Whether `live` says all that `wanted` does. It may say more: defaults, and what others have added.
-fn covers(live: &Value, wanted: &Value) -> bool {
-    match (live, wanted) {
+/// Whether `live` says all that `desired` does. It may say more: defaults, and what others have added.
+fn covers(live: &Value, desired: &Value) -> bool {
+    match (live, desired) {
         (_, Value::Null) => true,
-        (Value::Object(_), Value::Object(wanted)) => wanted.iter().all(|(field, value)| covers(&live[field], value)),
-        (Value::Array(live), Value::Array(wanted)) => {
-            live.len() == wanted.len() && live.iter().zip(wanted).all(|(live, wanted)| covers(live, wanted))
+        (Value::Object(_), Value::Object(desired)) => desired.iter().all(|(field, value)| covers(&live[field], value)),
+        (Value::Array(live), Value::Array(desired)) => {
+            live.len() == desired.len() && live.iter().zip(desired).all(|(live, desired)| covers(live, desired))
         }
-        _ => live == wanted,
+        _ => live == desired,
     }
 }

@@ -134,7 +134,7 @@ fn spec(stored: &Stored<KeycloakInstance>, instance: &Instance) -> states::Spec 
             .is_some_and(|value| value.eq_ignore_ascii_case("true")),
         existing_version: version(spec.database.as_ref().and_then(|database| database.existing_version.as_ref())),
         guards: Guards {
-            wanted: instance.wanted_guards(),
+            desired: instance.wanted_guards(),
             standby: instance.can_stand_by(),
             closed_window: None,
             timeout: spec.upgrade.timeout(),

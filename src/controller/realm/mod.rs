@@ -116,11 +116,11 @@ impl<'a> Realms<'a> {
         &self,
         cache: &Cache<K>,
         resource: Arc<Stored<K>>,
-        wanted: bool,
+        desired: bool,
     ) -> kube::Result<Arc<Stored<K>>> {
         let mut finalizers = resource.finalizers().to_vec();
         finalizers.retain(|finalizer| finalizer != FINALIZER);
-        finalizers.extend(wanted.then(|| FINALIZER.to_owned()));
+        finalizers.extend(desired.then(|| FINALIZER.to_owned()));
         if finalizers.len() == resource.finalizers().len() {
             return Ok(resource);
         }

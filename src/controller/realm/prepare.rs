@@ -33,7 +33,7 @@ pub async fn client(context: &Context, client: &Stored<KeycloakClient>, realm: &
         let secret = context.secrets.get(&credentials_secret::key(client), &reader).await?;
         match credentials_secret::held(client, secret.as_ref()) {
             Ok(held) => prepared.secret.held = held,
-            Err(problem) => return Ok(Err(problem)),
+            Err(problem) => return Ok(declaration.and_then(|client| client.refused(problem))),
         }
     }
     Ok(declaration)

@@ -17,6 +17,7 @@ enum Origin<'a> {
     },
     ClientRoles {
         prefix: &'a str,
+        of_client: &'a str,
     },
     /// What Keycloak works out for this type of mapper.
     Fixed(&'a str),
@@ -98,12 +99,15 @@ fn setting<'a>(mapper: &'a Fields, field: &str) -> &'a str {
 }
 
 fn names_own_audience(tenant: &Tenant, mapper: &Fields) -> bool {
-    let is_own = |field| {
-        let name = setting(mapper, field);
-        name.is_empty() || tenant.owns(&Address::top(Kind::Client, name))
-    };
+    let [client, custom] =
+        ["config.included.client.audience", "config.included.custom.audience"].map(|field| setting(mapper, field));
+    let is_own = |name: &str| name.is_empty() || tenant.owns(&Address::top(Kind::Client, name));
+    // The tenant could create that client. It is checked again when there is one.
+    let is_free = client.starts_with(tenant.grant.client_id_prefix.as_deref().unwrap_or_default())
+        && !tenant.live.has(&Address::top(Kind::Client, client));
     matches!(setting(mapper, "protocolMapper"), "oidc-audience-mapper" | "saml-audience-mapper")
-        && ["config.included.client.audience", "config.included.custom.audience"].into_iter().all(is_own)
+        && (is_own(client) || is_free)
+        && is_own(custom)
 }
 
 /// `None` for a type that is not known to be harmless.
@@ -121,7 +125,11 @@ fn origin(mapper: &Fields) -> Option<Origin<'_>> {
         }
         "saml-role-list-mapper" => Origin::RealmRoles { prefix: "" },
         "oidc-usermodel-client-role-mapper" => {
-            Origin::ClientRoles { prefix: setting(mapper, "config.usermodel.clientRoleMapping.rolePrefix") }
+            // Where each client has a claim of its own, it does not matter whose roles are picked.
+            let is_by_client = setting(mapper, NAMES[0]).contains("${client_id}");
+            let of_client =
+                if is_by_client { "" } else { setting(mapper, "config.usermodel.clientRoleMapping.clientId") };
+            Origin::ClientRoles { prefix: setting(mapper, "config.usermodel.clientRoleMapping.rolePrefix"), of_client }
         }
         other => Origin::Fixed(FIXED_TYPES.contains(&other).then_some(other)?),
     })
@@ -130,7 +138,12 @@ fn origin(mapper: &Fields) -> Option<Origin<'_>> {
 /// Each name that a mapper writes: as it is spelled, and the word by which applications know it.
 fn names(mapper: &Fields) -> impl Iterator<Item = (&str, String)> {
     NAMES.into_iter().filter_map(|field| {
-        let spelling = Some(setting(mapper, field)).filter(|name| !name.is_empty())?;
+        let spelling = match setting(mapper, "protocolMapper") {
+            "oidc-full-name-mapper" if field == NAMES[0] => "name",
+            "oidc-address-mapper" if field == NAMES[0] => "address",
+            _ => setting(mapper, field),
+        };
+        let spelling = Some(spelling).filter(|name| !name.is_empty())?;
         // A SAML attribute is often a URI or an OID.
         let last_word = || spelling.trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default().to_owned();
         let word = if field == NAMES[0] { top_level_claim(spelling) } else { last_word() };

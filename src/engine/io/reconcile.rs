@@ -15,7 +15,7 @@ use crate::api::{Key, secrets};
 use crate::engine::address::Address;
 use crate::engine::change::Change;
 use crate::engine::converge::{Convergence, Round};
-use crate::engine::declaration::{Declaration, assessor};
+use crate::engine::declaration::{Declaration, assessor, share_renames};
 use crate::engine::diff::Diff;
 use crate::engine::live::Live;
 use crate::engine::ownership::Claim;
@@ -72,6 +72,7 @@ impl RealmOnServer<'_> {
         surroundings: &impl Surroundings,
     ) -> Result<Snapshot, Error> {
         let (inspector, mut moved) = (&Inspector::new(self.server), 0);
+        share_renames(resources.iter_mut().map(|resource| &mut resource.declaration).collect());
         for _ in 0..MAX_ROUNDS {
             let declarations: Vec<_> = resources.iter().map(|resource| &resource.declaration).collect();
             let page = if moved > PAGE_AFTER_WRITES { PAGE_AFTER_WRITES } else { PAGE };
@@ -131,8 +132,8 @@ impl<S: Surroundings> Shared<'_, S> {
         while let Some(change) = resource.next_change(round, live) {
             make(self.writer, resource, round, change, live).await?;
         }
-        let root = &resource.declaration.claim.root;
-        if root.is_of_client() && live.has(root) && !resource.has_moved(round) {
+        let Declaration { claim: Claim { root, .. }, refusal, .. } = &resource.declaration;
+        if root.is_of_client() && live.has(root) && refusal.is_none() && !resource.has_moved(round) {
             self.sync_secret(resource, round, live).await?;
         }
         if let Some(change) = resource.finish_round(round, live) {

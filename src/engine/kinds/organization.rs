@@ -13,7 +13,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     clearing: Clearing::EmptyValueOutsideMaps,
     rename: Rename::Refused("Keycloak cannot change the alias of an organization. Restore the alias, and change name."),
     masked: Masked::None,
-    destroys: |live, organization| Loss::users("member", live.path(organization), "members"),
+    destroys,
     fields: &[("name", Handling::Required)],
     quirks: Quirks { defaults: |_, _| json!({"enabled": true}), displaces: rivals, ..Quirks::NONE },
 };
@@ -22,6 +22,13 @@ fn fetch(realm: &Path, export: &Value, selection: &Selection) -> Vec<Fetch> {
     let all = realm.at("organizations").with("briefRepresentation", "false");
     let is_due = selection.has(Kind::Organization) && export["organizationsEnabled"] == true;
     Vec::from_iter(is_due.then(|| Fetch::list(all, |export, list| set(export, "organizations", list))))
+}
+
+/// Keycloak deletes the accounts of the members who came through the organization's identity providers.
+fn destroys(live: &Live, organization: &Address) -> Vec<Loss> {
+    let Ok(members) = live.path(organization).map(|path| path.at("members")) else { return Vec::new() };
+    let managed = Loss::Users { noun: "user account", list: members.clone().with("membershipType", "MANAGED") };
+    vec![Loss::Users { noun: "member", list: members }, managed]
 }
 
 fn has_domain(domains: &Value, domain: &Value) -> bool {

@@ -16,7 +16,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     rename: Rename::InPlace,
     masked: Masked::None,
     destroys: nothing,
-    fields: &[("type", Handling::Recreates)],
+    fields: &[("type", Handling::Recreates), ("type", Handling::NamesProvider("policy"))],
     quirks: Quirks {
         defaults: |_, _| json!({"logic": "POSITIVE", "decisionStrategy": "UNANIMOUS"}),
         displaces,
@@ -47,6 +47,18 @@ fn displaces(_: &Live, change: &Change) -> Vec<Address> {
 }
 
 fn write<'a>(WriteContext { live, .. }: WriteContext<'a>, change: &'a Change) -> Script<'a> {
+    let applies_it =
+        |other: &&Address| texts(live.value(other, "config.applyPolicies")).any(|name| name == change.address.name());
+    // Keycloak would take it out of that one, which could then grant more.
+    if let Some(other) =
+        live.within(&change.address.parent()).filter(|_| change.action == Action::Remove).find(applies_it)
+    {
+        let why = format!(
+            "{} still applies it. Take it out there; for another type, declare a policy with a new name.",
+            other.label()
+        );
+        return Err(Problem::invalid(why));
+    }
     let mut policy = if change.action == Action::Create { body::new(live, change) } else { body::whole(live, change) };
     // Keycloak keeps a list that is left out, and would go on granting by it.
     for edit in change.edits.iter().filter(|edit| edit.new.is_null() && edit.old.is_array()) {

@@ -125,3 +125,49 @@ fn a_plan_shows_a_rename_and_what_follows_it() {
     let run = plan::conclude(&live, declarations, compared, &ServerInfo::default()).remove(0);
     assert_eq!(lines(&run.changes), ["rename group new", "update group new description=d", "remove role r"]);
 }
+
+#[test]
+fn a_link_to_what_another_resource_has_renamed_stays_and_can_still_be_removed() {
+    let (mut keycloak, renamed) = (with("roles: [{name: old}]"), "roles: [{name: new, renamedFrom: old}]");
+    let holder = "scopeMappings: {realm: [old]}";
+    keycloak.reconcile(declaration(holder));
+    keycloak.realm(renamed);
+    for (spec, writes) in [(holder, &[][..]), ("", &["remove client web > scopeMapping > role new"])] {
+        let mut client = declaration(spec);
+        crate::engine::declaration::share_renames(vec![&mut realm_declaration(renamed), &mut client]);
+        assert_eq!(messages(&keycloak.reconcile(client)), "");
+        assert_eq!(keycloak.log, writes);
+    }
+}
+
+#[test]
+fn a_former_name_that_is_in_use_again_is_harmless_on_a_new_realm() {
+    let keycloak = with("groups: [{name: a}, {name: b, subGroups: [{name: c, renamedFrom: /a}]}]");
+    assert_eq!(keycloak.log, ["create group a", "create group b", "create group b > group c"]);
+}
+
+#[test]
+fn a_policy_that_a_permission_applies_is_neither_removed_nor_made_anew() {
+    let spec = |policies| {
+        declaration(&format!(
+            "authorization: {{policies: [{policies}], permissions: [{{name: q, type: scope, config: {{applyPolicies: [p]}}}}]}}"
+        ))
+    };
+    let mut keycloak = Simulation::new(
+        "clients: [{clientId: web, attributes: {k8s.bnerd.com/owner: shop/web}, authorizationSettings: {}}]",
+    );
+    assert_eq!(messages(&keycloak.reconcile(spec("{name: p, type: role}"))), "");
+    for policies in ["{name: p, type: time}", ""] {
+        assert_says(&messages(&keycloak.reconcile(spec(policies))), &["permission q still applies it"]);
+        assert_eq!(keycloak.log, NONE);
+    }
+}
+
+#[test]
+fn a_disabled_user_is_read_for_as_long_as_one_of_its_links_is_to_go() {
+    let mut keycloak = with("users: [{username: ann, enabled: false, roles: {realm: [offline_access]}}]");
+    assert_says(&keycloak.realm("defaultGroups: [/missing]"), &["this waits: remove user ann > roleMapping"]);
+    let mut selection = crate::engine::selection::Selection::default();
+    selection.add_dropped(&realm_declaration(""), &keycloak.live);
+    assert_eq!(Vec::from_iter(selection.names(Kind::User)), ["ann"]);
+}

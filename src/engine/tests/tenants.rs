@@ -5,7 +5,8 @@ use super::*;
 
 const REALM: &str = "groups: [{name: g}], roles: {realm: [{name: admin}], client: {api: [{name: r}], old: [{name: r}]}},
     clientScopes: [{name: admins}, {name: hr, protocolMappers: [{name: m, protocolMapper: oidc-usermodel-attribute-mapper,
-      config: {claim.name: grade, user.attribute: grade}}]}],
+      config: {claim.name: grade, user.attribute: grade}},
+      {name: r, protocolMapper: oidc-usermodel-client-role-mapper, config: {claim.name: rights, usermodel.clientRoleMapping.clientId: api}}]}],
     scopeMappings: [{clientScope: admins, roles: [admin]}],
     users: [{serviceAccountClientId: strong, realmRoles: [admin]}],
     clients: [{clientId: own, attributes: {k8s.bnerd.com/owner: team/own}}, {clientId: api}, {clientId: weak, fullScopeAllowed: true}]";
@@ -64,6 +65,8 @@ fn a_claim_that_others_trust_is_known_however_it_is_spelled() {
         ),
         ("oidc-usermodel-attribute", "claim.name: email, user.attribute: firstName", "email"),
         ("oidc-usermodel-attribute", "claim.name: grade, user.attribute: firstName", "grade"),
+        ("oidc-usermodel-client-role", "claim.name: rights, usermodel.clientRoleMapping.clientId: web", "rights"),
+        ("oidc-usermodel-client-role", "claim.name: name", "name"),
         ("oidc-usersessionmodel-note", "claim.name: sub, user.session.note: client_id", "sub"),
         ("saml-user-property", "attribute.name: Role, user.attribute: firstName", "role"),
         (
@@ -89,6 +92,8 @@ fn ordinary_mappers_scopes_and_roles_need_nothing() {
         &mapper("oidc-usermodel-client-role", "claim.name: 'resource_access.${client_id}.roles'"),
         &mapper("oidc-audience", "included.client.audience: web"),
         &mapper("saml-user-property", "attribute.name: 'urn:oid:1.2.840.113549.1.9.1', user.attribute: email"),
+        &mapper("oidc-audience", "included.client.audience: later"),
+        &mapper("oidc-full-name", ""),
         &mapper("saml-role-list", "attribute.name: Role"),
         "defaultClientScopes: [hr, offline_access], scopeMappings: {client: {own: [r], later: [r]}}",
     ] {
@@ -123,11 +128,16 @@ fn no_grant_gives_keycloaks_own_clients_or_one_that_holds_more_than_it_allows() 
 fn what_a_grant_no_longer_allows_is_taken_away() {
     let spec =
         format!("fullScopeAllowed: true, scopeMappings: {{realm: [admin]}}, {}", mapper("oidc-hardcoded-role", ""));
-    for later in ["{namespace: team}", ""] {
+    for (later, more) in
+        [("{namespace: team}", ""), ("", ""), ("{namespace: team}", "attributes: {client.secret.a: b}")]
+    {
         let mut keycloak = Simulation::new(REALM);
         let wide = "allowFullScope: true, allowRoles: {realm: [admin]}, allowMappers: [oidc-hardcoded-role-mapper]";
         assert_eq!(messages(&keycloak.reconcile(tenant(&spec, wide))), "");
-        assert_says(&messages(&keycloak.reconcile(try_tenant(&spec, later, Some("c1")).unwrap())), &["NotGranted"]);
+        assert_says(
+            &messages(&keycloak.reconcile(try_tenant(&format!("{spec}, {more}"), later, Some("c1")).unwrap())),
+            &[if more.is_empty() { "NotGranted" } else { "InvalidSpec" }],
+        );
         let expected = [
             "update client web (fullScopeAllowed)",
             "remove client web > mapper m",

@@ -148,7 +148,7 @@ fn network_policy(instance: &Instance) -> Vec<Child> {
 }
 
 fn disruption_budget(instance: &Instance) -> Vec<Child> {
-    let wanted = instance.spec.replicas > 1 && instance.spec.pod_disruption_budget != Some(false);
+    let desired = instance.spec.replicas > 1 && instance.spec.pod_disruption_budget != Some(false);
     // The standby is left out: with it, the replicas of its owner would be counted on top of the StatefulSet's.
     let of_the_set = json!({"key": "statefulset.kubernetes.io/pod-name", "operator": "Exists"});
     let spec = json!({
@@ -156,7 +156,7 @@ fn disruption_budget(instance: &Instance) -> Vec<Child> {
         "maxUnavailable": 1,
         "unhealthyPodEvictionPolicy": "AlwaysAllow",
     });
-    Vec::from_iter(wanted.then(|| instance.child(spec)))
+    Vec::from_iter(desired.then(|| instance.child(spec)))
 }
 
 fn service_monitor(instance: &Instance) -> Vec<Child> {

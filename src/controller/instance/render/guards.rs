@@ -28,7 +28,7 @@ impl Instance<'_> {
             (Guard::Rehearsal, upgrade.rehearsal.is_some()),
             (Guard::Backup, upgrade.backup.is_some()),
         ];
-        guards.into_iter().filter_map(|(guard, wanted)| wanted.then_some(guard)).collect()
+        guards.into_iter().filter_map(|(guard, desired)| desired.then_some(guard)).collect()
     }
 
     /// The standby hands over by serving beside the StatefulSet's first pod.
