@@ -174,7 +174,7 @@ impl World {
             allow_downgrade: wish.allow_downgrade,
             existing_version: Version::parse(wish.existing_version),
             guards: Guards {
-                wanted: wish.guards.to_vec(),
+                desired: wish.guards.to_vec(),
                 standby: wish.standby,
                 closed_window: closed.then(|| ClosedWindow { until: "Saturday".into(), wait: Duration::from_secs(9) }),
                 timeout: TIMEOUT,

@@ -156,7 +156,7 @@ impl Instance<'_> {
     }
 }
 
-/// The user's backup container, over defaults that reconcile the `restricted` level.
+/// The user's backup container, over defaults that pass the `restricted` level.
 pub(super) fn own_container(backup: &Backup) -> Result<Option<Container>, String> {
     let Some(given) = &backup.container else { return Ok(None) };
     let given: Container = strictly(given, "spec.upgrade.backup.container")?;
