@@ -35,7 +35,8 @@ soak: ## A deeper model, faults and long stories; then the last commit, installe
 mutants: ## Checks that the tests notice each small break of the pure code
 	@$(SCRIPTS)/mutants
 
-bench: setup ## The figures in docs/performance.md
+bench: ## The figures in docs/performance.md
+	@$(SCRIPTS)/setup soak
 	@$(SCRIPTS)/bench $(PARTS)
 
 docs: ## The docs as a site

@@ -1,14 +1,16 @@
 //! Runs Keycloak on Kubernetes, upgrades it safely, and keeps realms and clients in step with Git.
 //!
-//! Imports only go down these layers: `cli` and `controller`; `engine` and `runtime`; `api` and `keycloak`; `states`.
+//! Imports only go down these layers: `cli` and `controller`; `engine`, `holder` and `runtime`; `api` and `keycloak`; `states`.
 
 pub mod api;
 pub mod cli;
 mod controller;
 mod engine;
+mod holder;
 mod keycloak;
 mod runtime;
 
 pub use controller::run;
 pub use engine::kinds::Kind;
+pub use holder::HoldCommand;
 pub use runtime::settings::Settings;

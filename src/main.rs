@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
-use keycloak_operator::{Settings, cli};
+use keycloak_operator::{HoldCommand, Settings, cli};
 
 /// Runs Keycloak on Kubernetes, upgrades it safely, and keeps realms and clients in step with Git.
 ///
@@ -20,6 +20,8 @@ struct Arguments {
 enum Command {
     Export(cli::ExportCommand),
     Plan(cli::PlanCommand),
+    #[command(hide = true)]
+    Hold(HoldCommand),
     /// Prints a script that completes this command in a shell.
     Completions {
         shell: clap_complete::Shell,
@@ -38,6 +40,7 @@ async fn main() -> ExitCode {
         None => keycloak_operator::run(settings).await.map(|()| ExitCode::SUCCESS),
         Some(Command::Export(export)) => export.run().await.map(|()| ExitCode::SUCCESS),
         Some(Command::Plan(plan)) => Box::pin(plan.run(settings)).await,
+        Some(Command::Hold(hold)) => hold.run().await.map(|()| ExitCode::SUCCESS),
         Some(Command::Completions { shell }) => {
             clap_complete::generate(shell, &mut Arguments::command(), env!("CARGO_BIN_NAME"), &mut std::io::stdout());
             Ok(ExitCode::SUCCESS)

@@ -1,42 +1,98 @@
-//! The outage of a minor upgrade, as a client of the Service sees it.
+//! A minor upgrade, as applications and a person in a browser see it.
 
 use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::support::*;
 use crate::{median, row};
 
-pub fn run() {
-    let runs = std::env::var("RUNS").map_or(3, |runs| runs.parse().unwrap());
-    let [plain, usual] =
-        [false, true].map(|preflight| (0..runs).map(|run| measure(preflight, run)).collect::<Vec<_>>());
-    let show = |runs: &[f64]| format!("{:.1} s (runs: {runs:.1?})", median(runs.to_vec()));
-    row("Outage from 26.6.4 to 26.7.0, with `preflight: false`", &show(&plain));
-    row(
-        "The same with default settings",
-        &format!("{}, {:.2} of that", show(&usual), median(usual.clone()) / median(plain)),
-    );
+const HOST: &str = "auth.example.com";
+const WAYS: [&str; 4] = ["Service, fresh", "Service, kept alive", "Traefik, fresh", "Traefik, kept alive"];
+
+struct Run {
+    /// In the order of [`WAYS`].
+    traffic: Vec<Traffic>,
+    /// How often the password had to be typed.
+    passwords: usize,
 }
 
-/// The sum of all gaps, so that a second one at the handover would count.
-fn measure(preflight: bool, run: usize) -> f64 {
-    let sandbox = Sandbox::new(&format!("outage-{preflight}-{run}"));
-    let database = sandbox.create_database("secret");
-    let spec = format!("{{version: 26.6.4, database: {database}, upgrade: {{preflight: {preflight}}}}}");
-    sandbox.apply(resource("KeycloakInstance", KC, yaml(&spec)));
-    let url = format!("{}/realms/master/.well-known/openid-configuration", sandbox.admin().url);
+impl Run {
+    fn longest_wait(&self) -> f64 {
+        self.traffic.iter().map(|way| way.longest_wait).max().unwrap().as_secs_f64()
+    }
+}
+
+pub fn run() {
+    let runs = std::env::var("RUNS").map_or(3, |runs| runs.parse().unwrap());
+    let series = |name: &str, spec: &str| Vec::from_iter((0..runs).map(|run| measure(&format!("{name}-{run}"), spec)));
+    let show = |waits: &[f64]| format!("{:.1} s (runs: {waits:.1?})", median(waits.to_vec()));
+    let plain = series("plain", "upgrade: {preflight: false, holdRequests: false}");
+    let plain: Vec<_> = plain.iter().map(|run| run.traffic[0].longest_wait.as_secs_f64()).collect();
+    row("Outage from 26.6.4 to 26.7.0, with no preflight and no holder", &show(&plain));
+    for replicas in [1, 2] {
+        let held = series(&format!("held-{replicas}"), &format!("replicas: {replicas}"));
+        let waits: Vec<_> = held.iter().map(Run::longest_wait).collect();
+        let share = median(waits.clone()) / median(plain.clone());
+        row(
+            &format!("Longest wait by default, replicas: {replicas}"),
+            &format!("{}, {share:.2} of that", show(&waits)),
+        );
+        for (index, way) in WAYS.iter().enumerate() {
+            let failures: Vec<_> = held.iter().map(|run| run.traffic[index].failures.len()).collect();
+            let sent: usize = held.iter().map(|run| run.traffic[index].sent).sum();
+            row(&format!("  failed: {way}"), &format!("{failures:?} of {sent}"));
+        }
+        row("  passwords typed for one login", &format!("{:?}", Vec::from_iter(held.iter().map(|run| run.passwords))));
+        held.iter()
+            .flat_map(|run| &run.traffic)
+            .flat_map(|way| &way.failures)
+            .for_each(|failure| eprintln!("{failure}"));
+    }
+}
+
+fn measure(name: &str, spec: &str) -> Run {
+    let (sandbox, port) = (Sandbox::new(name), free_port());
+    let (public, database) = (format!("http://{HOST}:{port}"), sandbox.create_database("secret"));
+    let usual = format!("{{version: 26.6.4, database: {database}, hostname: '{public}', ingress: {{}}}}");
+    sandbox.apply(resource("KeycloakInstance", KC, merged(yaml(&usual), spec)));
+    let routes = format!("--providers.kubernetesingress.namespaces={}", sandbox.namespace);
+    let _traefik = Program::start(
+        "traefik",
+        &format!("--global.checknewversion=false --entrypoints.web.address=:{port} {routes}"),
+    );
+    let (admin, secret) = (sandbox.admin(), sandbox.secret("kc-admin", "client-secret"));
+    let landing = format!("{public}/realms/master");
+    admin.post("/master/clients", json!({"clientId": "web", "publicClient": true, "redirectUris": [landing]}));
+    let by_service = |client: &_| token_request(client, &admin.url, &secret);
+    let by_ingress = |client: &_| token_request(client, &format!("http://{NODE}:{port}"), &secret).header("host", HOST);
+    until("the route leads to it", || by_ingress(&HTTP).send().is_ok_and(|reply| reply.status().is_success()));
+
+    let browser = Browser::start();
+    browser.open(&format!(
+        "{landing}/protocol/openid-connect/auth?client_id=web&response_type=code&redirect_uri={landing}"
+    ));
     let upgrade = || {
         sandbox.edit("{version: 26.7.0}");
         sandbox.until_ready("26.7.0");
-        sleep(Duration::from_secs(8));
+        until("only the servers are left", || {
+            sandbox.pods().iter().all(|pod| pod["metadata"]["annotations"]["k8s.bnerd.com/guard"].is_null())
+        });
+        sleep(Duration::from_secs(2));
     };
-    let answers = meanwhile(upgrade, || {
-        sleep(Duration::from_millis(100));
-        let reply = HTTP.get(&url).timeout(Duration::from_secs(1)).send();
-        (reply.is_ok_and(|reply| reply.status().is_success()), Instant::now())
-    });
+    let mut through_ingress = Vec::new();
+    let through_service = traffic(|| through_ingress = traffic(upgrade, by_ingress).into(), by_service);
+
+    let log_in = |_: &usize| {
+        let page = browser.evaluate("String(performance.timeOrigin)");
+        browser.evaluate("document.querySelector('#username').value = ''");
+        browser.type_into("#username", &admin.username);
+        browser.type_into("#password", &format!("{}\n", admin.password));
+        until("the next page is there", || {
+            browser.evaluate("document.readyState == 'complete' ? String(performance.timeOrigin) : ''") > page
+        });
+        !browser.evaluate("new URL(location).searchParams.get('code')").is_empty()
+    };
+    let passwords = (1..=2).find(log_in).expect("the login is finished");
     sandbox.kubectl("delete kci kc --cascade=foreground");
-    assert!(answers.last().unwrap().0);
-    let is_gap = |pair: &&[(bool, Instant)]| !(pair[0].0 && pair[1].0);
-    answers.windows(2).filter(is_gap).map(|pair| (pair[1].1 - pair[0].1).as_secs_f64()).sum()
+    Run { traffic: through_service.into_iter().chain(through_ingress).collect(), passwords }
 }

@@ -18,7 +18,7 @@ use super::reference::{CredentialsRef, LocalRef, SecretKeyRef};
 use super::scalar::{self, Scalar};
 use super::status::Summary;
 use super::stored::ResourceKind;
-use super::upgrade::{PastUpgrade, UpgradeSettings};
+use super::upgrade::{KnownBackup, PastUpgrade, UpgradeSettings};
 use super::{is_default, reserved, rule};
 
 /// The server to run.
@@ -56,6 +56,12 @@ use super::{is_default, reserved, rule};
     "!has(self.upgrade) || !(has(self.upgrade.rehearsal) || has(self.upgrade.backup) && has(self.upgrade.backup.image)) \
      || has(self.database) && (!has(self.database.vendor) || self.database.vendor == 'postgres')",
     "upgrade.rehearsal and upgrade.backup.image need a PostgreSQL database: back up any other with upgrade.backup.container",
+))]
+#[x_kube(validation = rule(
+    "has(self.upgrade) && has(self.upgrade.backup) && has(self.upgrade.backup.image) \
+     || !(has(self.database) && has(self.database.restoreFrom) \
+     || has(self.upgrade) && has(self.upgrade.onFailure) && self.upgrade.onFailure == 'Restore')",
+    "database.restoreFrom and onFailure: Restore read the operator's own backups: set upgrade.backup.image and claimName",
 ))]
 #[x_kube(validation = rule(
     "has(self.hostname) || !(has(self.ingress) || has(self.httpRoute))",
@@ -243,6 +249,13 @@ pub struct Database {
     #[schemars(length(max = 64))]
     #[x_kube(validation = full_version())]
     pub existing_version: Option<String>,
+    /// A backup from `status.backups` that is to replace the database, once. All that changed since it was made is lost.
+    #[schemars(length(max = 200))]
+    #[x_kube(validation = rule(
+        "self.matches('^[A-Za-z0-9][-_.A-Za-z0-9]*$')",
+        "write the backup's name as status.backups shows it, without a directory",
+    ))]
+    pub restore_from: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema, strum::Display)]
@@ -359,6 +372,9 @@ pub struct InstanceStatus {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(length(max = 16))]
     pub upgrades: Vec<PastUpgrade>,
+    /// The newest twenty backups, as last seen on their volume.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub backups: Vec<KnownBackup>,
     /// A copy of the ConfigMap `<name>-versions`, from which a lost one is restored.
     #[serde(default)]
     #[schemars(schema_with = "scalar::free_form")]

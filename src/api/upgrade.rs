@@ -13,6 +13,7 @@ use super::rule;
 use super::scalar::{self, Span};
 
 const USUAL_START_TIMEOUT: Duration = Duration::from_mins(30);
+const USUAL_HOLD_TIMEOUT: Duration = Duration::from_mins(1);
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -20,8 +21,12 @@ const USUAL_START_TIMEOUT: Duration = Duration::from_mins(30);
 pub struct UpgradeSettings {
     /// `Auto`, the default, rolls where Keycloak allows it. `Recreate` stops every pod for any change.
     pub strategy: Option<UpgradeStrategy>,
-    /// Pull and build the new image in an extra pod before anything stops. That pod then serves first. Default: true.
+    /// Check each change in an extra pod first. Before a stop, such a pod builds the new image and then serves first. Default: true.
     pub preflight: Option<bool>,
+    /// Keep connections waiting while every server is stopped, so that no request fails. Default: true, unless the option `proxy-trusted-addresses` is set.
+    pub hold_requests: Option<bool>,
+    /// How long connections are kept waiting before all are refused. Default: 60s.
+    pub hold_timeout: Option<Span>,
     /// Let the new version migrate a copy of the database before anything stops. PostgreSQL only.
     pub rehearsal: Option<Rehearsal>,
     /// Back the database up after the stop, before the new version starts.
@@ -30,12 +35,24 @@ pub struct UpgradeSettings {
     pub window: Option<Window>,
     /// How long each guard, and the new version's start, may take before the instance is Failed. Default: 30m.
     pub start_timeout: Option<Span>,
+    /// When a new version never serves: `Wait`, the default, leaves it trying. `Restore` restores the backup and runs the old version.
+    pub on_failure: Option<OnFailure>,
 }
 
 impl UpgradeSettings {
     pub fn timeout(&self) -> Duration {
         self.start_timeout.map_or(USUAL_START_TIMEOUT, |span| span.0)
     }
+
+    pub fn hold_timeout(&self) -> Duration {
+        self.hold_timeout.map_or(USUAL_HOLD_TIMEOUT, |span| span.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub enum OnFailure {
+    Wait,
+    Restore,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -83,6 +100,19 @@ pub struct Window {
     pub duration: Span,
     /// The schedule's time zone, such as `Europe/Berlin`. Default: UTC.
     pub time_zone: Option<String>,
+}
+
+/// A backup that `spec.database.restoreFrom` can name.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct KnownBackup {
+    /// Its name, which ends in the time at which it was made.
+    pub name: String,
+    /// The lowest Keycloak version that can run on it.
+    pub version: Option<String>,
+    /// It has been restored, and naming it does nothing any more.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub restored: bool,
 }
 
 /// One change of version.

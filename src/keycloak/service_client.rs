@@ -32,3 +32,13 @@ pub async fn ensure_service_client(admin: &Server, client_id: &str, secret: &str
     let mappings = master.at("users").item(user["id"].as_str().unwrap_or_default()).at("role-mappings/realm");
     admin.call(Method::POST, &mappings, Some(&json!([role]))).await.map(drop)
 }
+
+/// From the master realm, if it is there.
+pub async fn remove_client(admin: &Server, client_id: &str) -> Result<(), Error> {
+    let clients = Path::realm("master").at("clients");
+    let found: Value = admin.get(&clients.clone().with("clientId", client_id)).await?;
+    match found[0]["id"].as_str() {
+        Some(id) => admin.call(Method::DELETE, &clients.item(id), None).await.map(drop),
+        None => Ok(()),
+    }
+}

@@ -50,6 +50,10 @@ pub struct Settings {
     #[arg(long, env = "HTTP_ADDRESS", value_name = "IP:PORT", default_value = "0.0.0.0:8080")]
     pub http_address: SocketAddr,
 
+    /// The operator's own image, which holds requests through a drain
+    #[arg(long, env = "HOLDER_IMAGE", value_name = "IMAGE")]
+    pub holder_image: Option<String>,
+
     /// The least severe level that is logged
     #[arg(long, env = "LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
     pub log_level: tracing::Level,

@@ -45,6 +45,11 @@ impl Floor {
         }
     }
 
+    /// Whether `release` would migrate the database to another minor.
+    pub(crate) fn is_behind(&self, release: &Release) -> bool {
+        self.lowest().zip(release.version).is_some_and(|(lowest, version)| lowest.series() < version.series())
+    }
+
     pub(crate) fn note_started(&mut self, release: &Release) {
         self.started = self.started.max(release.version);
     }

@@ -22,7 +22,10 @@ pub struct Forecast {
 }
 
 pub fn forecast(seen: &Observation) -> Forecast {
-    let mut record = seen.record.clone();
+    // The answers of the checks cannot be foreseen.
+    let mut seen = seen.clone();
+    seen.spec.guards.desired.clear();
+    let (seen, mut record) = (&seen, seen.record.clone());
     record.floor = machine::floor(seen);
     let running = seen.workload.as_ref();
     let from = running.map(|set| &set.template);
@@ -33,7 +36,10 @@ pub fn forecast(seen: &Observation) -> Forecast {
         (Need::StayAtZero, _) => (Effect::None, "No pod runs. The version is checked at the scale-up.".into()),
         (_, None) => (Effect::Start, "The instance has no pods yet.".into()),
         (Need::Drain(target, _), Some(from)) => {
-            let cause = if from.release != target.release {
+            let restore = seen.spec.restore_from.as_ref().filter(|name| !record.restored.contains(name));
+            let cause = if let Some(backup) = restore {
+                format!("the backup {backup} replaces the database, and all that changed since it is lost")
+            } else if from.release != target.release {
                 format!("{} and {} may not share a database", from.release.name, target.release.name)
             } else if from.config.unrollable != target.config.unrollable {
                 "the old and the new options cannot run together".into()

@@ -1,13 +1,13 @@
-//! The guards around a drain. Each runs as a pod, whose outcome is its verdict.
+//! The pods that work around a change, apart from the servers. A pod's outcome is its verdict.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Observation, Plan, Reason, Record, Revision};
+use crate::{Backup, GuardPlan, Observation, Plan, Reason, Record, Revision, Version};
 
 /// How long a pod may be unable to begin before its guard fails. Registries and volumes have hiccups.
-const GRACE: Duration = Duration::from_secs(30);
+pub(crate) const GRACE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
@@ -15,17 +15,29 @@ const GRACE: Duration = Duration::from_secs(30);
 pub enum Guard {
     /// Pulls and builds the new image. Its pod then waits, as the standby.
     Preflight,
+    /// Asks the database for its version, and for the servers that use it.
+    DatabaseCheck,
+    /// Asks Keycloak whether a change can roll.
+    CompatibilityCheck,
     /// Tries the backup's image, volume and login while the old version still serves.
     BackupTrial,
+    /// Reads a backup to its end while the server still runs.
+    RestoreTrial,
     Rehearsal,
+    /// Keeps connections waiting while nothing serves.
+    Holder,
     Backup,
+    Restore,
+    /// Makes a temporary admin with Keycloak's `bootstrap-admin`.
+    AdminRecovery,
 }
 
-/// What the spec asks of a drain.
+/// What the spec asks of a change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Guards {
+    /// Of those that can be switched off.
     pub desired: Vec<Guard>,
-    /// The preflight's pod can serve beside the StatefulSet's.
+    /// One more pod can serve beside the StatefulSet's.
     pub standby: bool,
     /// `None` while the window is open, or if there is none.
     pub closed_window: Option<ClosedWindow>,
@@ -50,6 +62,7 @@ pub struct GuardPod {
     pub terminating: bool,
     pub age: Duration,
     pub outcome: Outcome,
+    pub findings: Findings,
 }
 
 /// Each text is a phrase that follows "Pod X ".
@@ -57,12 +70,31 @@ pub struct GuardPod {
 pub enum Outcome {
     Running,
     NoRoom(String),
-    /// Its image or its volume is not there.
+    /// Its image, its volume or its database is not there. The kubelet goes on trying.
     Stuck(String),
     Failed(String),
     Passed {
         took: Duration,
     },
+}
+
+/// What a pod that has passed reports.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Findings {
+    /// The highest version that has migrated the database.
+    pub database: Option<Version>,
+    /// Servers that use the database and are not this instance's.
+    pub other_servers: Vec<String>,
+    /// What `update-compatibility metadata` wrote.
+    pub metadata: Option<String>,
+    /// What `update-compatibility check` has against a roll.
+    pub recreate: Option<String>,
+    /// The backup that was read.
+    pub backup: Option<Backup>,
+    /// That backup has been restored into the database, now or earlier.
+    pub restored: bool,
+    /// The backups on the volume, the newest first.
+    pub backups: Option<Vec<String>>,
 }
 
 /// Stored, because the old version comes back after it: a failure that was forgotten would stop that again.
@@ -72,120 +104,151 @@ pub struct Failure {
     pub attempt: String,
     pub guard: Guard,
     pub cause: String,
+    /// The database is newer than the target.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub downgrade: bool,
 }
 
-/// Where a drain stands.
+/// Where a change stands.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Stage {
     /// The pods of a failed attempt are being removed.
     Retry,
-    Run(Guard),
+    Run(GuardPlan),
     Failed(Failure),
     Window(ClosedWindow),
     Stop,
     Start,
 }
 
-pub(crate) fn stage(seen: &Observation, target: &Revision, record: &mut Record) -> Stage {
-    let guards = &seen.spec.guards;
-    let attempt = format!("{}/{}/{}", seen.spec.digest, target.config.secrets, guards.force);
-    record.failure = seen.record.failure.clone();
-    match &record.failure {
-        Some(failure) if failure.attempt == attempt => return Stage::Failed(failure.clone()),
-        Some(_) if !seen.guards.is_empty() => return Stage::Retry,
-        _ => record.failure = None,
+impl GuardPod {
+    pub(crate) fn has_passed(&self) -> bool {
+        matches!(self.outcome, Outcome::Passed { .. })
     }
 
-    let serving = seen.anything_serves() && !seen.stop_has_begun();
-    let is_due = |&guard: &Guard| guards.desired.contains(&guard) && passed(seen, target, guard).is_none();
-    let before_the_stop = [(Guard::Preflight, true), (Guard::BackupTrial, serving), (Guard::Rehearsal, serving)];
-    let due = before_the_stop.into_iter().filter_map(|(guard, applies)| applies.then_some(guard)).find(is_due);
-    let guard = match (due, &guards.closed_window) {
-        (Some(guard), _) => guard,
-        (None, Some(window)) if serving => return Stage::Window(window.clone()),
-        _ if !seen.drained() => return Stage::Stop,
-        _ if is_due(&Guard::Backup) => Guard::Backup,
-        _ => return Stage::Start,
-    };
-    let Some(cause) = cause_of_failure(seen, target, guard) else { return Stage::Run(guard) };
-    Stage::Failed(record.failure.insert(Failure { attempt, guard, cause }).clone())
+    pub(crate) fn has_ended(&self) -> bool {
+        matches!(self.outcome, Outcome::Passed { .. } | Outcome::Failed(_))
+    }
+
+    /// Why it is given up, after `to_begin` without beginning or `to_end` in all.
+    pub(crate) fn fault(&self, to_begin: Duration, to_end: Duration) -> Option<String> {
+        let what = match &self.outcome {
+            Outcome::Failed(what) => what,
+            Outcome::Stuck(what) | Outcome::NoRoom(what) if self.age >= to_begin => what,
+            Outcome::Running if self.age >= to_end => "did not end within spec.upgrade.startTimeout",
+            _ => return None,
+        };
+        Some(format!("Pod {} {what}", self.name))
+    }
 }
 
-fn cause_of_failure(seen: &Observation, target: &Revision, guard: Guard) -> Option<String> {
-    // The other guards can wait for room: the old version serves meanwhile.
-    let urgent = guard == Guard::Backup;
-    let Some(pod) = pod(seen, target, guard) else {
-        return seen.refusal.as_ref().filter(|_| urgent).map(|why| format!("Its pod cannot be created: {why}"));
-    };
-    let what = match &pod.outcome {
-        Outcome::Failed(what) => what,
-        Outcome::Stuck(what) if pod.age >= GRACE => what,
-        Outcome::NoRoom(what) if urgent && pod.age >= GRACE => what,
-        Outcome::Running if pod.age >= seen.spec.guards.timeout => "did not end within spec.upgrade.startTimeout",
-        _ => return None,
-    };
-    Some(format!("Pod {} {what}", pod.name))
+pub(crate) fn attempt(seen: &Observation, target: &Revision) -> String {
+    format!("{}/{}/{}", seen.spec.digest, target.config.secrets, seen.spec.guards.force)
 }
 
-/// The pod that speaks for `guard`. One that has passed outlives changes that do not reach the server.
+/// Where a stored failure leaves the change, for as long as it has a say.
+pub(crate) fn after_failure(seen: &Observation, attempt: &str, record: &mut Record) -> Option<Stage> {
+    let failure = seen.record.failure.clone()?;
+    let stands = failure.attempt == attempt && !(failure.downgrade && seen.spec.allow_downgrade);
+    let has_pods = seen.guards.iter().any(|pod| pod.guard != Guard::Holder);
+    let stage = if stands { Stage::Failed(failure.clone()) } else { has_pods.then_some(Stage::Retry)? };
+    record.failure = Some(failure);
+    Some(stage)
+}
+
+/// The pod that speaks for `guard`. One that has passed outlives changes that do not reach the server, unless it
+/// is about the backup that the spec names.
 pub(crate) fn pod<'a>(seen: &'a Observation, target: &Revision, guard: Guard) -> Option<&'a GuardPod> {
     seen.guards.iter().find(|pod| {
         let (server, spec) = &pod.made_for;
-        let current = *spec == seen.spec.digest || matches!(pod.outcome, Outcome::Passed { .. });
-        pod.guard == guard && !pod.terminating && server == target && current
+        let outlives = pod.has_passed() && !matches!(guard, Guard::RestoreTrial | Guard::Restore);
+        pod.guard == guard && !pod.terminating && server == target && (*spec == seen.spec.digest || outlives)
     })
 }
 
-pub(crate) fn passed<'a>(seen: &'a Observation, target: &Revision, guard: Guard) -> Option<(&'a str, Duration)> {
-    let pod = pod(seen, target, guard)?;
-    let Outcome::Passed { took } = pod.outcome else { return None };
-    Some((&pod.name, took))
+pub(crate) fn passed<'a>(seen: &'a Observation, target: &Revision, guard: Guard) -> Option<&'a GuardPod> {
+    pod(seen, target, guard).filter(|pod| pod.has_passed())
+}
+
+/// Why the API server will not create the pod.
+pub(crate) fn refusal(seen: &Observation, guard: Guard) -> Option<&String> {
+    seen.refusals.iter().find(|(refused, _)| *refused == guard).map(|(_, why)| why)
 }
 
 /// Makes the pod that `stage` needs, and removes those that no longer count.
-pub(crate) fn tend(seen: &Observation, target: &Revision, stage: &Stage, plan: &mut Plan) {
+pub(crate) fn provide(seen: &Observation, target: &Revision, stage: &Stage, plan: &mut Plan) {
+    let is_final = plan.record.failure.is_some();
     keep_only(seen, plan, |found| {
-        let has_passed = passed(seen, target, found.guard).is_some_and(|(name, _)| name == found.name);
+        let speaks = |server| pod(seen, server, found.guard) == Some(found);
+        // A check that was given up stays, or it would be due again.
+        let is_check = matches!(found.guard, Guard::DatabaseCheck | Guard::CompatibilityCheck);
+        let is_done = speaks(target) && (found.has_passed() || is_check);
         match stage {
             Stage::Retry => false,
+            // It may yet begin.
+            Stage::Failed(_) if !is_final => speaks(target),
             // For its log.
             Stage::Failed(_) => matches!(found.outcome, Outcome::Failed(_)),
-            Stage::Run(guard) if *guard == found.guard => pod(seen, target, *guard) == Some(found),
-            Stage::Start => has_passed,
+            Stage::Run(run) if run.guard == found.guard => speaks(&run.server),
+            Stage::Run(GuardPlan { guard: Guard::Restore | Guard::AdminRecovery, .. }) | Stage::Start => is_done,
+            // What the database says counts just before the stop.
+            Stage::Window(_) if found.guard == Guard::DatabaseCheck => false,
             // A backup only counts if no server has run since.
-            _ => has_passed && found.guard != Guard::Backup,
+            _ => is_done && found.guard != Guard::Backup,
         }
     });
-    if let Stage::Run(guard) = *stage
-        && seen.guards.iter().all(|pod| pod.guard != guard)
-        && seen.refusal.is_none()
-    {
-        plan.create_guard = Some((guard, target.clone()));
+    if let Stage::Run(run) = stage {
+        create(seen, run, plan);
     }
-    plan.report.rehearsal = passed(seen, target, Guard::Rehearsal).map(|(_, took)| took);
+    plan.report.rehearsal = passed(seen, target, Guard::Rehearsal).and_then(|pod| match pod.outcome {
+        Outcome::Passed { took } => Some(took),
+        _ => None,
+    });
 }
 
+pub(crate) fn create(seen: &Observation, run: &GuardPlan, plan: &mut Plan) {
+    // An earlier holder may take minutes to see its connections out.
+    let is_in_the_way = |pod: &GuardPod| pod.guard == run.guard && !(pod.guard == Guard::Holder && pod.terminating);
+    if !seen.guards.iter().any(is_in_the_way) && refusal(seen, run.guard).is_none() {
+        plan.create_guard = Some(run.clone());
+    }
+}
+
+/// The holder has rules of its own.
 pub(crate) fn keep_only(seen: &Observation, plan: &mut Plan, keep: impl Fn(&GuardPod) -> bool) {
-    let surplus = seen.guards.iter().filter(|pod| !pod.terminating && !keep(pod));
+    let surplus = seen.guards.iter().filter(|pod| !pod.terminating && pod.guard != Guard::Holder && !keep(pod));
     plan.delete_pods.extend(surplus.map(|pod| pod.name.clone()));
 }
 
-/// What the status says while `guard` runs.
-pub(crate) fn progress(seen: &Observation, target: &Revision, guard: Guard) -> (Reason, String) {
-    let name = &target.release.name;
-    let (reason, doing, way_round) = match guard {
-        Guard::Preflight => (Reason::Preflight, format!("Pulling and building {name}."), "set preflight: false"),
-        Guard::BackupTrial => (Reason::Preflight, "Checking that a backup can be made.".into(), "remove backup"),
-        Guard::Rehearsal => {
-            (Reason::Rehearsing, format!("{name} migrates a copy of the database."), "remove rehearsal")
+/// What the status says while a guard runs.
+pub(crate) fn progress(seen: &Observation, run: &GuardPlan) -> (Reason, String) {
+    let (guard, name, input) = (run.guard, &run.server.release.name, run.input.as_deref().unwrap_or_default());
+    let (reason, doing) = match guard {
+        Guard::Preflight => (Reason::Preflight, format!("Pulling and building {name}.")),
+        Guard::DatabaseCheck => (Reason::Preflight, "Asking the database for its version.".into()),
+        Guard::CompatibilityCheck => {
+            (Reason::Preflight, format!("Asking Keycloak {name} whether the change can roll."))
         }
-        Guard::Backup => (Reason::BackingUp, format!("Backing up before {name} starts."), "remove backup"),
+        Guard::BackupTrial => (Reason::Preflight, "Checking that a backup can be made.".into()),
+        Guard::RestoreTrial => (Reason::Preflight, format!("Checking the backup {input}.")),
+        Guard::Rehearsal => (Reason::Rehearsing, format!("{name} migrates a copy of the database.")),
+        Guard::Holder => (Reason::StartingHolder, "Starting the pod that will keep requests waiting.".into()),
+        Guard::Backup => (Reason::BackingUp, format!("Backing up before {name} starts.")),
+        Guard::Restore => (Reason::Restoring, format!("Restoring the backup {input}.")),
+        Guard::AdminRecovery => (Reason::RecoveringAccess, "Making a temporary admin for the operator.".into()),
+    };
+    let way_round = match guard {
+        Guard::Preflight | Guard::DatabaseCheck | Guard::CompatibilityCheck => Some("set preflight: false"),
+        Guard::BackupTrial | Guard::Backup => Some("remove backup"),
+        Guard::Rehearsal => Some("remove rehearsal"),
+        Guard::Holder => Some("set holdRequests: false"),
+        Guard::RestoreTrial | Guard::Restore | Guard::AdminRecovery => None,
     };
     let no_room = |why| {
-        let remedy = format!("Make room, or {way_round} in spec.upgrade to go on without it.");
-        (Reason::NoRoom, format!("The cluster has no room for the {guard} pod. {remedy} {why}"))
+        let or = way_round.map(|way| format!(", or {way} in spec.upgrade to go on without it")).unwrap_or_default();
+        (Reason::NoRoom, format!("The cluster has no room for the {guard} pod. Make room{or}. {why}"))
     };
-    match (pod(seen, target, guard).map(|pod| (&pod.name, &pod.outcome)), &seen.refusal) {
+    match (pod(seen, &run.server, guard).map(|pod| (&pod.name, &pod.outcome)), refusal(seen, guard)) {
         (None, Some(why)) => no_room(format!("It cannot be created: {why}")),
         (Some((pod, Outcome::NoRoom(what))), _) => no_room(format!("Pod {pod} {what}")),
         (Some((pod, Outcome::Stuck(what))), _) => (reason, format!("{doing} Pod {pod} {what}")),
@@ -195,13 +258,15 @@ pub(crate) fn progress(seen: &Observation, target: &Revision, guard: Guard) -> (
 
 impl Failure {
     pub(crate) fn explain(&self) -> (Reason, String) {
-        let reason = match self.guard {
-            Guard::Preflight | Guard::BackupTrial => Reason::PreflightFailed,
-            Guard::Rehearsal => Reason::RehearsalFailed,
-            Guard::Backup => Reason::BackupFailed,
+        let cause = self.cause.trim_end_matches('.');
+        let (reason, result) = match self.guard {
+            _ if self.downgrade => return (Reason::VersionDowngradeBlocked, format!("{cause}.")),
+            Guard::RestoreTrial | Guard::Restore => (Reason::RestoreFailed, "the database is as it was"),
+            Guard::Rehearsal => (Reason::RehearsalFailed, "the new version was not started"),
+            Guard::Backup => (Reason::BackupFailed, "the new version was not started"),
+            _ => (Reason::PreflightFailed, "the new version was not started"),
         };
         let remedy = "Correct the spec, or change the annotation k8s.bnerd.com/reconcile-force to try again.";
-        let cause = self.cause.trim_end_matches('.');
-        (reason, format!("The {} failed, and the new version was not started. {cause}. {remedy}", self.guard))
+        (reason, format!("The {} failed, and {result}. {cause}. {remedy}", self.guard))
     }
 }

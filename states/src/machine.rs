@@ -8,7 +8,7 @@ use crate::need::{self, Need};
 use crate::{
     Event, Floor, Guard, Observation, Obstacle, Plan, Reason, Revision, Source, State, StateGroup, Transition, Upgrade,
 };
-use crate::{progress, rollout, summary};
+use crate::{check, holder, progress, restore, rollout, summary};
 
 /// Decides the next state, and what to store and do. It follows transitions until a state serves
 /// the need, so one step may take several.
@@ -28,21 +28,62 @@ pub fn step(state: State, seen: &Observation) -> (State, Plan) {
     }
     debug_assert_eq!(visited.last(), Some(machine.state()), "no state serves {need:?}");
 
-    match &need {
-        Need::Pause(_) => {}
-        Need::Drain(target, stage) => guard::tend(seen, target, stage, &mut stepper.plan),
-        _ => {
-            let standby = stepper.plan.start_standby.clone();
-            guard::keep_only(seen, &mut stepper.plan, |pod| Some(&pod.name) == standby.as_ref());
-        }
-    }
-    stepper.plan.only_add = matches!(need, Need::Drain(..)) && seen.anything_serves();
+    provide_guards(seen, &need, &mut stepper.plan);
+    holder::follow(seen, &need, &mut stepper.plan);
+    wait_for_other_writer(seen, &mut stepper.plan);
+    tell_of_checks(seen, &need, &mut stepper.plan);
+    stepper.plan.only_add = matches!(need, Need::Drain(..) | Need::Check(..)) && seen.anything_serves();
     // `existingVersion` is stored with the first start and no earlier, so that a typo can be corrected.
     if stepper.plan.record.floor == floor {
         stepper.plan.record.floor = seen.record.floor.clone();
     }
     let next = *machine.state();
     (next, summary::complete(stepper.plan, next, seen))
+}
+
+fn provide_guards(seen: &Observation, need: &Need, plan: &mut Plan) {
+    match need {
+        Need::Pause(_) => {}
+        Need::Drain(target, stage) | Need::Check(target, stage) => guard::provide(seen, target, stage, plan),
+        Need::Nothing(_, Some(run)) => {
+            guard::keep_only(seen, plan, |pod| guard::pod(seen, &run.server, run.guard) == Some(pod));
+            guard::create(seen, run, plan);
+        }
+        _ => {
+            // Pods are deleted before the StatefulSet is written, and a check without its pod would be due again.
+            let moves = plan.workload.as_ref().is_some_and(|new| {
+                new.template.is_some() || seen.workload.as_ref().is_none_or(|old| old.replicas < new.replicas)
+            });
+            let standby = plan.start_standby.clone();
+            guard::keep_only(seen, plan, |pod| {
+                let is_check = matches!(pod.guard, Guard::DatabaseCheck | Guard::CompatibilityCheck);
+                (is_check && moves) || Some(&pod.name) == standby.as_ref()
+            });
+        }
+    }
+}
+
+/// No server starts beside a restore, even one that the spec no longer asks for.
+fn wait_for_other_writer(seen: &Observation, plan: &mut Plan) {
+    let starts = plan.start_standby.is_some() || plan.workload.as_ref().is_some_and(|set| set.replicas > 0);
+    if let Some(pod) = seen.other_writer().filter(|_| starts && seen.servers().next().is_none()) {
+        (plan.workload, plan.start_standby) = (None, None);
+        plan.report.message += &format!(" No server starts until pod {} has ended.", pod.name);
+    }
+}
+
+/// Once, as the change goes past its checks.
+fn tell_of_checks(seen: &Observation, need: &Need, plan: &mut Plan) {
+    let (Need::Drain(target, _) | Need::Roll(target) | Need::Settle(target)) = need else { return };
+    if seen.last_reason != Some(plan.report.reason) {
+        let skipped = check::unanswered(seen, target).into_iter();
+        plan.events.extend(skipped.map(|message| Event { reason: Reason::CheckSkipped, message, warning: true }));
+    }
+    let is_news = plan.path.iter().any(|transition| transition.to == State::Draining);
+    if let Some(why) = check::recreate(seen, target).filter(|_| is_news) {
+        let message = format!("Keycloak says that this change needs every pod stopped: {why}");
+        plan.events.push(Event { reason: Reason::CannotRoll, message, warning: false });
+    }
 }
 
 pub(crate) fn floor(seen: &Observation) -> Floor {
@@ -62,7 +103,11 @@ impl Stepper<'_> {
         let go = |stepper: &mut Self, to, because| stepper.go(Source::State(State::Pending), to, because);
         match need {
             Need::Hold(obstacle) if holding_state(obstacle) == State::Pending => self.hold(obstacle),
-            Need::Roll(_) if self.seen.anything_serves() => go(self, State::RollingUpdate, "can roll"),
+            Need::Check(_, Stage::Failed(_)) => Super,
+            Need::Roll(_) | Need::Check(..) if self.seen.anything_serves() => {
+                go(self, State::RollingUpdate, "can roll")
+            }
+            Need::Check(_, stage) => self.run(stage),
             Need::Roll(target) | Need::Settle(target) => {
                 rollout::advance(self.seen, target, None, &mut self.plan);
                 self.report(self.unsettled_reason(), progress::of_pods(self.seen))
@@ -77,14 +122,14 @@ impl Stepper<'_> {
                 self.report(Reason::WaitingForWindow, format!("The stop for Keycloak {name} waits until {until}."))
             }
             Need::FinishUpgrade(_) => go(self, State::Recreating, "upgrade resumed"),
-            Need::Nothing(_) | Need::StayAtZero => go(self, State::Ready, "converged"),
+            Need::Nothing(..) | Need::StayAtZero => go(self, State::Ready, "converged"),
             _ => Super,
         }
     }
 
     fn ready(&mut self, need: &Need) -> Outcome<State> {
         match need {
-            Need::Nothing(target) => {
+            Need::Nothing(target, _) => {
                 let name = &target.release.name;
                 rollout::advance(self.seen, target, None, &mut self.plan);
                 if self.seen.upgrade() == Some(Upgrade::Recreating) && !self.seen.was_ready {
@@ -113,15 +158,15 @@ impl Stepper<'_> {
                 let (name, pods) = (&target.release.name, progress::of_pods(self.seen));
                 self.report(Reason::RollingUpdate, format!("Replacing pods one by one with Keycloak {name}. {pods}"))
             }
-            Need::Nothing(_) => self.go(Source::State(State::RollingUpdate), State::Ready, "converged"),
+            Need::Check(_, stage @ (Stage::Run(_) | Stage::Retry)) => self.run(stage),
+            Need::Nothing(..) => self.go(Source::State(State::RollingUpdate), State::Ready, "converged"),
             _ => Super,
         }
     }
 
     fn draining(&mut self, need: &Need) -> Outcome<State> {
         match need {
-            Need::Drain(target, Stage::Run(guard)) => self.prepare(guard::progress(self.seen, target, *guard)),
-            Need::Drain(_, Stage::Retry) => self.prepare((Reason::Preflight, "Trying again.".to_owned())),
+            Need::Drain(_, stage @ (Stage::Run(_) | Stage::Retry)) => self.run(stage),
             Need::Drain(target, Stage::Stop) => {
                 rollout::drain(self.seen, &mut self.plan);
                 let what = format!("Stopping every pod before Keycloak {} starts.", target.release.name);
@@ -137,25 +182,40 @@ impl Stepper<'_> {
     fn recreating(&mut self, need: &Need) -> Outcome<State> {
         match need {
             Need::Drain(target, Stage::Start) => {
-                self.plan.report.backup = guard::passed(self.seen, target, Guard::Backup).map(|(name, _)| name.into());
+                self.plan.report.backup = guard::passed(self.seen, target, Guard::Backup).map(|pod| pod.name.clone());
+                restore::keep_way_back(self.seen, target, &mut self.plan.record);
                 if self.plan.record.floor.objection(&target.release).is_some() {
                     self.plan.record.floor.drop_to(&target.release);
                 }
                 self.start_after_drain(target)
             }
             Need::FinishUpgrade(target) => self.start_after_drain(target),
-            Need::Nothing(_) => self.go(Source::State(State::Recreating), State::Ready, "converged"),
+            Need::Nothing(..) => self.go(Source::State(State::Recreating), State::Ready, "converged"),
             _ => Super,
         }
     }
 
     fn failed(&mut self, need: &Need) -> Outcome<State> {
         match need {
-            Need::Drain(_, Stage::Failed(failure)) if self.seen.stop_has_begun() => {
+            Need::Drain(_, Stage::Failed(failure)) | Need::Check(_, Stage::Failed(failure)) => {
                 let (reason, message) = failure.explain();
-                self.hold(&Obstacle { reason, message })
+                if failure.downgrade || self.seen.stop_has_begun() {
+                    self.hold(&Obstacle { reason, message })
+                } else {
+                    self.prepare((reason, message))
+                }
             }
-            Need::Drain(_, Stage::Failed(failure)) => self.prepare(failure.explain()),
+            Need::RolledBack(old) => {
+                rollout::advance(self.seen, old, None, &mut self.plan);
+                self.plan.check_access = true;
+                let backup = self.plan.record.rollback.as_ref().map_or("", |rollback| &rollback.backup);
+                let message = format!(
+                    "The new version never served, so the backup {backup} was restored and Keycloak {} runs again. \
+                     Correct the spec, or change the annotation k8s.bnerd.com/reconcile-force to try again.",
+                    old.release.name
+                );
+                self.report(Reason::RolledBack, message)
+            }
             Need::Overdue(target) => {
                 rollout::start_after_drain(self.seen, target, &mut self.plan);
                 let what = format!("Keycloak {} is not ready within spec.upgrade.startTimeout.", target.release.name);
@@ -188,9 +248,11 @@ impl Stepper<'_> {
         let (to, because) = match (group, need) {
             (StateGroup::Halted, _) => (State::Pending, "cause gone"),
             (StateGroup::Active, Need::Pause(_)) => (State::Paused, "paused"),
-            (StateGroup::Active, Need::Drain(_, Stage::Failed(_)) | Need::Overdue(_)) => {
-                (State::Failed, "guard failed or start overdue")
-            }
+            (
+                StateGroup::Active,
+                Need::Drain(_, Stage::Failed(_)) | Need::Check(_, Stage::Failed(_)) | Need::Overdue(_),
+            ) => (State::Failed, "guard failed or start overdue"),
+            (StateGroup::Active, Need::RolledBack(_)) => (State::Failed, "rolled back"),
             (StateGroup::Active, Need::Drain(_, Stage::Window(_))) => (State::Pending, "window closed"),
             (StateGroup::Active, Need::Drain(..)) => (State::Draining, "cannot roll"),
             (StateGroup::Active, Need::Hold(obstacle)) => match holding_state(obstacle) {
@@ -207,6 +269,13 @@ impl Stepper<'_> {
         rollout::start_after_drain(self.seen, target, &mut self.plan);
         let (name, pods) = (&target.release.name, progress::of_pods(self.seen));
         self.report(Reason::Recreating, format!("Starting Keycloak {name}. {pods}"))
+    }
+
+    fn run(&mut self, stage: &Stage) -> Outcome<State> {
+        match stage {
+            Stage::Run(run) => self.prepare(guard::progress(self.seen, run)),
+            _ => self.prepare((Reason::Preflight, "Trying again.".to_owned())),
+        }
     }
 
     /// While a guard runs, what serves goes on serving and what is stopped stays so.

@@ -1,7 +1,21 @@
 //! What the instance needs now, judged from the world alone. The order of the checks is the policy.
 
 use crate::guard::{self, Stage};
-use crate::{Floor, Observation, Obstacle, Pod, Reason, Record, Resolution, Revision, Strategy, Upgrade};
+use crate::{
+    Floor, Guard, GuardPlan, Observation, Obstacle, Pod, Reason, Record, Resolution, Revision, Strategy, Upgrade,
+};
+use crate::{check, drain, recovery, restore};
+
+/// Where the instance is to go, and what must be done on the way.
+pub(crate) struct Change {
+    pub target: Revision,
+    /// What is being tried. A failure stands until this changes.
+    pub attempt: String,
+    /// The backup to restore first.
+    pub restore: Option<String>,
+    /// A temporary admin must be made while every server is stopped.
+    pub recover: bool,
+}
 
 #[derive(Debug)]
 pub(crate) enum Need {
@@ -10,6 +24,8 @@ pub(crate) enum Need {
     Hold(Obstacle),
     ScaleToZero,
     StayAtZero,
+    /// A start or a roll waits for an answer, or has got a bad one.
+    Check(Revision, Stage),
     /// The target cannot run beside what is there.
     Drain(Revision, Stage),
     /// The target is starting after a drain.
@@ -19,7 +35,10 @@ pub(crate) enum Need {
     Roll(Revision),
     /// Nothing is outdated, but not all desired pods serve yet.
     Settle(Revision),
-    Nothing(Revision),
+    /// The target serves. A guard may have work beside it.
+    Nothing(Revision, Option<GuardPlan>),
+    /// The old version serves again, in place of a target that never did.
+    RolledBack(Revision),
 }
 
 /// Brings `record` up to date with the world, and names the need.
@@ -27,7 +46,8 @@ pub(crate) fn assess(seen: &Observation, record: &mut Record) -> Need {
     if let Some(message) = &seen.pause {
         return Need::Pause(message.clone());
     }
-    witness(seen, &mut record.floor);
+    restore::note_backups(seen, record);
+    note_servers(seen, &mut record.floor);
     record.failure = None;
     let resolution = resolution(seen);
     if let Ok(resolution) = &resolution {
@@ -48,20 +68,38 @@ pub(crate) fn assess(seen: &Observation, record: &mut Record) -> Need {
         let message = "spec.providers need a build, which the optimized image in the version map skips.";
         return Need::Hold(Obstacle::new(Reason::InvalidSpec, message));
     }
-    let downgrade = record.floor.objection(&target.release);
+    let attempt = guard::attempt(seen, &target);
+    let mut change = Change { target: target.clone(), attempt, restore: None, recover: false };
+    restore::redirect(seen, &mut change, record);
+    match of_change(seen, change, &resolution, record) {
+        Need::Nothing(old, _) if old != target => Need::RolledBack(old),
+        need => need,
+    }
+}
+
+fn of_change(seen: &Observation, mut change: Change, resolution: &Resolution, record: &mut Record) -> Need {
+    let target = change.target.clone();
+    let downgrade = record.floor.objection(&target.release).filter(|_| change.restore.is_none());
     if let (Some(objection), false) = (&downgrade, seen.spec.allow_downgrade) {
         let message = format!(
-            "{objection}; or set replicas to 0, restore a database backup that the target can read, \
-             annotate the instance with k8s.bnerd.com/allow-downgrade=true and scale up."
+            "{objection}; or name a backup from status.backups in spec.database.restoreFrom. After a restore of \
+             your own, with replicas at 0, annotate the instance with k8s.bnerd.com/allow-downgrade=true and scale up."
         );
         return Need::Hold(Obstacle::new(Reason::VersionDowngradeBlocked, message));
     }
+    check::note_metadata(seen, &target, record);
+    let recover = recovery::is_due(seen, &target, record);
+    change.recover = recover && seen.spec.embedded_database;
 
-    if downgrade.is_some() || must_drain(seen, &target, &resolution) || migrates(seen, &target, &record.floor) {
-        let stage = guard::stage(seen, &target, record);
-        Need::Drain(target, stage)
+    let needs_stop = downgrade.is_some() || change.restore.is_some() || change.recover;
+    if needs_stop || must_drain(seen, &target, resolution) || migrates(seen, &target, &record.floor) {
+        Need::Drain(target, drain::stage(seen, &change, record))
+    } else if let Some(stage) = check::before_start(seen, &change, record) {
+        Need::Check(target, stage)
     } else if seen.converged_on() == Some(&target) {
-        Need::Nothing(target)
+        let recovery = recover.then(|| GuardPlan::of(Guard::AdminRecovery, &target));
+        let beside = recovery.or_else(|| check::description(seen, &target, record));
+        Need::Nothing(target, beside)
     } else if seen.upgrade() == Some(Upgrade::Recreating) {
         let is_overdue = |pod: &Pod| pod.server == target && !pod.ready && pod.age >= seen.spec.guards.timeout;
         if seen.servers().any(is_overdue) { Need::Overdue(target) } else { Need::FinishUpgrade(target) }
@@ -73,7 +111,7 @@ pub(crate) fn assess(seen: &Observation, record: &mut Record) -> Need {
 }
 
 /// What runs has reached the database, whoever started it and whatever was stored.
-fn witness(seen: &Observation, floor: &mut Floor) {
+fn note_servers(seen: &Observation, floor: &mut Floor) {
     for pod in seen.servers() {
         floor.note_started(&pod.server.release);
     }
@@ -83,23 +121,23 @@ fn witness(seen: &Observation, floor: &mut Floor) {
 }
 
 pub(crate) fn resolution(seen: &Observation) -> Result<Resolution, String> {
-    match &seen.record.resolution {
-        Some(stored) if stored.spec == seen.spec.digest => Ok(stored.clone()),
-        _ => seen.spec.request.resolve(seen.map.as_ref(), &seen.spec.digest),
-    }
+    seen.spec.resolution(seen.map.as_ref(), &seen.record)
 }
 
 fn must_drain(seen: &Observation, target: &Revision, resolution: &Resolution) -> bool {
     let set = seen.workload.as_ref();
-    let already_stopping = seen.stop_has_begun() && set.is_some_and(|set| set.template != *target);
+    let has_worked = [Guard::Restore, Guard::AdminRecovery].iter().any(|&it| guard::passed(seen, target, it).is_some());
+    let already_stopping = seen.stop_has_begun() && (has_worked || set.is_some_and(|set| set.template != *target));
     let mut present = seen.servers().map(|pod| &pod.server).chain(set.map(|set| &set.template));
-    already_stopping || present.any(|server| !can_run_together(server, target, seen.spec.strategy, resolution))
+    already_stopping
+        || check::recreate(seen, target).is_some()
+        || present.any(|server| !can_run_together(server, target, seen.spec.strategy, resolution))
 }
 
 /// A new instance on a database from an earlier minor has nothing to stop, but its guards still apply.
 fn migrates(seen: &Observation, target: &Revision, floor: &Floor) -> bool {
-    let versions = floor.lowest().zip(target.release.version);
-    seen.workload.is_none() && versions.is_some_and(|(old, new)| old.series() < new.series())
+    let found = Floor { converged: check::database_version(seen, target), ..Floor::default() };
+    seen.workload.is_none() && (floor.is_behind(&target.release) || found.is_behind(&target.release))
 }
 
 fn can_run_together(old: &Revision, new: &Revision, strategy: Strategy, resolution: &Resolution) -> bool {

@@ -3,7 +3,9 @@
 
 use std::time::Duration;
 
-use crate::{GuardPod, Guards, Reason, Record, Release, Version, VersionMap, VersionRequest};
+use serde::{Deserialize, Serialize};
+
+use crate::{Guard, GuardPod, Guards, Reason, Record, Release, Version, VersionMap, VersionRequest};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Observation {
@@ -21,8 +23,10 @@ pub struct Observation {
     /// The preflight's pod, from the moment it was told to start its server.
     pub standby: Option<Pod>,
     pub guards: Vec<GuardPod>,
-    /// Why the API server would not create the guard's pod that is due.
-    pub refusal: Option<String>,
+    /// Why the pods of guards that are due cannot be created.
+    pub refusals: Vec<(Guard, String)>,
+    /// Whether the operator could log in, by the stored status. `None` while the server does not answer.
+    pub has_access: Option<bool>,
     /// The stored status says Ready, of the present spec.
     pub was_ready: bool,
     /// The reason that the stored status gives.
@@ -38,8 +42,14 @@ pub struct Spec {
     pub strategy: Strategy,
     /// It adds providers, which an optimized image would not load.
     pub needs_build: bool,
+    /// Only one process at a time can open its database.
+    pub embedded_database: bool,
+    /// It names a cache configuration file.
+    pub has_cache_file: bool,
     pub allow_downgrade: bool,
     pub existing_version: Option<Version>,
+    pub restore_from: Option<String>,
+    pub restore_on_failure: bool,
     pub guards: Guards,
 }
 
@@ -51,7 +61,7 @@ pub enum Strategy {
 }
 
 /// Digests of everything about a server but its release.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Config {
     pub template: String,
     /// The values of the Secrets that it reads at its start.
@@ -74,7 +84,7 @@ impl Obstacle {
 }
 
 /// What a pod runs, or a template would.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Revision {
     pub release: Release,
     pub config: Config,
@@ -115,7 +125,13 @@ pub struct Pod {
     /// Made from the StatefulSet's latest revision.
     pub current: bool,
     pub ready: bool,
+    /// It is ready, or has been.
+    pub has_served: bool,
     pub terminating: bool,
+    /// No node has room for it.
+    pub unschedulable: bool,
+    /// How often a container of it has exited with an error.
+    pub crashes: u32,
     pub age: Duration,
     /// Why it does not come up, or does not go, in the words of whoever knows.
     pub diagnosis: Option<String>,
@@ -148,6 +164,11 @@ impl Observation {
     /// The operator has scaled a running version to zero, and not yet passed the point of no return.
     pub(crate) fn stop_has_begun(&self) -> bool {
         self.workload.as_ref().is_some_and(|set| set.upgrade == Some(Upgrade::Draining) && set.replicas == 0)
+    }
+
+    /// A pod that is no server and may still write to the database.
+    pub(crate) fn other_writer(&self) -> Option<&GuardPod> {
+        self.guards.iter().find(|pod| matches!(pod.guard, Guard::Restore | Guard::AdminRecovery) && !pod.has_ended())
     }
 
     /// All desired pods serve, and none is left over.

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, Floor, Guard, Resolution, Revision, Transition, Upgrade};
+use crate::{
+    Backup, Failure, Floor, Guard, Holding, Metadata, Recovery, Resolution, Revision, Rollback, Transition, Upgrade,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Plan {
@@ -20,7 +22,7 @@ pub struct Plan {
     pub delete_pods: Vec<String>,
     /// `None` leaves the StatefulSet alone.
     pub workload: Option<WorkloadPlan>,
-    pub create_guard: Option<(Guard, Revision)>,
+    pub create_guard: Option<GuardPlan>,
     /// The preflight's pod, which is to start its server.
     pub start_standby: Option<String>,
     /// Log in to the server, and repair the operator's access if need be.
@@ -40,6 +42,33 @@ pub struct Record {
     pub floor: Floor,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
+    /// The backups that were last seen on the volume, the newest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub backups: Vec<Backup>,
+    /// The backups that have been restored, and never are again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub restored: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rollback: Option<Rollback>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recovery: Option<Recovery>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub metadata: Vec<Metadata>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GuardPlan {
+    pub guard: Guard,
+    /// The pod is made from this revision's template.
+    pub server: Revision,
+    /// The backup to read, or the metadata to check against.
+    pub input: Option<String>,
+}
+
+impl GuardPlan {
+    pub(crate) fn of(guard: Guard, server: &Revision) -> Self {
+        Self { guard, server: server.clone(), input: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -71,6 +100,7 @@ pub struct Report {
     pub rehearsal: Option<Duration>,
     /// The backup, set in the step that passes the point of no return.
     pub backup: Option<String>,
+    pub holding: Holding,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,13 +124,18 @@ pub enum Reason {
     Rehearsing,
     NoRoom,
     WaitingForWindow,
+    StartingHolder,
     Stopping,
     BackingUp,
+    Restoring,
+    RecoveringAccess,
     Recreating,
     PreflightFailed,
     RehearsalFailed,
     BackupFailed,
+    RestoreFailed,
     StartTimeout,
+    RolledBack,
     Paused,
     VersionResolutionPending,
     VersionDowngradeBlocked,
@@ -110,4 +145,6 @@ pub enum Reason {
     Conflict,
     UpgradeCompleted,
     DrainCancelled,
+    CheckSkipped,
+    CannotRoll,
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Release, Version};
+use crate::{Record, Release, Spec, Version};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum VersionRequest {
@@ -37,6 +37,16 @@ pub struct Resolution {
     /// The versions that the map marked `recreate`, which no roll may cross.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub barriers: Vec<Version>,
+}
+
+impl Spec {
+    /// The stored resolution while it stands, or else a new one. The error is a message for people.
+    pub fn resolution(&self, map: Option<&VersionMap>, record: &Record) -> Result<Resolution, String> {
+        match &record.resolution {
+            Some(stored) if stored.spec == self.digest => Ok(stored.clone()),
+            _ => self.request.resolve(map, &self.digest),
+        }
+    }
 }
 
 impl VersionRequest {

@@ -3,12 +3,13 @@
 //! The operator replaces outdated pods itself. The StatefulSet controller goes by ordinal, so it
 //! would take the last healthy pod while a lower one is broken, and it would not stop for a pause.
 
+use crate::guard::GRACE;
 use crate::{Guard, Observation, Plan, Pod, Revision, Upgrade, WorkloadPlan, guard};
 
 /// Moves towards `target`, which must be able to run beside whatever is there.
 pub(crate) fn advance(seen: &Observation, target: &Revision, upgrade: Option<Upgrade>, plan: &mut Plan) {
     plan.record.floor.admit(&target.release);
-    let replicas = staged_replicas(seen);
+    let replicas = if needs_spare(seen, target) { 2 } else { staged_replicas(seen) };
     let (template, held) = match seen.workload.as_ref().filter(|set| set.template == *target) {
         None => (Some(target.clone()), !seen.pods.is_empty()),
         // Which pods are outdated is only known once the controller has seen the template.
@@ -16,15 +17,19 @@ pub(crate) fn advance(seen: &Observation, target: &Revision, upgrade: Option<Upg
         Some(set) => {
             if set.held && set.replicas == replicas {
                 plan.delete_pods.extend(next_to_replace(seen).map(|pod| pod.name.clone()));
+            } else if set.held && replicas == 1 && spare_has_no_room(seen) {
+                plan.delete_pods.extend(first(seen).filter(|pod| !pod.current).map(|pod| pod.name.clone()));
             }
-            (None, seen.pods.iter().any(|pod| !pod.current) || (set.held && !seen.all_serve()))
+            let is_unfinished = !seen.all_serve() || replicas > seen.spec.replicas;
+            (None, seen.pods.iter().any(|pod| !pod.current) || (set.held && is_unfinished))
         }
     };
     plan.workload = Some(WorkloadPlan { template, replicas, upgrade, held });
 
     // A standby that breaks gives way to the StatefulSet's first pod, which is restarted and says why.
     let is_broken = |pod: &Pod| !pod.ready && (pod.server != *target || pod.diagnosis.is_some());
-    let standby = seen.standby.iter().filter(|pod| !pod.terminating && (seen.all_serve() || is_broken(pod)));
+    let is_relieved = seen.all_serve() && seen.pods.iter().all(|pod| pod.server == *target);
+    let standby = seen.standby.iter().filter(|pod| !pod.terminating && (is_relieved || is_broken(pod)));
     plan.delete_pods.extend(standby.map(|pod| pod.name.clone()));
 }
 
@@ -33,9 +38,9 @@ pub(crate) fn start_after_drain(seen: &Observation, target: &Revision, plan: &mu
     advance(seen, target, Some(Upgrade::Recreating), plan);
     let is_first = seen.servers().next().is_none() && seen.workload.as_ref().is_none_or(|set| set.replicas == 0);
     let standby = guard::passed(seen, target, Guard::Preflight).filter(|_| is_first && seen.spec.guards.standby);
-    if let (Some((name, _)), Some(workload)) = (standby, &mut plan.workload) {
+    if let (Some(standby), Some(workload)) = (standby, &mut plan.workload) {
         workload.replicas = 0;
-        plan.start_standby = Some(name.to_owned());
+        plan.start_standby = Some(standby.name.clone());
     }
 }
 
@@ -64,15 +69,40 @@ pub(crate) fn drain(seen: &Observation, plan: &mut Plan) {
     stop(seen, was_running.then_some(Upgrade::Draining), plan);
 }
 
-/// Gives the old version its replicas back, unless the point of no return has been passed.
+/// Gives the old version its replicas back, unless the point of no return has been passed or a restore has
+/// put the database behind it.
 pub(crate) fn cancel_drain(seen: &Observation, plan: &mut Plan) {
     let Some(set) = seen.workload.as_ref().filter(|set| set.upgrade == Some(Upgrade::Draining)) else { return };
-    if plan.record.floor.objection(&set.template.release).is_none() {
+    let (floor, old) = (&plan.record.floor, &set.template.release);
+    if floor.objection(old).is_none() && !floor.is_behind(old) {
         plan.record.floor.admit(&set.template.release);
         let replicas = staged_replicas(seen);
         let upgrade = set.upgrade.filter(|_| replicas < seen.spec.replicas);
         plan.workload = Some(WorkloadPlan { template: None, replicas, upgrade, held: set.held });
     }
+}
+
+/// A single replica is rolled beside a second pod, which goes once the first serves again.
+fn needs_spare(seen: &Observation, target: &Revision) -> bool {
+    let Some(set) = &seen.workload else { return false };
+    let first_serves = first(seen).filter(|pod| pod.serves());
+    let is_wanted = match first_serves {
+        Some(pod) => pod.server != *target,
+        None => set.held && seen.pods.iter().any(Pod::serves),
+    };
+    let may_cluster =
+        seen.spec.replicas == 1 && seen.spec.guards.standby && seen.standby.iter().all(|pod| pod.terminating);
+    may_cluster && is_wanted && !spare_has_no_room(seen)
+}
+
+fn spare_has_no_room(seen: &Observation) -> bool {
+    let refused = seen.workload.as_ref().is_some_and(|set| set.replicas > 1 && set.diagnosis.is_some());
+    refused || (seen.pods.len() > 1 && seen.pods.iter().any(|pod| pod.unschedulable && pod.age >= GRACE))
+}
+
+/// The pod with the ordinal 0, which is the one that stays.
+fn first(seen: &Observation) -> Option<&Pod> {
+    seen.pods.first().filter(|pod| pod.name.ends_with("-0"))
 }
 
 /// One server creates or migrates the schema and founds the cluster before the others start.

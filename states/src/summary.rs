@@ -6,6 +6,8 @@ use crate::{Event, Observation, Plan, Reason, Report, State, StateGroup, need};
 
 const RECHECK_WHEN_READY: Duration = Duration::from_secs(120);
 const RECHECK_WHEN_DRAINING: Duration = Duration::from_secs(5);
+/// The holder is probed at each look.
+const RECHECK_HOLDER: Duration = Duration::from_secs(1);
 const RECHECK: Duration = Duration::from_secs(30);
 
 pub(crate) fn complete(mut plan: Plan, state: State, seen: &Observation) -> Plan {
@@ -45,6 +47,8 @@ pub(crate) fn complete(mut plan: Plan, state: State, seen: &Observation) -> Plan
         provide: state.group() == StateGroup::Active && seen.config.is_ok(),
         recheck: match (state, &seen.spec.guards.closed_window) {
             (State::Ready, _) => RECHECK_WHEN_READY,
+            _ if reason == Reason::StartingHolder => RECHECK_HOLDER,
+            _ if reason == Reason::Preflight => RECHECK_WHEN_DRAINING,
             (State::Draining, _) => RECHECK_WHEN_DRAINING,
             (State::Pending, Some(window)) => RECHECK.min(window.wait),
             _ => RECHECK,

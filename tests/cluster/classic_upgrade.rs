@@ -41,7 +41,7 @@ fn a_production_instance_goes_through_a_minor_a_patch_and_a_new_database_passwor
     ];
     assert!(admin.grant("master", &refresh).is_some());
     assert_eq!(admin.get("/before")["realm"], "before");
-    let health = HTTP.get(format!("http://{}:9000/metrics", sandbox.pods()[0]["status"]["podIP"].text()));
+    let health = HTTP.get(format!("http://{}:9000/metrics", sandbox.get("pods", "kc-0")["status"]["podIP"].text()));
     let metrics = health.send().unwrap().text().unwrap();
     assert!(metrics.lines().any(|line| line.starts_with("vendor_cluster_size") && line.ends_with(" 2.0")));
 
@@ -55,22 +55,30 @@ fn a_production_instance_goes_through_a_minor_a_patch_and_a_new_database_passwor
 
 fn minors_never_share_the_database_though_the_operator_is_killed(sandbox: &Sandbox, history: &History) {
     let upgrade = || {
-        sandbox.edit("{version: 26.7.0}");
+        sandbox.edit("{version: 26.7.0, upgrade: {holdTimeout: 2m}}");
         sandbox.until_instance(&["UpgradeInProgress/Stopping"]);
         sandbox.kill_operator();
-        sandbox.until_says("kcc", "web", &["Pending/WaitingForInstance"]);
         sandbox.until_ready("26.7.0");
     };
     let query = "select distinct host(client_addr) from pg_stat_activity where datname = current_database()";
-    let samples = meanwhile(upgrade, || {
+    let (url, secret) = (sandbox.admin().url, sandbox.secret("kc-admin", "client-secret"));
+    let under_load =
+        || traffic(upgrade, |client| token_request(client, &url, &secret)).iter().for_each(Traffic::assert_none_failed);
+    let samples = meanwhile(under_load, || {
         sleep(Duration::from_millis(400));
         sql(&sandbox.database(), query)
     });
     let pods = history.moments().into_iter().flat_map(|at| at.pods.into_values());
     let minors: BTreeMap<_, _> =
         pods.map(|pod| (pod["status"]["podIP"].text().to_owned(), minor_of(&pod["spec"]))).collect();
-    let holders =
-        |sample: &String| Vec::from_iter(BTreeSet::from_iter(words(sample).iter().map(|ip| minors[*ip].clone())));
+    let guards = history.moments().into_iter().flat_map(|at| at.guards.into_values());
+    let checks = guards.filter(|pod| guard_of(pod) == Some("database-check"));
+    let checks: BTreeSet<_> = checks.map(|pod| pod["status"]["podIP"].text().to_owned()).collect();
+    let holders = |sample: &String| {
+        Vec::from_iter(BTreeSet::from_iter(
+            words(sample).iter().filter(|ip| !checks.contains(**ip)).map(|ip| minors[*ip].clone()),
+        ))
+    };
     let mut seen: Vec<_> = samples.iter().map(holders).filter(|holders| !holders.is_empty()).collect();
     seen.dedup();
     assert_eq!(seen, [["26.6"], ["26.7"]]);

@@ -25,7 +25,8 @@ fn a_failed_preflight_stops_nothing_and_going_back_is_no_downgrade() {
 
     sandbox.edit("{image: 'localhost/stand-in:27.0.0', env: null}");
     let instance = sandbox.until_ready("27.0.0");
-    until("the guard's pod is gone", || sandbox.pod_ids() == pods);
+    until("the guard's pod is gone", || sandbox.pods().len() == 1);
+    assert_eq!(sandbox.pod_ids(), pods);
     assert_eq!(history.fewest_serving(), 1);
     let results: Vec<_> = instance["status"]["upgrades"].items().iter().map(|past| past["result"].text()).collect();
     assert_eq!(results, ["Failed", "Failed"]);

@@ -2,12 +2,14 @@
 
 mod bad_replies;
 mod chart;
+mod checks;
 mod classic_upgrade;
 mod clients;
 mod contents;
 mod deleting;
 mod edits;
 mod guards;
+mod holder;
 mod input;
 mod monitoring;
 mod operator;
@@ -15,6 +17,7 @@ mod pausing;
 mod platform;
 mod promises;
 mod realms;
+mod restores;
 mod rotation;
 mod server;
 mod support;

@@ -1,4 +1,5 @@
 {{- $operator := .Values.operator }}
+{{- $image := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) }}
 {{- if and (not $operator.leaderElection) (gt (int .Values.replicaCount) 1) }}
 {{- fail "without operator.leaderElection, set replicaCount to 1" }}
 {{- end }}
@@ -23,7 +24,7 @@ spec:
       securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: operator
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          image: {{ quote $image }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           env:
             {{- range $name, $value := dict
@@ -36,6 +37,7 @@ spec:
               "LEADER_ELECTION" $operator.leaderElection
               "WATCH_NAMESPACES" (join "," $operator.watchNamespaces)
               "HTTP_ADDRESS" $operator.httpAddress
+              "HOLDER_IMAGE" $image
               "LOG_LEVEL" $operator.logLevel
               "LOG_FORMAT" $operator.logFormat }}
             - {name: {{ $name }}, value: {{ quote $value }}}

@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::api::PostParams;
 use secrecy::ExposeSecret;
 use serde::de::IgnoredAny;
-use states::{Obstacle, Reason};
+use states::{Obstacle, Reason, Recovery};
 
 use super::render::{Instance, SecretValues};
 use crate::api::OPERATOR;
@@ -83,8 +83,12 @@ pub async fn connect(
     }))
 }
 
-/// Logs in as the service client. If that is refused, repairs it as the admin.
-pub async fn check(context: &Context, instance: &Instance<'_>) -> kube::Result<Result<(), AccessProblem>> {
+/// Logs in as the service client. If that is refused, repairs it as the temporary admin of a recovery, or as the admin.
+pub async fn check(
+    context: &Context,
+    instance: &Instance<'_>,
+    recovery: Option<&Recovery>,
+) -> kube::Result<Result<(), AccessProblem>> {
     let reader = Task::Instance(instance.key.clone());
     let waiting = |message| AccessProblem { reason: "Unreachable", message, retry: Duration::from_secs(5) };
     let client = pair(context, instance, instance.service_client(), &reader).await?;
@@ -95,31 +99,46 @@ pub async fn check(context: &Context, instance: &Instance<'_>) -> kube::Result<R
     };
     let endpoint = endpoint(context, instance, &reader).await?;
     let secret: secrecy::SecretString = secret.into();
+    let log_in =
+        |id: &String| context.servers.get(&endpoint, Credentials::Client { id: id.clone(), secret: secret.clone() });
+    let temporary = recovery.and_then(|recovery| recovery.client.as_ref().ok());
     let attempt = async {
-        let server = context.servers.get(&endpoint, Credentials::Client { id: id.clone(), secret: secret.clone() })?;
+        let mut server = log_in(&id)?;
         match server.get::<IgnoredAny>(&Path::realm("master").at("roles/admin")).await {
             Err(keycloak::Error::Denied(_) | keycloak::Error::Refused { status: 403, .. }) => {
                 let admin =
-                    context.servers.get(&endpoint, Credentials::Password { username, password: password.into() })?;
-                keycloak::ensure_service_client(&admin, &id, secret.expose_secret()).await
+                    || context.servers.get(&endpoint, Credentials::Password { username, password: password.into() });
+                server = temporary.map_or_else(admin, log_in)?;
+                keycloak::ensure_service_client(&server, &id, secret.expose_secret()).await?;
             }
-            other => other.map(drop),
+            other => drop(other?),
+        }
+        match temporary {
+            Some(temporary) => keycloak::remove_client(&server, temporary).await,
+            None => Ok(()),
         }
     };
     Ok(attempt.await.map_err(|error| match error {
-        keycloak::Error::Unreachable(_) | keycloak::Error::BadReply(_) => waiting(error.to_string()),
-        _ => locked_out(instance, &error),
+        keycloak::Error::Denied(_) | keycloak::Error::Refused { status: 401 | 403, .. } => {
+            locked_out(instance, &error, recovery)
+        }
+        _ => waiting(error.to_string()),
     }))
 }
 
-fn locked_out(instance: &Instance, error: &keycloak::Error) -> AccessProblem {
+fn locked_out(instance: &Instance, error: &keycloak::Error, recovery: Option<&Recovery>) -> AccessProblem {
     let (own, admin) = (instance.admin_secret_name(), instance.admin().name);
+    let remedy = "Restore the Secret, or name a working admin in spec.admin.credentialsSecretRef. \
+                  To try bootstrap-admin again, change the annotation k8s.bnerd.com/reconcile-force.";
+    let (next, retry) = match recovery.map(|recovery| &recovery.client) {
+        None => ("The operator gets its access back with Keycloak's bootstrap-admin.".to_owned(), 15),
+        Some(Ok(_)) => (format!("Nor can the temporary admin that bootstrap-admin made. {remedy}"), 60),
+        Some(Err(cause)) => (format!("bootstrap-admin failed. {}. {remedy}", cause.trim_end_matches('.')), 60),
+    };
     let message = format!(
-        "Neither the client in the Secret {own} nor the admin in {admin} can administer this server ({error}). \
-         Restore the Secret, or name a working admin in spec.admin.credentialsSecretRef. \
-         With no admin left, make one with `kc.sh bootstrap-admin user`: see \"Lost admin credentials\" in the runbook."
+        "Neither the client in the Secret {own} nor the admin in {admin} can administer this server ({error}). {next}"
     );
-    AccessProblem { reason: LOCKED_OUT, message, retry: Duration::from_secs(60) }
+    AccessProblem { reason: LOCKED_OUT, message, retry: Duration::from_secs(retry) }
 }
 
 async fn pair(

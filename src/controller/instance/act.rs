@@ -2,15 +2,15 @@
 
 use jiff::Timestamp;
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, PodTemplateSpec};
 use kube::ResourceExt;
 use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
 use serde_json::json;
-use states::{Plan, WorkloadPlan};
+use states::{GuardPlan, Plan, WorkloadPlan};
 
 use super::observe::World;
-use super::render::{Instance, STARTED};
-use super::{ReconcileError, access, children};
+use super::render::{Instance, Materials, STARTED};
+use super::{ReconcileError, access, children, holder};
 use crate::runtime::Context;
 use crate::runtime::cluster::ignore_missing;
 
@@ -33,12 +33,17 @@ pub async fn carry_out(
         ignore_missing(pods.delete(&pod.name_any(), &same_pod).await)?;
     }
     if let Some(workload) = &plan.workload {
-        write_workload(context, instance, world.set.as_ref(), workload, false).await?;
+        write_workload(context, instance, world.set.as_ref(), &world.templates, workload, false).await?;
     }
-    create_guard(context, instance, plan, false).await?;
+    if let Some(guard) = &plan.create_guard {
+        create_guard(context, instance, world, guard, false).await?;
+    }
     if let Some(name) = &plan.start_standby {
         let start = json!({"metadata": {"annotations": {STARTED: Timestamp::now().to_string()}}});
         pods.patch(name, &PatchParams::default(), &Patch::Merge(start)).await?;
+    }
+    if world.seen.pause.is_none() {
+        holder::supply(context, instance, world).await?;
     }
     Ok(())
 }
@@ -46,13 +51,14 @@ pub async fn carry_out(
 pub async fn create_guard(
     context: &Context,
     instance: &Instance<'_>,
-    plan: &Plan,
+    world: &World,
+    plan: &GuardPlan,
     dry_run: bool,
 ) -> Result<(), ReconcileError> {
-    if let Some((guard, server)) = &plan.create_guard {
-        let pod = instance.guard_pod(*guard, server, Timestamp::now()).map_err(ReconcileError::Unreadable)?;
-        context.cluster.api(&instance.key).create(&PostParams { dry_run, ..PostParams::default() }, &pod).await?;
-    }
+    let holder_image = context.settings.holder_image.as_deref();
+    let materials = Materials { earlier: &world.templates, pods: &world.pods, holder_image, now: Timestamp::now() };
+    let pod = instance.guard_pod(plan, &materials).map_err(ReconcileError::Unreadable)?;
+    context.cluster.api(&instance.key).create(&PostParams { dry_run, ..PostParams::default() }, &pod).await?;
     Ok(())
 }
 
@@ -60,10 +66,11 @@ pub async fn write_workload(
     context: &Context,
     instance: &Instance<'_>,
     live: Option<&StatefulSet>,
+    earlier: &[PodTemplateSpec],
     plan: &WorkloadPlan,
     dry_run: bool,
 ) -> Result<(), ReconcileError> {
-    let desired = instance.stateful_set(live, plan).map_err(ReconcileError::Unreadable)?;
+    let desired = instance.stateful_set(live, plan, earlier).map_err(ReconcileError::Unreadable)?;
     let (api, params) = (context.cluster.api(&instance.key), PostParams { dry_run, ..PostParams::default() });
     match live {
         Some(live) if *live == desired => {}

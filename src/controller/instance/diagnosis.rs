@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use states::{Guard, Outcome};
 
-use super::render::{SERVER, SecretValues};
+use super::render::{SERVER, SecretValues, main_container_of};
 use crate::api::secrets;
 use crate::api::status::shorten;
 
@@ -29,7 +29,7 @@ impl Evidence<'_> {
         if let Some(due) = &pod.metadata.deletion_timestamp {
             return self.stuck(pod, due.0);
         }
-        if condition(pod, "Ready").is_some_and(|ready| ready.status == "True") {
+        if is_ready(pod) {
             return None;
         }
         if let Some(refusal) = scheduler_refusal(pod) {
@@ -49,29 +49,31 @@ impl Evidence<'_> {
         in_container.or_else(not_begun).or_else(|| lost_readiness(pod))
     }
 
-    /// A guard's verdict. The preflight has passed once its pod runs, and the others once theirs has ended well.
+    /// A guard's verdict. The preflight has passed once its pod runs, the holder once it is ready, and the others once
+    /// they have ended well.
     pub fn outcome(&self, pod: &Pod, guard: Guard) -> Outcome {
         let status = pod.status.clone().unwrap_or_default();
-        let main = pod.spec.as_ref().and_then(|spec| spec.containers.first()).map(|container| &container.name);
-        let state = containers(pod).find(|container| Some(&container.name) == main).and_then(|main| main.state.clone());
-        let state = state.unwrap_or_default();
+        let state = main_container(pod).and_then(|main| main.state.clone()).unwrap_or_default();
+        let is_retried = pod.spec.as_ref().and_then(|spec| spec.restart_policy.as_deref()) == Some("OnFailure");
         let ran = state
             .terminated
             .as_ref()
             .and_then(|end| Some(end.finished_at.as_ref()?.0.duration_since(end.started_at.as_ref()?.0)));
         let passed = Outcome::Passed { took: ran.unwrap_or_default().unsigned_abs() };
+        let has_succeeded = state.terminated.as_ref().is_some_and(|end| end.exit_code == 0);
         match (guard, self.diagnosis(pod)) {
             (Guard::Preflight, _) if state.running.is_some() => passed,
-            (Guard::Preflight, None) if ran.is_some() => Outcome::Failed("has ended.".into()),
-            (Guard::BackupTrial | Guard::Rehearsal | Guard::Backup, _)
-                if state.terminated.as_ref().is_some_and(|end| end.exit_code == 0) =>
-            {
-                passed
+            (Guard::Holder, _) if is_ready(pod) => passed,
+            (Guard::Preflight | Guard::Holder, None) if ran.is_some() => Outcome::Failed("has ended.".into()),
+            (Guard::Preflight | Guard::Holder, Some(diagnosis)) if ran.is_some() => Outcome::Failed(diagnosis),
+            (Guard::CompatibilityCheck, _) if has_succeeded && report(pod).is_empty() => {
+                Outcome::Failed("has a log that cannot be read.".into())
             }
+            _ if has_succeeded => passed,
             (_, diagnosis) if status.phase.as_deref() == Some("Failed") => Outcome::Failed(
                 status.message.map(|why| format!("has failed: {why}")).or(diagnosis).unwrap_or("has failed.".into()),
             ),
-            (_, Some(diagnosis)) if ran.is_some() => Outcome::Failed(diagnosis),
+            (_, Some(diagnosis)) if ran.is_some() && !is_retried => Outcome::Failed(diagnosis),
             (_, Some(diagnosis)) if lacks_room(pod) => Outcome::NoRoom(diagnosis),
             (_, Some(diagnosis)) => Outcome::Stuck(diagnosis),
             (_, None) => Outcome::Running,
@@ -132,7 +134,7 @@ impl Evidence<'_> {
         self.quote(error.or(lines.last().map(String::as_str)).unwrap_or("it logged nothing"))
     }
 
-    fn quote(&self, text: &str) -> String {
+    pub fn quote(&self, text: &str) -> String {
         let values = self.secrets.values().flat_map(|secret| secrets::data(secret));
         let hidden =
             values.filter(|(key, _)| !matches!(*key, "username" | "user" | "client-id" | "dbname" | "host" | "port"));
@@ -154,13 +156,56 @@ pub fn condition<'a>(pod: &'a Pod, kind: &str) -> Option<&'a PodCondition> {
     pod.status.as_ref()?.conditions.as_ref()?.iter().find(|condition| condition.type_ == kind)
 }
 
+pub fn is_ready(pod: &Pod) -> bool {
+    condition(pod, "Ready").is_some_and(|ready| ready.status == "True")
+}
+
+/// In a pod that has never been ready, that condition is as old as the pod's start.
+pub fn has_served(pod: &Pod) -> bool {
+    let changed = condition(pod, "Ready").and_then(|ready| ready.last_transition_time.as_ref());
+    let started = pod.status.as_ref().and_then(|status| status.start_time.as_ref());
+    let has_changed =
+        changed.zip(started).is_some_and(|(changed, started)| changed.0 > started.0 + SignedDuration::from_secs(1));
+    is_ready(pod) || has_changed
+}
+
+pub fn crashes(pod: &Pod) -> u32 {
+    let of_container = |container: &ContainerStatus| {
+        let state = container.state.clone().unwrap_or_default();
+        let awaits_restart =
+            state.waiting.is_some() && container.last_state.as_ref().is_some_and(|last| last.terminated.is_some());
+        container.restart_count.unsigned_abs()
+            + u32::from(awaits_restart || state.terminated.is_some_and(|end| end.exit_code != 0))
+    };
+    containers(pod).map(of_container).max().unwrap_or_default()
+}
+
+/// When the first of its containers started, unless one has been restarted.
+pub fn first_start(pod: &Pod) -> Option<Timestamp> {
+    let start = |container: &ContainerStatus| {
+        let state = container.state.clone().filter(|_| crashes(pod) == 0)?;
+        state.running.and_then(|it| it.started_at).or(state.terminated.and_then(|it| it.started_at)).map(|time| time.0)
+    };
+    containers(pod).filter_map(start).min()
+}
+
+/// What a guard that has ended well left in its termination message.
+pub fn report(pod: &Pod) -> &str {
+    let end = main_container(pod).and_then(|main| main.state.as_ref()?.terminated.as_ref());
+    end.filter(|end| end.exit_code == 0).and_then(|end| end.message.as_deref()).unwrap_or_default()
+}
+
+fn main_container(pod: &Pod) -> Option<&ContainerStatus> {
+    containers(pod).find(|container| Some(container.name.as_str()) == main_container_of(pod))
+}
+
 fn scheduler_refusal(pod: &Pod) -> Option<&str> {
     let refusal = condition(pod, "PodScheduled").filter(|scheduled| scheduled.status == "False")?;
     Some(refusal.message.as_deref().unwrap_or_default())
 }
 
 /// The scheduler gives a claim that does not exist the same reason, and only its message differs.
-fn lacks_room(pod: &Pod) -> bool {
+pub fn lacks_room(pod: &Pod) -> bool {
     pod.metadata.deletion_timestamp.is_none()
         && scheduler_refusal(pod).is_some_and(|refusal| !refusal.contains("not found"))
 }

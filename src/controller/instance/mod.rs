@@ -4,7 +4,9 @@ mod access;
 mod act;
 mod children;
 mod diagnosis;
+mod findings;
 mod history;
+mod holder;
 mod observe;
 mod record;
 pub mod render;
@@ -94,11 +96,15 @@ async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>
 
     let mut world = observe::world(context, &read, &instance, pause).await?;
     let (mut state, mut plan) = states::step(status::state(&read.status), &world.seen);
-    if let Some(refusal) = observe::refusal(context, &instance, &plan).await? {
-        world.seen.refusal = Some(refusal);
+    while let Some(refusal) = observe::refusal(context, &instance, &world, &plan).await? {
+        world.seen.refusals.push(refusal);
         (state, plan) = states::step(status::state(&read.status), &world.seen);
     }
-    let access = if plan.check_access { Some(access::check(context, &instance).await?) } else { None };
+    let access = if plan.check_access {
+        Some(access::check(context, &instance, plan.record.recovery.as_ref()).await?)
+    } else {
+        None
+    };
 
     let next = status::next(&read, &instance, (state, &plan), &world, access.as_ref());
     context.cluster.store_status(&mut stored, next).await?;
@@ -114,7 +120,10 @@ async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>
     {
         context.cluster.announce(&stored, true, problem.reason, &problem.message).await;
     }
-    record::store(context, &instance, world.record.as_ref(), &plan.record).await?;
+    if let Some(cause) = status::new_holder_failure(&read.status, &stored.status) {
+        context.cluster.announce(&stored, true, status::HOLDER_FAILED, cause).await;
+    }
+    record::store(context, &instance, &world, &plan.record).await?;
 
     act::carry_out(context, &instance, &world, &plan).await?;
     let again = access.and_then(Result::err).map_or(plan.recheck, |problem| problem.retry);

@@ -5,21 +5,21 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::{ConfigMap, Event, Pod};
+use k8s_openapi::api::core::v1::{ConfigMap, Event, Pod, PodTemplateSpec};
 use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 use states::{
-    Config, GuardPod, Guards, Observation, Obstacle, Plan, Reason, Release, Revision, Version, VersionRequest,
+    Config, Guard, GuardPod, Guards, Observation, Obstacle, Plan, Reason, Release, Revision, Version, VersionRequest,
     Workload, WorkloadPlan,
 };
 
 use super::children::{self, ChildWrite, Children};
 use super::render::{self, Inputs, Instance, STARTED};
-use super::{ReconcileError, access, act, diagnosis, record, status, termination_message, window};
+use super::{ReconcileError, access, act, diagnosis, findings, record, status, termination_message, window};
 use crate::api::digest::digest;
 use crate::api::instance::KeycloakInstance;
 use crate::api::stored::Stored;
-use crate::api::upgrade::UpgradeStrategy;
+use crate::api::upgrade::{OnFailure, UpgradeStrategy};
 use crate::api::version_map::{DEFAULT_MAP, KeycloakVersionMap};
 use crate::api::{ALLOW_DOWNGRADE, RECONCILE_FORCE};
 use crate::runtime::Context;
@@ -35,6 +35,8 @@ pub struct World {
     pub set: Option<StatefulSet>,
     pub pods: Vec<Pod>,
     pub children: Children,
+    /// The StatefulSet's template, and the one that is kept for a rollback.
+    pub templates: Vec<PodTemplateSpec>,
 }
 
 pub async fn world(
@@ -49,7 +51,10 @@ pub async fn world(
         VersionRequest::Named(_) => Api::<KeycloakVersionMap>::all(cluster.0.clone()).get_opt(DEFAULT_MAP).await?,
         VersionRequest::Image(_) => None,
     };
-    let record = cluster.api::<ConfigMap>(key).get_opt(&instance.record_name()).await?;
+    let map: Option<states::VersionMap> = map.map(|map| map.spec.into());
+    let config_map = cluster.api::<ConfigMap>(key).get_opt(&instance.record_name()).await?;
+    let record = config_map.as_ref().map(record::parse).transpose()?.or(stored.status.versions.clone());
+    let record = record::migrate(record.unwrap_or_default());
     let children = children::compare(context, instance).await?;
     let found = cluster.api::<StatefulSet>(key).get_opt(&key.name).await?;
     let set = found.clone().filter(|set| instance.owns(&set.metadata));
@@ -65,7 +70,10 @@ pub async fn world(
     spec.guards.closed_window = window.clone().unwrap_or_default();
     let obstacle = conflict.or(window.err().map(|why| Obstacle::new(Reason::InvalidSpec, why)));
     let config = match obstacle.map_or_else(|| instance.config(&inputs), Err) {
-        Ok(config) if pause.is_none() => try_out(context, instance, set.as_ref(), &children.changes, config).await?,
+        Ok(config) if pause.is_none() => {
+            let release = spec.resolution(map.as_ref(), &record).ok().map(|resolution| resolution.release);
+            try_out(context, instance, set.as_ref(), &children.changes, release, config).await?
+        }
         other => other,
     };
 
@@ -82,30 +90,36 @@ pub async fn world(
         pause,
         spec,
         config,
-        map: map.map(|map| map.spec.into()),
-        record: record.as_ref().map(record::parse).transpose()?.or(stored.status.versions.clone()).unwrap_or_default(),
+        map,
+        record,
         workload: set.as_ref().map(|set| workload(instance, set, members.len(), &evidence)),
         pods: members.iter().map(|found| pod(found, set.as_ref(), &evidence)).collect(),
         standby: standby.first().map(|found| pod(found, None, &evidence)),
-        guards: guards.iter().filter_map(|found| guard(found, &evidence)).collect(),
-        refusal: None,
+        guards: guards.iter().filter_map(|found| guard(instance, found, &pods, &evidence)).collect(),
+        refusals: Vec::new(),
+        has_access: status::has_access(&stored.status),
         was_ready: stored.is_ready(),
         last_reason: status::reason(&stored.status),
     };
-    Ok(World { seen, record, set, pods, children })
+    let live = set.as_ref().and_then(|set| Some(set.spec.as_ref()?.template.clone()));
+    let templates = live.into_iter().chain(config_map.as_ref().and_then(record::template)).collect();
+    Ok(World { seen, record: config_map, set, pods, children, templates })
 }
 
-/// Why the API server would not create the guard's pod that `plan` asks for: a quota, or a policy.
+/// Why the guard's pod that `plan` asks for cannot be created, such as a quota or a policy.
 pub async fn refusal(
     context: &Context,
     instance: &Instance<'_>,
+    world: &World,
     plan: &Plan,
-) -> Result<Option<String>, ReconcileError> {
-    match act::create_guard(context, instance, plan, true).await {
+) -> Result<Option<(Guard, String)>, ReconcileError> {
+    let Some(due) = &plan.create_guard else { return Ok(None) };
+    match act::create_guard(context, instance, world, due, true).await {
+        Err(ReconcileError::Unreadable(cause)) => Ok(Some((due.guard, cause))),
         Err(ReconcileError::Api(kube::Error::Api(refusal))) if REFUSED.contains(&refusal.code) => {
             // It begins with the pod's name, which holds the time and would never let the status rest.
             let cause = refusal.message.split_once("\" is ").map_or(refusal.message.as_str(), |(_, cause)| cause);
-            Ok(Some(cause.to_owned()))
+            Ok(Some((due.guard, cause.to_owned())))
         }
         other => other.map(|()| None),
     }
@@ -114,6 +128,7 @@ pub async fn refusal(
 fn spec(stored: &Stored<KeycloakInstance>, instance: &Instance) -> states::Spec {
     let spec = instance.spec;
     let version = |text: Option<&String>| text.and_then(|text| Version::parse(text));
+    let backup = spec.database.as_ref().and_then(|database| database.restore_from.as_ref());
     states::Spec {
         digest: instance.spec_digest(),
         request: match &spec.image {
@@ -128,13 +143,17 @@ fn spec(stored: &Stored<KeycloakInstance>, instance: &Instance) -> states::Spec 
             Some(UpgradeStrategy::Recreate) => states::Strategy::Recreate,
             Some(UpgradeStrategy::Auto) | None => states::Strategy::Auto,
         },
+        embedded_database: spec.database.is_none(),
+        has_cache_file: instance.sets_option("cache-config-file"),
         allow_downgrade: stored
             .annotations()
             .get(ALLOW_DOWNGRADE)
             .is_some_and(|value| value.eq_ignore_ascii_case("true")),
         existing_version: version(spec.database.as_ref().and_then(|database| database.existing_version.as_ref())),
+        restore_from: backup.map(|name| name.strip_suffix(".dump").unwrap_or(name).to_owned()),
+        restore_on_failure: spec.upgrade.on_failure == Some(OnFailure::Restore),
         guards: Guards {
-            desired: instance.wanted_guards(),
+            desired: instance.desired_guards(),
             standby: instance.can_stand_by(),
             closed_window: None,
             timeout: spec.upgrade.timeout(),
@@ -147,7 +166,7 @@ fn spec(stored: &Stored<KeycloakInstance>, instance: &Instance) -> states::Spec 
 async fn inputs(context: &Context, instance: &Instance<'_>, set: Option<&StatefulSet>) -> kube::Result<Inputs> {
     let (mut inputs, live) = (Inputs::default(), set.and_then(|set| set.spec.as_ref()).map(|spec| &spec.template));
     let names = instance.secret_uses().into_iter().chain(live.into_iter().flat_map(render::secrets_of));
-    let names = names.map(|used| used.name);
+    let names = names.chain(instance.backup_secret_uses()).map(|used| used.name);
     for name in names.chain([instance.admin_secret_name()]).collect::<BTreeSet<_>>() {
         let secret = context.secrets.get(&instance.key.sibling(&name), &Task::Instance(instance.key.clone())).await?;
         inputs.secrets.extend(secret.map(|secret| (name, secret)));
@@ -165,14 +184,15 @@ async fn try_out(
     instance: &Instance<'_>,
     set: Option<&StatefulSet>,
     children: &[ChildWrite],
+    release: Option<Release>,
     config: Config,
 ) -> Result<Result<Config, Obstacle>, ReconcileError> {
     let trial = async {
         children::apply(context, instance, children, true).await?;
-        if set.is_none_or(|set| template(set).config != config) {
-            let server = Revision { release: Release::of_image("keycloak", None, false), config: config.clone() };
+        let server = release.map(|release| Revision { release, config: config.clone() });
+        if let Some(server) = server.filter(|server| set.is_none_or(|set| template(set) != *server)) {
             let plan = WorkloadPlan { template: Some(server), replicas: 0, upgrade: None, held: false };
-            act::write_workload(context, instance, set, &plan, true).await?;
+            act::write_workload(context, instance, set, &[], &plan, true).await?;
         }
         Ok(())
     };
@@ -229,15 +249,20 @@ fn pod(pod: &Pod, set: Option<&StatefulSet>, evidence: &diagnosis::Evidence) -> 
         node: pod.spec.as_ref().and_then(|spec| spec.node_name.clone()),
         server: render::server_of(&pod.metadata, pod.spec.as_ref()),
         current: latest.is_some() && pod.labels().get("controller-revision-hash") == latest,
-        ready: diagnosis::condition(pod, "Ready").is_some_and(|ready| ready.status == "True"),
+        ready: diagnosis::is_ready(pod),
+        has_served: diagnosis::has_served(pod),
         terminating: pod.metadata.deletion_timestamp.is_some(),
+        unschedulable: diagnosis::lacks_room(pod),
+        crashes: diagnosis::crashes(pod),
         age: age(pod, evidence.now),
         diagnosis: evidence.diagnosis(pod),
     }
 }
 
-fn guard(pod: &Pod, evidence: &diagnosis::Evidence) -> Option<GuardPod> {
+fn guard(instance: &Instance, pod: &Pod, all: &[Pod], evidence: &diagnosis::Evidence) -> Option<GuardPod> {
     let (guard, spec) = render::guard_of(&pod.metadata)?;
+    let mut findings = findings::parse(diagnosis::report(pod), &instance.key.name, all);
+    findings.recreate = findings.recreate.map(|why| evidence.quote(&why));
     Some(GuardPod {
         name: pod.name_any(),
         guard,
@@ -245,12 +270,14 @@ fn guard(pod: &Pod, evidence: &diagnosis::Evidence) -> Option<GuardPod> {
         terminating: pod.metadata.deletion_timestamp.is_some(),
         age: age(pod, evidence.now),
         outcome: evidence.outcome(pod, guard),
+        findings,
     })
 }
 
-/// A standby's begins when it is told to serve.
+/// A standby's begins when it is told to serve, and a guard's when it has its image.
 fn age(pod: &Pod, now: Timestamp) -> Duration {
     let started = pod.annotations().get(STARTED).and_then(|time| time.parse().ok());
+    let started = started.or(render::guard_of(&pod.metadata).and_then(|_| diagnosis::first_start(pod)));
     let since = started.or(pod.creation_timestamp().map(|created| created.0));
     since.and_then(|since| now.duration_since(since).try_into().ok()).unwrap_or_default()
 }

@@ -1,20 +1,25 @@
-//! The ConfigMap `<name>-versions`, which holds the resolution and the floor.
+//! The ConfigMap `<name>-versions`, which holds what must outlive the status.
 
-use k8s_openapi::api::core::v1::ConfigMap;
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::{ConfigMap, PodTemplateSpec};
 use kube::ResourceExt;
 use kube::api::PostParams;
+use serde_json::json;
 use states::Record;
 
 use super::ReconcileError;
-use super::render::Instance;
+use super::observe::World;
+use super::render::{Instance, conceal};
 use crate::runtime::Context;
 
 const KEY: &str = "record.json";
+/// The pod template of the revision that a rollback would run.
+const TEMPLATE_KEY: &str = "template.json";
 
 /// A record that cannot be read stops everything: taking it for empty would drop the floor.
 pub fn parse(map: &ConfigMap) -> Result<Record, ReconcileError> {
-    let text = map.data.as_ref().and_then(|data| data.get(KEY)).map_or("", String::as_str);
-    serde_json::from_str(text).map_err(|error| {
+    serde_json::from_str(text(map, KEY)).map_err(|error| {
         let name = map.name_any();
         ReconcileError::Unreadable(format!(
             "The ConfigMap {name} does not hold this instance's versions under {KEY} ({error}). \
@@ -23,18 +28,37 @@ pub fn parse(map: &ConfigMap) -> Result<Record, ReconcileError> {
     })
 }
 
+/// Format 1 had the plain digest of the Secrets in a failure's attempt.
+pub fn migrate(mut record: Record) -> Record {
+    if let Some(failure) = &mut record.failure
+        && let [spec, secrets, force] = failure.attempt.splitn(3, '/').collect::<Vec<_>>()[..]
+    {
+        failure.attempt = format!("{spec}/{}/{force}", conceal(secrets));
+    }
+    record
+}
+
+pub fn template(map: &ConfigMap) -> Option<PodTemplateSpec> {
+    serde_json::from_str(text(map, TEMPLATE_KEY)).ok()
+}
+
 pub async fn store(
     context: &Context,
     instance: &Instance<'_>,
-    live: Option<&ConfigMap>,
+    world: &World,
     record: &Record,
 ) -> Result<(), ReconcileError> {
+    let live = world.record.as_ref();
     if live.map(parse).transpose()?.unwrap_or_default() == *record {
         return Ok(());
     }
     let (api, name) = (context.cluster.api::<ConfigMap>(&instance.key), instance.record_name());
-    let data = Some([(KEY.to_owned(), format!("{:#}\n", serde_json::json!(record)))].into());
-    let params = PostParams::default();
+    let mut data = BTreeMap::from([(KEY.to_owned(), format!("{:#}\n", json!(record)))]);
+    if let Some(rollback) = &record.rollback {
+        let template = instance.template_of(&rollback.server, &world.templates).map_err(ReconcileError::Unreadable)?;
+        data.insert(TEMPLATE_KEY.to_owned(), json!(template).to_string());
+    }
+    let (data, params) = (Some(data), PostParams::default());
     match live {
         Some(live) => api.replace(&name, &params, &ConfigMap { data, ..live.clone() }).await?,
         None => {
@@ -43,4 +67,8 @@ pub async fn store(
         }
     };
     Ok(())
+}
+
+fn text<'a>(map: &'a ConfigMap, key: &str) -> &'a str {
+    map.data.as_ref().and_then(|data| data.get(key)).map_or("", String::as_str)
 }

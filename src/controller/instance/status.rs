@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use states::{Plan, Reason, State};
+use states::{Holding, Plan, Reason, Record, State};
 
-use super::access::AccessProblem;
+use super::access::{AccessProblem, LOCKED_OUT};
 use super::history;
 use super::observe::World;
 use super::render::Instance;
@@ -13,6 +13,7 @@ use crate::api::ALLOW_DOWNGRADE;
 use crate::api::instance::{InstanceStatus, KeycloakInstance};
 use crate::api::status::{Standing, Summary};
 use crate::api::stored::Stored;
+use crate::api::upgrade::KnownBackup;
 
 const STATE: &str = "State";
 const AVAILABLE: &str = "Available";
@@ -20,6 +21,8 @@ const UPGRADE_IN_PROGRESS: &str = "UpgradeInProgress";
 const DOWNGRADE_ALLOWED: &str = "DowngradeAllowed";
 const API_MISSING: &str = "ApiMissing";
 const ADMIN_ACCESS: &str = "AdminAccess";
+const REQUESTS_HELD: &str = "RequestsHeld";
+pub const HOLDER_FAILED: &str = "HolderFailed";
 
 pub fn state(status: &InstanceStatus) -> State {
     status.summary.condition(STATE).and_then(|state| state.reason.parse().ok()).unwrap_or_default()
@@ -78,11 +81,20 @@ pub fn next(
     let missing = world.children.missing_apis.join(" and no ");
     let advice = format!("The cluster has no {missing}. Install the CRD, or switch that off in the spec.");
     summary.flag(API_MISSING, (!missing.is_empty()).then_some(("NotInstalled", &advice)));
+    let should_hold = instance.spec.upgrade.hold_requests != Some(false);
+    match &report.holding {
+        Holding::Yes => summary.set(REQUESTS_HELD, true, "Holding", "Connections wait while nothing serves."),
+        Holding::Failed(cause) => summary.set(REQUESTS_HELD, false, HOLDER_FAILED, cause),
+        // A failure stays in view until the next drain.
+        Holding::No if should_hold && !summary.is(REQUESTS_HELD) && report.reason != Reason::StartingHolder => {}
+        Holding::No => summary.flag(REQUESTS_HELD, None),
+    }
     match access {
         Some(Ok(())) => summary.set(ADMIN_ACCESS, true, "LoggedIn", ""),
         Some(Err(problem)) => summary.set(ADMIN_ACCESS, false, problem.reason, &problem.message),
         None => {}
     }
+    let can_restore = instance.spec.upgrade.backup.as_ref().is_some_and(|backup| backup.image.is_some());
     InstanceStatus {
         summary,
         host: instance.public_host().or(Some(instance.service_host())),
@@ -97,8 +109,35 @@ pub fn next(
         target_version: report.target_version.clone(),
         next_version: report.next_version.clone(),
         upgrades: history::next(&stored.status, state, report, Timestamp::now()),
-        versions: Some(plan.record.clone()),
+        backups: if can_restore { backups(&plan.record, &stored.status) } else { Vec::new() },
+        // The metadata is long, and can be had again.
+        versions: Some(Record { metadata: Vec::new(), ..plan.record.clone() }),
     }
+}
+
+/// Until a pod has looked at the volume, they are known from the upgrades that made them.
+fn backups(record: &Record, status: &InstanceStatus) -> Vec<KnownBackup> {
+    let known =
+        |name: &String, version| KnownBackup { name: name.clone(), version, restored: record.restored.contains(name) };
+    if record.backups.is_empty() {
+        return status
+            .upgrades
+            .iter()
+            .filter_map(|past| Some(known(past.backup.as_ref()?, Some(past.from.clone()))))
+            .collect();
+    }
+    record.backups.iter().map(|backup| known(&backup.name, backup.version.map(String::from))).collect()
+}
+
+pub fn has_access(status: &InstanceStatus) -> Option<bool> {
+    let access = status.summary.condition(ADMIN_ACCESS)?;
+    (access.status == "True" || access.reason == LOCKED_OUT).then_some(access.status == "True")
+}
+
+pub fn new_holder_failure<'a>(before: &InstanceStatus, after: &'a InstanceStatus) -> Option<&'a str> {
+    let failure =
+        |status: &InstanceStatus| status.summary.condition(REQUESTS_HELD).is_some_and(|it| it.reason == HOLDER_FAILED);
+    Some(&*after.summary.condition(REQUESTS_HELD)?.message).filter(|_| failure(after) && !failure(before))
 }
 
 /// Whether the stored status does not tell of `problem` yet.

@@ -47,6 +47,15 @@ pub struct Pod {
     pub phase: Phase,
     /// No server has existed since it was made.
     pub alone: bool,
+    /// `Ready` or `Failed`, whichever it reached first.
+    pub reached: Option<Phase>,
+    /// For a guard: the backup that it reads, and the database's version at its end.
+    pub backup: &'static str,
+    pub found: &'static str,
+    /// For a guard: the database has that backup's note, or Keycloak is against a roll.
+    pub flagged: bool,
+    /// For a guard: the digest of the spec that it was made for.
+    pub spec: u64,
 }
 
 /// Those with a number name a pod by its position.
@@ -56,6 +65,8 @@ pub enum Event {
     Manage,
     Ready(usize),
     Pass(usize),
+    /// A restore commits, though its pod is being deleted.
+    Commit(usize),
     Gone(usize),
     Fail(usize),
     Linger(usize),
@@ -69,14 +80,34 @@ pub struct Cluster {
 }
 
 impl Pod {
+    pub fn new(role: Role, build: Build) -> Self {
+        let alone = role == Role::Guard(Guard::Backup);
+        Self {
+            role,
+            build,
+            phase: Phase::Starting,
+            alone,
+            reached: None,
+            backup: "",
+            found: "",
+            flagged: false,
+            spec: 0,
+        }
+    }
+
     pub fn guard(&self) -> Option<Guard> {
         if let Role::Guard(guard) = self.role { Some(guard) } else { None }
+    }
+
+    pub fn is_restoring(&self) -> bool {
+        self.guard() == Some(Guard::Restore) && self.reached.is_none()
     }
 
     pub fn name(&self) -> String {
         match self.role {
             Role::Ordinal(ordinal) => format!("kc-{ordinal}"),
             Role::Standby => "kc-standby".to_owned(),
+            Role::Guard(Guard::Holder) if self.phase == Phase::Terminating => "kc-holder-before".to_owned(),
             Role::Guard(guard) => format!("kc-{guard}"),
         }
     }
@@ -87,8 +118,8 @@ impl Cluster {
         self.pods.iter().filter(|pod| pod.guard().is_none())
     }
 
-    pub fn add(&mut self, role: Role, build: Build) {
-        self.pods.push(Pod { role, build, phase: Phase::Starting, alone: role == Role::Guard(Guard::Backup) });
+    pub fn add(&mut self, pod: Pod) {
+        self.pods.push(pod);
         self.pods.sort_by_key(Pod::name);
     }
 
@@ -107,6 +138,7 @@ impl Cluster {
         let of_pod = |(at, pod): (usize, &Pod)| match pod.phase {
             Phase::Starting => vec![Event::Fail(at), Event::Linger(at), Event::Evict(at)],
             Phase::Ready if pod.guard().is_none() => vec![Event::Fail(at), Event::Evict(at)],
+            Phase::Terminating if pod.is_restoring() => vec![Event::Commit(at)],
             Phase::Terminating => vec![],
             _ => vec![Event::Evict(at)],
         };
@@ -120,13 +152,22 @@ impl Cluster {
                 self.count();
             }
             Event::Manage => self.manage(),
-            Event::Ready(at) => self.pods[at].phase = Phase::Ready,
+            Event::Ready(at) => (self.pods[at].phase, self.pods[at].reached) = (Phase::Ready, Some(Phase::Ready)),
             Event::Pass(at) => {
-                self.pods[at].phase = Phase::Ready;
-                truth.backup_is_exact |= self.pods[at].alone;
+                let pod = &mut self.pods[at];
+                if pod.is_restoring() {
+                    truth.restore(pod.backup);
+                }
+                (pod.phase, pod.reached, pod.found) = (Phase::Ready, Some(Phase::Ready), truth.database);
+                pod.flagged |= !pod.backup.is_empty() && pod.backup == truth.noted_backup;
+                truth.backup_is_exact |= pod.alone;
             }
+            Event::Commit(at) => truth.restore(self.pods[at].backup),
             Event::Gone(at) => drop(self.pods.remove(at)),
-            Event::Fail(at) => self.pods[at].phase = Phase::Failed,
+            Event::Fail(at) => {
+                self.pods[at].phase = Phase::Failed;
+                self.pods[at].reached.get_or_insert(Phase::Failed);
+            }
             Event::Linger(at) => self.pods[at].phase = Phase::Overdue,
             Event::Evict(at) => self.pods[at].phase = Phase::Terminating,
         }
@@ -136,7 +177,7 @@ impl Cluster {
         let Some(SetSpec { build, replicas, held }) = self.set.and_then(|set| set.known) else { return };
         for ordinal in (0..replicas).map(Role::Ordinal) {
             if self.pods.iter().all(|pod| pod.role != ordinal) {
-                self.add(ordinal, build);
+                self.add(Pod::new(ordinal, build));
             }
         }
         // It goes from the top, and does not look at lower ordinals.

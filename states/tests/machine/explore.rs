@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use stateright::{Checker, HasDiscoveries, Model, Property};
-use states::{Guard, Transition};
+use states::{Guard, Reason, Transition};
 
 use crate::cluster::Event;
 use crate::operator::Flaw;
@@ -13,6 +13,7 @@ use crate::world::World;
 use crate::{diagram, rules};
 
 const ALL_GUARDS: &[Guard] = &[Guard::Preflight, Guard::BackupTrial, Guard::Rehearsal, Guard::Backup];
+const BACKUPS: &[Guard] = &[Guard::BackupTrial, Guard::Backup];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Action {
@@ -35,6 +36,7 @@ enum Disturbance {
     CloseWindow,
     AllowDowngrade,
     Force,
+    ToggleRestore,
 }
 
 struct Exploration {
@@ -61,6 +63,7 @@ impl Model for Exploration {
             let versions = ["26.6.3", "26.6.4", "26.7.0", "26.8.0", "unknown"].map(Version);
             let others =
                 [EraseStatus, ChangeSecret, ToggleSecretMissing, TogglePause, CloseWindow, AllowDowngrade, Force];
+            actions.extend(world.wish.guards.contains(&Guard::BackupTrial).then_some(Action::Disturb(ToggleRestore)));
             let faults = world.cluster.faults().into_iter().map(Fault);
             actions.extend(faults.chain(versions).chain([0, 1, 2].map(Replicas)).chain(others).map(Action::Disturb));
         }
@@ -85,7 +88,11 @@ impl Model for Exploration {
         vec![
             Property::always("safety", |_, (world, _): &Self::State| world.truth.broken_rule.is_none()),
             // Not `eventually`, which misses loops. A pass under way can always crash, so it adds nothing.
-            Property::always(rules::REST, |_, (world, _): &Self::State| world.pass.is_some() || world.comes_to_rest()),
+            Property::always(rules::REST, |_, (world, _): &Self::State| {
+                world.pass.is_some()
+                    || world.truth.only_rule.is_some_and(|only| only != rules::REST)
+                    || world.comes_to_rest()
+            }),
         ]
     }
 }
@@ -100,6 +107,7 @@ fn disturb(world: &mut World, disturbance: Disturbance) {
         Disturbance::CloseWindow => wish.window_closed = true,
         Disturbance::AllowDowngrade => wish.allow_downgrade = true,
         Disturbance::Force => wish.force += 1,
+        Disturbance::ToggleRestore => wish.restore_from = if wish.restore_from.is_empty() { "26.6.3" } else { "" },
         Disturbance::Fault(_) | Disturbance::EraseStatus => {}
     });
     match disturbance {
@@ -113,6 +121,26 @@ fn disturb(world: &mut World, disturbance: Disturbance) {
 fn upgrading(replicas: u32, target: &'static str, guards: &'static [Guard]) -> World {
     let mut world = World::running("26.6.3", replicas);
     world.edit(|wish| (wish.build.version, wish.guards, wish.standby) = (target, guards, true));
+    world
+}
+
+/// 26.7.0 runs, and the spec has just asked for 26.6.3 and its backup.
+fn restoring() -> World {
+    let mut world = World::running("26.7.0", 1);
+    world.edit(|wish| (wish.build.version, wish.restore_from, wish.guards) = ("26.6.3", "26.6.3", BACKUPS));
+    world
+}
+
+/// 26.7.0 has just been started, after a backup.
+fn may_roll_back() -> World {
+    let mut world = upgrading(1, "26.7.0", BACKUPS);
+    world.edit(|wish| wish.restore_on_failure = true).run_until(Reason::Recreating);
+    world
+}
+
+fn changing_the_cache_file() -> World {
+    let mut world = upgrading(2, "26.6.4", &[Guard::DatabaseCheck, Guard::CompatibilityCheck]);
+    world.wish.build.cache_file = 1;
     world
 }
 
@@ -153,28 +181,84 @@ fn the_rules_hold_through_every_guard() {
 }
 
 #[test]
+fn the_rules_hold_while_requests_are_held() {
+    explore(upgrading(1, "26.7.0", &[Guard::Preflight, Guard::Holder]), depth()).unwrap();
+    explore(upgrading(2, "26.7.0", &[Guard::Holder]), depth()).unwrap();
+}
+
+#[test]
+fn the_rules_hold_through_a_roll_of_one_replica() {
+    explore(upgrading(1, "26.6.4", &[Guard::Holder]), depth()).unwrap();
+}
+
+#[test]
+fn the_rules_hold_through_a_restore() {
+    explore(restoring(), depth()).unwrap();
+}
+
+#[test]
+fn the_rules_hold_through_a_rollback() {
+    explore(may_roll_back(), depth()).unwrap();
+}
+
+#[test]
+fn the_rules_hold_through_the_checks() {
+    explore(changing_the_cache_file(), depth()).unwrap();
+}
+
+#[test]
+fn the_rules_hold_through_a_recovery() {
+    for embedded_database in [false, true] {
+        let mut start = World::running("26.6.3", 1);
+        (start.wish.embedded_database, start.status.has_access) = (embedded_database, Some(false));
+        explore(start, depth()).unwrap();
+    }
+}
+
+#[test]
 fn the_diagram_shows_the_transitions_that_are_taken() {
-    let starts =
-        [upgrading(1, "26.7.0", &[Guard::Preflight]), upgrading(2, "26.6.4", &[]), World::running("26.6.4", 1)];
+    let starts = [
+        upgrading(1, "26.7.0", &[Guard::Preflight]),
+        upgrading(2, "26.6.4", &[]),
+        World::running("26.6.4", 1),
+        may_roll_back(),
+    ];
     diagram::assert_current(&starts.into_iter().flat_map(|start| explore(start, 1).unwrap()).collect());
 }
 
 #[test]
-fn taking_any_safety_rule_away_yields_a_counterexample() {
-    for (flaw, guards, rule) in [
-        (Flaw::TerminatingPodsAreIgnored, &[][..], rules::CONVERGENCE),
-        (Flaw::TheControllerIsAssumedUpToDate, &[Guard::Preflight], rules::ONE_MINOR),
-        (Flaw::PodsComeFromACache, &[], rules::CONVERGENCE),
-        (Flaw::TheStandbyIsIgnored, &[Guard::Preflight], rules::CONVERGENCE),
-        (Flaw::TheFloorIsNotStored, &[], rules::FLOOR),
-        (Flaw::ThePauseIsIgnored, &[], rules::PAUSE),
-        (Flaw::TheWindowIsIgnored, &[], rules::GUARDED),
-        (Flaw::AnOldBackupCounts, &[Guard::Backup], rules::REST),
-        (Flaw::AFailureIsNotStored, &[Guard::Backup], rules::REST),
-    ] {
-        let mut start = upgrading(if flaw == Flaw::TheControllerIsAssumedUpToDate { 2 } else { 1 }, "26.7.0", guards);
-        start.flaw = Some(flaw);
-        start.failing.1 = (flaw == Flaw::AFailureIsNotStored).then_some(Guard::Backup);
-        assert_eq!(explore(start, 2).map(drop).map_err(|(broken, _)| broken), Err(rule), "{flaw:?}");
+fn every_rule_fails_when_what_keeps_it_is_taken_away() {
+    let minor = |replicas, guards| upgrading(replicas, "26.7.0", guards);
+    let failing_backup = World { failing: (None, Some(Guard::Backup)), ..minor(1, &[Guard::Backup]) };
+    let mut newer_database = World::default();
+    newer_database.edit(|wish| (wish.replicas, wish.guards) = (1, &[Guard::DatabaseCheck])).set_version("26.6.4");
+    newer_database.truth.database = "26.7.0";
+    // The last of each is the number of disturbances that it takes.
+    let cases = [
+        (rules::ONE_MINOR, Flaw::TheControllerIsAssumedUpToDate, minor(2, &[Guard::Preflight]), 2),
+        (rules::ONE_MINOR, Flaw::TheAnswersAreIgnored, changing_the_cache_file(), 0),
+        (rules::FLOOR, Flaw::TheFloorIsNotStored, minor(1, &[]), 2),
+        (rules::FLOOR, Flaw::TheAnswersAreIgnored, newer_database, 0),
+        (rules::PAUSE, Flaw::ThePauseIsIgnored, minor(1, &[]), 1),
+        (rules::HOLD, Flaw::EveryStatefulSetCountsAsDrained, minor(1, &[]), 1),
+        (rules::CONVERGENCE, Flaw::TerminatingPodsAreIgnored, minor(1, &[]), 2),
+        (rules::CONVERGENCE, Flaw::PodsComeFromACache, minor(1, &[]), 2),
+        (rules::CONVERGENCE, Flaw::TheStandbyIsIgnored, minor(1, &[Guard::Preflight]), 2),
+        (rules::KSTATUS, Flaw::ReadyOutlastsAnEdit, minor(1, &[]), 1),
+        (rules::GUARDED, Flaw::TheWindowIsIgnored, minor(1, &[]), 1),
+        (rules::BACKUP, Flaw::AGuardPassesWhenItStarts, minor(1, &[Guard::Backup]), 0),
+        (rules::ALONE, Flaw::TerminatingPodsAreIgnored, minor(1, &[Guard::Preflight]), 0),
+        (rules::HELD, Flaw::AGuardPassesWhenItStarts, minor(1, &[Guard::Holder]), 0),
+        (rules::HELD, Flaw::TheHolderGoesWithTheOldPods, minor(1, &[Guard::Holder]), 0),
+        (rules::RESTORE_ALONE, Flaw::ARestoreThatIsDeletedIsIgnored, restoring(), 2),
+        (rules::RESTORE_ONCE, Flaw::ARestoreIsNotNoted, restoring(), 0),
+        (rules::ROLLBACK, Flaw::ItIsForgottenThatAPodServed, may_roll_back(), 1),
+        (rules::REST, Flaw::AnOldBackupCounts, minor(1, &[Guard::Backup]), 2),
+        (rules::REST, Flaw::AFailureIsNotStored, failing_backup, 0),
+    ];
+    assert_eq!(rules::ALL.iter().find(|rule| cases.iter().all(|(shown, ..)| shown != *rule)), None);
+    for (rule, flaw, mut start, disturbances) in cases {
+        (start.flaw, start.truth.only_rule) = (Some(flaw), Some(rule));
+        assert_eq!(explore(start, disturbances).map(drop).map_err(|(broken, _)| broken), Err(rule), "{flaw:?}");
     }
 }

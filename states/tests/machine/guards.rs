@@ -19,7 +19,7 @@ fn upgrading() -> World {
 /// The plan, if the pod that runs for `guard` were `age` seconds old and had this outcome.
 fn with_outcome(guard: Guard, outcome: Outcome, age: u64) -> Plan {
     let mut world = upgrading();
-    assert!((0..40).any(|_| world.round().create_guard.is_some_and(|(created, _)| created == guard)));
+    assert!((0..40).any(|_| world.round().create_guard.is_some_and(|created| created.guard == guard)));
     let mut seen = world.seen();
     let pod = seen.guards.iter_mut().find(|pod| pod.guard == guard).unwrap();
     (pod.outcome, pod.age) = (outcome, Duration::from_secs(age));
@@ -90,7 +90,10 @@ fn a_failed_guard_leaves_the_old_version_serving_until_it_is_forced() {
 fn a_guard_that_cannot_begin_or_never_ends_fails_in_time() {
     let stuck = || Outcome::Stuck("cannot pull x".to_owned());
     assert_says(&with_outcome(Guard::Preflight, stuck(), 29), Preflight, &["cannot pull x"]);
-    assert_says(&with_outcome(Guard::Preflight, stuck(), 30), PreflightFailed, &["cannot pull x"]);
+    let failed = with_outcome(Guard::Preflight, stuck(), 30);
+    assert_says(&failed, PreflightFailed, &["cannot pull x"]);
+    assert_eq!((failed.record.failure, failed.delete_pods), (None, Vec::new()), "the kubelet may yet pull it");
+    assert!(with_outcome(Guard::Backup, stuck(), 30).record.failure.is_some());
     assert_says(&with_outcome(Guard::Rehearsal, Outcome::Running, 1799), Rehearsing, &[]);
     assert_says(&with_outcome(Guard::Rehearsal, Outcome::Running, 1800), RehearsalFailed, &["startTimeout"]);
 }
@@ -103,8 +106,8 @@ fn with_no_room_the_preflight_waits_and_the_backup_fails() {
     assert_says(&with_outcome(Guard::Backup, no_room(), 30), BackupFailed, &["scheduled"]);
 
     let mut world = upgrading();
-    let refused =
-        |world: &World| step(State::Draining, &Observation { refusal: Some("quota".into()), ..world.seen() }).1;
+    let refusals = Vec::from_iter(ALL.iter().map(|&guard| (guard, "quota".to_owned())));
+    let refused = |world: &World| step(State::Draining, &Observation { refusals: refusals.clone(), ..world.seen() }).1;
     assert_says(&refused(&world), NoRoom, &["preflight: false", "quota"]);
     assert_eq!(refused(&world).create_guard, None);
     world.run_until(BackingUp);

@@ -1,12 +1,15 @@
 //! The real `step`, in a simulated cluster: followed through known situations, and explored exhaustively.
 
+mod checks;
 mod cluster;
 mod diagram;
 mod explore;
 mod forecast;
 mod guards;
+mod holder;
 mod moments;
 mod operator;
+mod restores;
 mod rules;
 mod upgrades;
 mod versions;

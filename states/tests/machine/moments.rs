@@ -145,7 +145,8 @@ fn a_backup_goes_when_a_server_appears_after_it_and_every_guard_when_they_are_tr
     seen.pods = World::running("26.6.4", 1).seen().pods;
     assert_eq!(step(State::Draining, &seen).1.delete_pods, ["kc-backup"]);
 
-    seen.record.failure = Some(states::Failure { attempt: "earlier".into(), guard: Guard::Backup, cause: "".into() });
+    seen.record.failure =
+        Some(states::Failure { attempt: "earlier".into(), guard: Guard::Backup, cause: "".into(), downgrade: false });
     assert_eq!(step(State::Draining, &seen).1.delete_pods, ["kc-backup", "kc-preflight"]);
 }
 

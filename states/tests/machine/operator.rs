@@ -1,5 +1,6 @@
 //! A pass, cut into its single reads and writes, so that anything can happen between two of them.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
 
 use states::*;
@@ -21,6 +22,14 @@ pub enum Flaw {
     TheWindowIsIgnored,
     AnOldBackupCounts,
     AFailureIsNotStored,
+    EveryStatefulSetCountsAsDrained,
+    ReadyOutlastsAnEdit,
+    AGuardPassesWhenItStarts,
+    TheHolderGoesWithTheOldPods,
+    ARestoreThatIsDeletedIsIgnored,
+    ARestoreIsNotNoted,
+    ItIsForgottenThatAPodServed,
+    TheAnswersAreIgnored,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -45,7 +54,7 @@ enum Write {
     Record(Box<Record>),
     Delete(cluster::Pod),
     Set(SetSpec, Option<Upgrade>),
-    Create(Guard, Build),
+    Create(cluster::Pod),
     Start(cluster::Pod),
 }
 
@@ -102,6 +111,7 @@ impl World {
             let hidden = |pod: &cluster::Pod| match self.flaw {
                 Some(Flaw::TerminatingPodsAreIgnored) => pod.phase == Phase::Terminating,
                 Some(Flaw::TheStandbyIsIgnored) => pod.role == Role::Standby,
+                Some(Flaw::ARestoreThatIsDeletedIsIgnored) => pod.phase == Phase::Terminating && pod.is_restoring(),
                 _ => false,
             };
             pods.iter().filter(move |pod| !hidden(pod))
@@ -113,7 +123,10 @@ impl World {
             server: server(pod.build),
             current: pod.role == Role::Standby || Some(pod.build) == latest,
             ready: pod.phase == Phase::Ready,
+            has_served: pod.reached == Some(Phase::Ready) && !self.has(Flaw::ItIsForgottenThatAPodServed),
             terminating: pod.phase == Phase::Terminating,
+            unschedulable: false,
+            crashes: if pod.phase == Phase::Failed { 3 } else { 0 },
             age: age(pod),
             diagnosis: (pod.phase == Phase::Failed).then(|| "crashes.".to_owned()),
         };
@@ -121,14 +134,18 @@ impl World {
             Some(GuardPod {
                 name: pod.name(),
                 guard: pod.guard()?,
-                made_for: (server(pod.build), digest(pod.build)),
+                made_for: (server(pod.build), pod.spec.to_string()),
                 terminating: pod.phase == Phase::Terminating,
                 age: age(pod),
-                outcome: match pod.phase {
-                    Phase::Ready => Outcome::Passed { took: Duration::from_secs(7) },
-                    Phase::Failed => Outcome::Failed("crashes.".to_owned()),
-                    _ => Outcome::Running,
+                outcome: match pod.reached {
+                    Some(Phase::Failed) => Outcome::Failed("crashes.".to_owned()),
+                    None if !self.has(Flaw::AGuardPassesWhenItStarts) => Outcome::Running,
+                    _ => Outcome::Passed { took: Duration::from_secs(7) },
                 },
+                findings: Some(pod)
+                    .filter(|pod| pod.reached == Some(Phase::Ready) && !self.has(Flaw::TheAnswersAreIgnored))
+                    .map(findings)
+                    .unwrap_or_default(),
             })
         };
         let missing = Obstacle::new(Reason::SecretMissing, "The Secret db does not exist.");
@@ -142,7 +159,7 @@ impl World {
                 template: server(set.spec.build),
                 refreshed: Some(server(Build { secrets: wish.build.secrets, ..set.spec.build }).config),
                 replicas: set.spec.replicas,
-                upgrade: set.upgrade,
+                upgrade: set.upgrade.or(self.has(Flaw::EveryStatefulSetCountsAsDrained).then_some(Upgrade::Draining)),
                 held: set.spec.held,
                 observed: set.observed || self.has(Flaw::TheControllerIsAssumedUpToDate),
                 updated_replicas: set.updated_replicas,
@@ -152,8 +169,9 @@ impl World {
             pods: pods().filter(|pod| matches!(pod.role, Role::Ordinal(_))).map(server_pod).collect(),
             standby: pods().find(|pod| pod.role == Role::Standby).map(server_pod),
             guards: pods().filter_map(guard_pod).collect(),
-            refusal: None,
-            was_ready: self.status.ready,
+            refusals: Vec::new(),
+            has_access: self.status.has_access,
+            was_ready: self.status.ready || self.has(Flaw::ReadyOutlastsAnEdit),
             last_reason: self.status.reason,
         }
     }
@@ -162,7 +180,7 @@ impl World {
         let version = wish.build.version;
         let closed = wish.window_closed && !self.has(Flaw::TheWindowIsIgnored);
         Spec {
-            digest: digest(wish.build),
+            digest: digest(wish).to_string(),
             request: if version.contains('/') {
                 VersionRequest::Image(release(version))
             } else {
@@ -171,6 +189,10 @@ impl World {
             replicas: wish.replicas,
             needs_build: false,
             strategy: wish.strategy,
+            embedded_database: wish.embedded_database,
+            has_cache_file: wish.build.cache_file > 0,
+            restore_from: Some(wish.restore_from.to_owned()).filter(|name| !name.is_empty()),
+            restore_on_failure: wish.restore_on_failure,
             allow_downgrade: wish.allow_downgrade,
             existing_version: Version::parse(wish.existing_version),
             guards: Guards {
@@ -189,9 +211,13 @@ impl World {
         match self.flaw {
             Some(Flaw::TheFloorIsNotStored) => record.floor = Floor::default(),
             Some(Flaw::AFailureIsNotStored) => record.failure = None,
+            Some(Flaw::ARestoreIsNotNoted) => record.restored.clear(),
             _ => {}
         }
-        let status = Status { state, reason: Some(plan.report.reason), ready: plan.report.ready, record };
+        // A temporary admin always helps.
+        let is_helped = plan.check_access && record.recovery.as_ref().is_some_and(|recovery| recovery.client.is_ok());
+        let has_access = self.status.has_access.map(|had| had || is_helped);
+        let status = Status { state, reason: Some(plan.report.reason), ready: plan.report.ready, has_access, record };
         let named = |name: &String| *self.cluster.pods.iter().find(|pod| pod.name() == *name).expect("it was seen");
         let build = |server: &Revision| {
             let names = VERSIONS.into_iter().chain([wish.build.version]).chain(set.map(|set| set.spec.build.version));
@@ -200,6 +226,7 @@ impl World {
                 version,
                 unrollable: server.config.unrollable.parse().unwrap(),
                 secrets: server.config.secrets.parse().unwrap(),
+                cache_file: server.config.template.parse().unwrap(),
             }
         };
 
@@ -209,6 +236,9 @@ impl World {
         let doomed = plan.delete_pods.iter().filter(|_| !self.has(Flaw::PodsComeFromACache)).map(named);
         let spared = |pod: &cluster::Pod| self.has(Flaw::AnOldBackupCounts) && pod.guard() == Some(Guard::Backup);
         writes.extend(doomed.filter(|pod| !spared(pod)).map(Write::Delete));
+        let is_stopped = self.has(Flaw::TheHolderGoesWithTheOldPods) && self.cluster.servers().next().is_none();
+        let holders = self.cluster.pods.iter().filter(|pod| is_stopped && pod.guard() == Some(Guard::Holder));
+        writes.extend(holders.copied().map(Write::Delete));
         if let Some(WorkloadPlan { template, replicas, upgrade, held }) = &plan.workload {
             let build = template.as_ref().map(build).or(set.map(|set| set.spec.build)).expect("there is a template");
             let spec = SetSpec { build, replicas: *replicas, held: *held };
@@ -216,7 +246,17 @@ impl World {
                 set.is_none_or(|set| (set.spec, set.upgrade) != (spec, *upgrade)).then_some(Write::Set(spec, *upgrade)),
             );
         }
-        writes.extend(plan.create_guard.as_ref().map(|(guard, server)| Write::Create(*guard, build(server))));
+        writes.extend(plan.create_guard.as_ref().map(|GuardPlan { guard, server, input }| {
+            let backup = VERSIONS.into_iter().find(|version| Some(*version) == input.as_deref()).unwrap_or_default();
+            let differs = input.as_ref().is_some_and(|before| *before != server.config.template);
+            let flagged = *guard == Guard::CompatibilityCheck && differs;
+            Write::Create(cluster::Pod {
+                backup,
+                flagged,
+                spec: digest(wish),
+                ..cluster::Pod::new(Role::Guard(*guard), build(server))
+            })
+        }));
         writes.extend(plan.start_standby.as_ref().map(named).map(Write::Start));
         writes.reverse();
         writes
@@ -228,7 +268,8 @@ impl World {
             Write::Status(status) => self.status = (!pass.instance_moved).then_some(*status)?,
             Write::Record(record) => {
                 let converged = VERSIONS.into_iter().find(|version| Version::parse(version) == record.floor.converged);
-                self.truth.highest_converged = self.truth.highest_converged.max(converged.unwrap_or_default());
+                let converged = converged.unwrap_or_default().min(self.truth.database);
+                self.truth.highest_converged = self.truth.highest_converged.max(converged);
                 self.record = *record;
             }
             Write::Delete(doomed) => {
@@ -250,10 +291,10 @@ impl World {
                 let old = self.cluster.set.unwrap_or(new);
                 self.cluster.set = Some(Set { spec, upgrade, observed: old.observed && old.spec == spec, ..old });
             }
-            Write::Create(guard, build) => self.cluster.add(Role::Guard(guard), build),
+            Write::Create(pod) => self.cluster.add(pod),
             Write::Start(waiting) => {
                 self.cluster.pods.remove(self.cluster.pods.iter().position(|pod| *pod == waiting)?);
-                self.cluster.add(Role::Standby, waiting.build);
+                self.cluster.add(cluster::Pod::new(Role::Standby, waiting.build));
             }
         }
         self.witness();
@@ -261,8 +302,31 @@ impl World {
     }
 }
 
-fn digest(build: Build) -> String {
-    format!("{} {}", build.version, build.unrollable)
+fn digest(wish: Wish) -> u64 {
+    let spec = (wish.build.version, wish.build.unrollable, wish.build.cache_file, wish.restore_from);
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(spec)
+}
+
+/// A revision's metadata is its template's digest.
+fn findings(pod: &cluster::Pod) -> Findings {
+    let backup = |name: &str| Some(Backup { name: name.to_owned(), version: Version::parse(name) });
+    let database = Version::parse(pod.found);
+    match pod.guard() {
+        Some(Guard::DatabaseCheck) => Findings { database, ..Findings::default() },
+        Some(Guard::CompatibilityCheck) => Findings {
+            metadata: Some(pod.build.cache_file.to_string()),
+            recreate: pod.flagged.then(|| "configFile is incompatible".to_owned()),
+            ..Findings::default()
+        },
+        Some(Guard::Backup) => {
+            Findings { backup: backup(pod.found), backups: Some(vec![pod.found.to_owned()]), ..Findings::default() }
+        }
+        Some(Guard::RestoreTrial | Guard::Restore) => {
+            let restored = pod.flagged || pod.guard() == Some(Guard::Restore);
+            Findings { database, backup: backup(pod.backup), restored, ..Findings::default() }
+        }
+        _ => Findings::default(),
+    }
 }
 
 fn release(version: &str) -> Release {
@@ -271,7 +335,10 @@ fn release(version: &str) -> Release {
 
 fn server(build: Build) -> Revision {
     let (unrollable, secrets) = (build.unrollable.to_string(), build.secrets.to_string());
-    Revision { release: release(build.version), config: Config { template: String::new(), unrollable, secrets } }
+    Revision {
+        release: release(build.version),
+        config: Config { template: build.cache_file.to_string(), unrollable, secrets },
+    }
 }
 
 fn map(stable: &str) -> VersionMap {

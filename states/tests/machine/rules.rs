@@ -3,7 +3,8 @@
 use states::{Guard, Plan, Reason, State, Upgrade};
 
 use crate::cluster::{Phase, Role, Set};
-use crate::world::{Build, VERSIONS, Wish, World};
+use crate::operator::Flaw;
+use crate::world::{Build, Truth, VERSIONS, Wish, World};
 
 pub const ONE_MINOR: &str = "no two minors use the database together";
 pub const FLOOR: &str = "nothing below the floor starts without the annotation";
@@ -14,22 +15,74 @@ pub const KSTATUS: &str = "only Ready and Paused can be ready, and every status 
 pub const GUARDED: &str = "what serves is stopped only inside the window, after its guards have passed";
 pub const BACKUP: &str = "a minor starts only after an exact backup";
 pub const ALONE: &str = "the standby starts alone";
+pub const HELD: &str = "with a holder and no fault, a connection always has somewhere to go";
+pub const RESTORE_ALONE: &str = "no server exists beside a restore";
+pub const RESTORE_ONCE: &str = "a backup is restored once, and after a backup of what it replaces";
+pub const ROLLBACK: &str = "only a version that never served is rolled back";
 pub const REST: &str = "left alone, it comes to rest at Ready or names what a person must do";
+
+pub const ALL: [&str; 14] = [
+    ONE_MINOR,
+    FLOOR,
+    PAUSE,
+    HOLD,
+    CONVERGENCE,
+    KSTATUS,
+    GUARDED,
+    BACKUP,
+    ALONE,
+    HELD,
+    RESTORE_ALONE,
+    RESTORE_ONCE,
+    ROLLBACK,
+    REST,
+];
+
+impl Truth {
+    fn require(&mut self, rule: &'static str, holds: bool) {
+        let is_broken = !holds && self.only_rule.is_none_or(|only| only == rule);
+        self.broken_rule = self.broken_rule.or(is_broken.then_some(rule));
+    }
+
+    /// The transaction of a restore.
+    pub fn restore(&mut self, backup: &'static str) {
+        if self.noted_backup != backup {
+            self.require(RESTORE_ONCE, self.restored_backup != backup && self.backup_is_exact);
+            (self.database, self.highest_converged, self.restored_backup, self.noted_backup) =
+                (backup, backup, backup, backup);
+        }
+    }
+}
 
 impl World {
     fn require(&mut self, rule: &'static str, holds: bool) {
-        self.truth.broken_rule = self.truth.broken_rule.or((!holds).then_some(rule));
+        self.truth.require(rule, holds);
     }
 
     /// After anything has happened to a pod.
     pub fn witness(&mut self) {
+        if self.flaw == Some(Flaw::ARestoreIsNotNoted) {
+            self.truth.noted_backup = "";
+        }
+        let is_held =
+            self.cluster.pods.iter().any(|pod| (pod.guard(), pod.phase) == (Some(Guard::Holder), Phase::Ready));
+        let may_fail = !self.wish.guards.contains(&Guard::Holder) || self.truth.had_fault;
+        self.require(HELD, may_fail || is_held || !self.serving().is_empty());
+
         let Some(first) = self.cluster.servers().next().map(|pod| pod.build) else { return };
+        self.require(RESTORE_ALONE, !self.cluster.pods.iter().any(|pod| pod.is_restoring()));
         if VERSIONS.contains(&first.version) {
-            let together = |build: Build| build.minor() == first.minor() && build.unrollable == first.unrollable;
+            // A check that fails has no answer, and the change goes on.
+            let had_fault = self.truth.had_fault;
+            let same_cache = |build: Build| build.cache_file == first.cache_file || had_fault;
+            let together = |build: Build| {
+                build.minor() == first.minor() && build.unrollable == first.unrollable && same_cache(build)
+            };
             let uniform = self.cluster.servers().all(|pod| together(pod.build));
             self.require(ONE_MINOR, uniform);
-            self.require(FLOOR, first.minor() >= self.truth.highest_minor_started || self.truth.downgrade_was_allowed);
-            self.truth.highest_minor_started = self.truth.highest_minor_started.max(first.minor());
+            let database = Build { version: self.truth.database, ..first };
+            self.require(FLOOR, first.minor() >= database.minor() || self.truth.downgrade_was_allowed);
+            self.truth.database = self.truth.database.max(first.version);
         }
         self.truth.backup_is_exact = false;
         self.cluster.pods.iter_mut().for_each(|pod| pod.alone = false);
@@ -74,16 +127,25 @@ impl World {
             let counts = [self.cluster.servers().count(), self.cluster.servers().filter(good).count()];
             self.require(CONVERGENCE, counts == [wish.replicas as usize; 2]);
         }
-        let readiness_fits = state == State::Paused || report.ready == (state == State::Ready);
+        let readiness_fits =
+            report.ready == if state == State::Paused { self.status.ready } else { state == State::Ready };
         self.require(KSTATUS, readiness_fits && !report.message.is_empty());
 
         let stops = report.reason == Reason::Stopping && !self.serving().is_empty();
         if stops && !(draining && set.is_some_and(|set| set.spec.replicas == 0)) {
             let passed =
                 |guard| self.cluster.pods.iter().any(|pod| (pod.guard(), pod.phase) == (Some(guard), Phase::Ready));
-            let cleared = wish.guards.iter().all(|&guard| guard == Guard::Backup || passed(guard));
-            self.require(GUARDED, cleared && !wish.window_closed);
+            let restores = passed(Guard::RestoreTrial);
+            let is_needed = |guard| {
+                matches!(guard, Guard::Preflight | Guard::BackupTrial) || (guard == Guard::Rehearsal && !restores)
+            };
+            let cleared = wish.guards.iter().all(|&guard| !is_needed(guard) || passed(guard));
+            self.require(GUARDED, cleared && (restores || !wish.window_closed));
         }
+        let begins_rollback = |record: &states::Record| record.rollback.as_ref().is_some_and(|it| it.after.is_some());
+        // A pod that is replaced takes with it the only sign that it has served.
+        let has_served = self.cluster.servers().any(|pod| pod.reached == Some(Phase::Ready));
+        self.require(ROLLBACK, !begins_rollback(&plan.record) || begins_rollback(&self.record) || !has_served);
         self.require(ALONE, plan.start_standby.is_none() || self.cluster.servers().next().is_none());
     }
 
@@ -94,10 +156,14 @@ impl World {
         let Some(plan) = world.try_settle() else { return false };
         let guard_failed = world.record.failure.is_some();
         let needs_person = match world.status.state {
-            State::Failed => guard_failed || plan.report.reason == Reason::VersionDowngradeBlocked,
+            State::Failed => {
+                guard_failed || matches!(plan.report.reason, Reason::VersionDowngradeBlocked | Reason::RolledBack)
+            }
             State::Pending => world.wish.secret_missing,
             state => matches!(state, State::Paused | State::VersionResolutionPending),
         };
-        world.status.state == State::Ready || needs_person
+        let has_holder = world.cluster.pods.iter().any(|pod| pod.guard() == Some(Guard::Holder));
+        let is_in_the_path = has_holder && !world.serving().is_empty() && !world.wish.paused;
+        (world.status.state == State::Ready || needs_person) && !is_in_the_path
     }
 }

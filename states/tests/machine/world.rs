@@ -15,6 +15,8 @@ pub struct Build {
     pub version: &'static str,
     pub unrollable: u8,
     pub secrets: u8,
+    /// Part of the template. Only Keycloak knows that two of these cannot run together.
+    pub cache_file: u8,
 }
 
 impl Build {
@@ -32,6 +34,10 @@ pub struct Wish {
     pub guards: &'static [Guard],
     pub standby: bool,
     pub existing_version: &'static str,
+    /// A backup is named after the version in it.
+    pub restore_from: &'static str,
+    pub restore_on_failure: bool,
+    pub embedded_database: bool,
     pub allow_downgrade: bool,
     pub force: u8,
     pub stable: &'static str,
@@ -46,18 +52,27 @@ pub struct Status {
     pub reason: Option<Reason>,
     /// Of the present spec.
     pub ready: bool,
+    pub has_access: Option<bool>,
     pub record: Record,
 }
 
 /// What really happened, whatever the operator believes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Truth {
-    pub highest_minor_started: &'static str,
+    /// The highest version that has migrated it.
+    pub database: &'static str,
     pub highest_converged: &'static str,
     pub downgrade_was_allowed: bool,
     /// A backup was made with every server stopped, and none has run since.
     pub backup_is_exact: bool,
+    /// The backup that was last restored, and the one that the database has a note of.
+    pub restored_backup: &'static str,
+    pub noted_backup: &'static str,
+    /// A pod has failed or been evicted, or the instance was scaled to zero.
+    pub had_fault: bool,
     pub broken_rule: Option<&'static str>,
+    /// If set, no other rule counts.
+    pub only_rule: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -87,7 +102,9 @@ impl World {
         let before = self.wish;
         change(&mut self.wish);
         self.truth.downgrade_was_allowed |= self.wish.allow_downgrade;
-        if (before.build.version, before.replicas) != (self.wish.build.version, self.wish.replicas) {
+        self.truth.had_fault |= self.wish.replicas < before.replicas && self.wish.replicas == 0;
+        let spec = |wish: Wish| (wish.build.version, wish.replicas, wish.restore_from);
+        if spec(before) != spec(self.wish) {
             self.status.ready = false;
             self.pass.iter_mut().for_each(|pass| pass.instance_moved = true);
         }
@@ -108,6 +125,7 @@ impl World {
 
     pub fn happen(&mut self, event: Event) {
         let set = self.cluster.set;
+        self.truth.had_fault |= matches!(event, Event::Fail(_) | Event::Linger(_) | Event::Evict(_));
         self.cluster.happen(event, &mut self.truth);
         self.pass.iter_mut().for_each(|pass| pass.set_moved |= set != self.cluster.set);
         self.witness();

@@ -88,8 +88,13 @@ impl Sandbox {
         self.list("pods", "app.kubernetes.io/instance=kc")
     }
 
+    pub fn guard_pod(&self, guard: &str) -> Option<Value> {
+        self.pods().into_iter().find(|pod| guard_of(pod) == Some(guard))
+    }
+
+    /// Of the servers.
     pub fn pod_ids(&self) -> Vec<Value> {
-        self.pods().iter().map(|pod| pod["metadata"]["uid"].clone()).collect()
+        self.pods().iter().filter(|pod| guard_of(pod).is_none()).map(|pod| pod["metadata"]["uid"].clone()).collect()
     }
 
     /// Waits until the operator has logged in, and logs in as the generated admin.

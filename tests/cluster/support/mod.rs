@@ -11,6 +11,7 @@ mod programs;
 mod proxy;
 mod realms;
 mod sandbox;
+mod traffic;
 mod whole;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -29,6 +30,7 @@ pub use proxy::*;
 pub use realms::*;
 pub use sandbox::*;
 pub use serde_json::{Value, json};
+pub use traffic::*;
 pub use whole::*;
 
 /// One wait may span several starts of Keycloak on busy cores. It only bounds how long a failing test takes.

@@ -15,6 +15,11 @@ impl Sandbox {
         self.namespace.replace('-', "_")
     }
 
+    /// Puts the server's certificate into the Secret `pg-ca`.
+    pub fn trust_postgres(&self) {
+        self.put_secret("pg-ca", &[("ca.crt", &std::fs::read_to_string("/run/postgresql/data/server.crt").unwrap())]);
+    }
+
     /// Makes the database and the Secret `pg-app`, and returns a `spec.database` in YAML.
     pub fn create_database(&self, password: &str) -> String {
         let name = self.database();

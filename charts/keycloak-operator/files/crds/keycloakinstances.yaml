@@ -967,6 +967,16 @@ spec:
                     minimum: 1.0
                     nullable: true
                     type: integer
+                  restoreFrom:
+                    description: >-
+                      A backup from `status.backups` that is to replace the database, once. All that
+                      changed since it was made is lost.
+                    maxLength: 200
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write the backup's name as status.backups shows it, without a directory
+                      rule: self.matches('^[A-Za-z0-9][-_.A-Za-z0-9]*$')
                   schema:
                     description: "The schema. Default: the vendor's."
                     nullable: true
@@ -1866,8 +1876,28 @@ spec:
                       rule: has(self.image) != has(self.container)
                     - message: "set claimName: pg_dump needs a volume to write to"
                       rule: has(self.container) || has(self.claimName)
+                  holdRequests:
+                    description: "Keep connections waiting while every server is stopped, so that no request fails. Default: true, unless the option `proxy-trusted-addresses` is set."
+                    nullable: true
+                    type: boolean
+                  holdTimeout:
+                    description: "How long connections are kept waiting before all are refused. Default: 60s."
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a time such as 90s, 30m, 1h30m or 90d
+                      rule: self.matches('^([0-9]{1,7}[dhms]){1,4}$')
+                  onFailure:
+                    description: "When a new version never serves: `Wait`, the default, leaves it trying. `Restore` restores the backup and runs the old version."
+                    enum:
+                    - Wait
+                    - Restore
+                    - null
+                    nullable: true
+                    type: string
                   preflight:
-                    description: "Pull and build the new image in an extra pod before anything stops. That pod then serves first. Default: true."
+                    description: "Check each change in an extra pod first. Before a stop, such a pod builds the new image and then serves first. Default: true."
                     nullable: true
                     type: boolean
                   rehearsal:
@@ -1945,6 +1975,11 @@ spec:
               rule: has(self.database) || self.replicas <= 1
             - message: "upgrade.rehearsal and upgrade.backup.image need a PostgreSQL database: back up any other with upgrade.backup.container"
               rule: "!has(self.upgrade) || !(has(self.upgrade.rehearsal) || has(self.upgrade.backup) && has(self.upgrade.backup.image)) || has(self.database) && (!has(self.database.vendor) || self.database.vendor == 'postgres')"
+            - message: "database.restoreFrom and onFailure: Restore read the operator's own backups: set upgrade.backup.image and claimName"
+              rule: >-
+                has(self.upgrade) && has(self.upgrade.backup) && has(self.upgrade.backup.image)
+                || !(has(self.database) && has(self.database.restoreFrom) || has(self.upgrade)
+                && has(self.upgrade.onFailure) && self.upgrade.onFailure == 'Restore')
             - message: "ingress and httpRoute route the host in spec.hostname: set that"
               rule: has(self.hostname) || !(has(self.ingress) || has(self.httpRoute))
             - message: "providers need a build, which an optimized image skips: build them into the image, or remove optimized"
@@ -1959,6 +1994,25 @@ spec:
                 description: The Secret with the credentials that the operator made.
                 nullable: true
                 type: string
+              backups:
+                description: The newest twenty backups, as last seen on their volume.
+                items:
+                  description: A backup that `spec.database.restoreFrom` can name.
+                  properties:
+                    name:
+                      description: Its name, which ends in the time at which it was made.
+                      type: string
+                    restored:
+                      description: It has been restored, and naming it does nothing any more.
+                      type: boolean
+                    version:
+                      description: The lowest Keycloak version that can run on it.
+                      nullable: true
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
               conditions:
                 description: "`Ready`, and what else applies. A message names the cause and the remedy."
                 items:

@@ -1,9 +1,10 @@
 //! The annotations by which a StatefulSet and its pods tell what they run.
 
-use k8s_openapi::api::core::v1::{PodSpec, PodTemplateSpec};
+use k8s_openapi::api::core::v1::{Pod, PodSpec, PodTemplateSpec};
 use kube::api::ObjectMeta;
 use states::{Config, Guard, Release, Revision, Upgrade};
 
+use super::conceal::conceal;
 use super::pod::server_in;
 
 const RELEASE: &str = "k8s.bnerd.com/release";
@@ -13,6 +14,8 @@ const UNROLLABLE_CONFIG: &str = "k8s.bnerd.com/cold-config";
 const UPGRADE: &str = "k8s.bnerd.com/upgrade";
 const GUARD: &str = "k8s.bnerd.com/guard";
 const SPEC: &str = "k8s.bnerd.com/spec";
+/// A sidecar may be injected in front of it.
+const MAIN_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 /// The time at which the preflight's pod was told to serve. Setting it is what tells it.
 pub const STARTED: &str = "k8s.bnerd.com/started";
 
@@ -40,7 +43,11 @@ pub fn server_of(metadata: &ObjectMeta, pod: Option<&PodSpec>) -> Revision {
     };
     Revision {
         release,
-        config: Config { template: mark(CONFIG), secrets: mark(SECRETS), unrollable: mark(UNROLLABLE_CONFIG) },
+        config: Config {
+            template: mark(CONFIG),
+            secrets: conceal(&mark(SECRETS)),
+            unrollable: conceal(&mark(UNROLLABLE_CONFIG)),
+        },
     }
 }
 
@@ -55,8 +62,14 @@ pub fn upgrade_of(set: &ObjectMeta) -> Option<Upgrade> {
     annotation(set, UPGRADE)?.parse().ok()
 }
 
-pub(super) fn mark_guard(pod: &mut ObjectMeta, guard: Guard, spec: &str) {
-    pod.annotations.get_or_insert_default().extend([(GUARD.into(), guard.to_string()), (SPEC.into(), spec.into())]);
+pub(super) fn mark_guard(pod: &mut ObjectMeta, guard: Guard, spec: &str, container: &str) {
+    let marks = [(GUARD, guard.to_string()), (SPEC, spec.into()), (MAIN_CONTAINER, container.into())];
+    pod.annotations.get_or_insert_default().extend(marks.map(|(name, value)| (name.to_owned(), value)));
+}
+
+/// The container that does a guard's work.
+pub fn main_container_of(pod: &Pod) -> Option<&str> {
+    annotation(&pod.metadata, MAIN_CONTAINER).or(Some(&pod.spec.as_ref()?.containers.first()?.name))
 }
 
 /// The guard, and the digest of the spec that it was made for.

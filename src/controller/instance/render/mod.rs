@@ -2,6 +2,7 @@
 
 mod addresses;
 mod children;
+mod conceal;
 mod extensions;
 mod guards;
 mod marks;
@@ -19,8 +20,10 @@ use kube::Resource;
 use kube::api::ObjectMeta;
 
 pub use self::children::CHILD_KINDS;
-pub use self::marks::{STARTED, guard_of, server_of, upgrade_of};
-pub use self::pod::SERVER;
+pub use self::conceal::conceal;
+pub use self::guards::{HOLDER_SERVERS, Materials, holder_servers};
+pub use self::marks::{STARTED, guard_of, main_container_of, server_of, upgrade_of};
+pub use self::pod::{SERVER, web_port_of};
 pub use self::secrets::{Inputs, SecretValues, secrets_of};
 use crate::api::Key;
 use crate::api::digest::digest;

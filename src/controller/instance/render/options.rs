@@ -117,6 +117,14 @@ impl Instance<'_> {
         self.option("cache").map_or(self.spec.database.is_some(), |mode| mode != "local")
     }
 
+    /// In any of the ways that the spec has, but for a whole Secret.
+    pub fn sets_option(&self, name: &str) -> bool {
+        let template = self.pod_template(&states::Release::default()).unwrap_or_default();
+        let mut variables =
+            super::pod::server_in(template.spec.as_ref()).into_iter().flat_map(|it| it.env.iter().flatten());
+        variables.any(|variable| stem(&variable.name) == Some(&variable_stem(name)))
+    }
+
     /// For one of [`READ_BY_OPERATOR`].
     pub(super) fn option(&self, name: &str) -> Option<&String> {
         let option = self.spec.options.iter().find(|option| option.name == name);

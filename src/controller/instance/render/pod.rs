@@ -1,7 +1,7 @@
 //! The pod template. Any change to what this renders restarts every Keycloak pod.
 
 use k8s_openapi::DeepMerge;
-use k8s_openapi::api::core::v1::{Container, PodSpec, PodTemplateSpec, ResourceRequirements};
+use k8s_openapi::api::core::v1::{Container, Pod, PodSpec, PodTemplateSpec, ResourceRequirements};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use serde_json::{Value, json};
 use states::{Release, Version};
@@ -15,6 +15,8 @@ use crate::api::reserved;
 pub const SERVER: &str = "keycloak";
 /// The name of the container that builds, and of the volume that it builds into.
 pub const BUILD: &str = "build";
+/// The name of the container that fills that volume first.
+pub const COPY: &str = "copy";
 pub const TLS_VOLUME: &str = "tls";
 
 const BUILD_DIRECTORY: &str = "/opt/keycloak/lib/quarkus";
@@ -175,6 +177,13 @@ pub(super) fn server_in(pod: Option<&PodSpec>) -> Option<&Container> {
     pod?.containers.iter().find(|container| container.name == SERVER)
 }
 
+/// A port on which a server's pod takes requests, and its scheme.
+pub fn web_port_of(pod: &Pod) -> Option<(&str, u16)> {
+    let ports = server_in(pod.spec.as_ref())?.ports.iter().flatten();
+    let mut named = ports.filter_map(|port| Some((port.name.as_deref()?, port.container_port.try_into().ok()?)));
+    named.rfind(|(name, _)| matches!(*name, "http" | "https"))
+}
+
 /// Builds into a volume, so that the root stays read-only. The build sees what the server will,
 /// and runs after the user's init containers, which may bring providers.
 fn add_build(pod: &mut PodSpec) {
@@ -190,7 +199,7 @@ fn add_build(pod: &mut PodSpec) {
         ..server.clone()
     };
     let copy = Container {
-        name: "copy".to_owned(),
+        name: COPY.to_owned(),
         command: Some(["cp", "-R", &format!("{BUILD_DIRECTORY}/."), "/mnt/build"].map(str::to_owned).into()),
         args: None,
         env: None,
@@ -210,6 +219,9 @@ pub(super) fn with_jvm_flags(mut container: Container, more: &str) -> Container 
 
 /// What the server's container runs, with its arguments.
 pub(super) fn command_of(server: &Container) -> Vec<String> {
-    let command = server.command.clone().unwrap_or_else(|| vec!["/opt/keycloak/bin/kc.sh".into()]);
-    [command, server.args.clone().unwrap_or_default()].concat()
+    [launcher_of(server), server.args.clone().unwrap_or_default()].concat()
+}
+
+pub(super) fn launcher_of(server: &Container) -> Vec<String> {
+    server.command.clone().unwrap_or_else(|| vec!["/opt/keycloak/bin/kc.sh".into()])
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{EnvVar, PodTemplateSpec, Secret};
+use k8s_openapi::api::core::v1::{EnvVar, PodSpec, PodTemplateSpec, Secret};
 use states::{Config, Obstacle, Reason, Release};
 
+use super::conceal::conceal;
 use super::pod::{TLS_VOLUME, server_in};
 use super::{Instance, guards, options};
 use crate::api::digest::digest;
@@ -35,6 +36,13 @@ impl Instance<'_> {
         let admin = self.spec.admin.iter().flat_map(|_| [self.admin().username(), self.admin().password()]);
         let admin = admin.map(|at| SecretUse { name: at.name, key: Some(at.key), required: true, restarts: false });
         secrets_of(&self.pod_template(&Release::default()).unwrap_or_default()).into_iter().chain(admin).collect()
+    }
+
+    /// What the user's backup container reads, and so may print.
+    pub fn backup_secret_uses(&self) -> Vec<SecretUse> {
+        let container = self.spec.upgrade.backup.as_ref().and_then(|backup| guards::own_container(backup).ok()?);
+        let pod = PodSpec { containers: container.into_iter().collect(), ..PodSpec::default() };
+        secrets_of(&PodTemplateSpec { metadata: None, spec: Some(pod) })
     }
 
     pub fn config_maps(&self) -> Vec<String> {
@@ -83,8 +91,8 @@ impl Instance<'_> {
         let salt = self.key.to_string();
         Ok(Config {
             template: of_template,
-            secrets: digest(&(&salt, used)),
-            unrollable: digest(&(&salt, unrollable_settings(template, values))),
+            secrets: conceal(&digest(&(&salt, used))),
+            unrollable: conceal(&digest(&(&salt, unrollable_settings(template, values)))),
         })
     }
 }

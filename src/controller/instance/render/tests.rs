@@ -10,7 +10,10 @@ fn the_pod_template_and_its_digests_are_as_released() {
     let pinned: Vec<Value> =
         serde_json::from_str(include_str!("../../../../tests/data/pinned-templates.json")).unwrap();
     assert!(!pinned.is_empty());
-    for case in pinned {
+    for mut case in pinned {
+        for of_secrets in &mut case["digests"].as_array_mut().unwrap()[2..] {
+            *of_secrets = json!(conceal(of_secrets.as_str().unwrap()));
+        }
         let spec = serde_json::from_value(case["spec"].clone()).unwrap();
         let instance = Instance { key: Key::new("login", "kc"), uid: String::new(), spec: &spec };
         let data = json!({"username": "YQ==", "password": "Yg==", "tls.crt": "Yw==", "tls.key": "ZA=="});
@@ -57,4 +60,17 @@ fn an_option_that_the_operator_reads_must_be_in_plain_sight() {
     ] {
         assert!(config_of(spec, json!({"a": "YQ=="})).unwrap_err().message.contains("has to know the option"));
     }
+}
+
+/// Stored on pods, so the way it is made must never change.
+#[test]
+fn a_digest_of_secrets_is_stored_as_a_slow_hash() {
+    assert_eq!(conceal("0123456789abcdef"), "pbkdf2-3bac5bb9bdc74575");
+    let config = config_of(
+        json!({"env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "secret", "key": "a"}}}]}),
+        json!({"a": "YQ=="}),
+    );
+    assert!(
+        config.is_ok_and(|config| [config.secrets, config.unrollable].iter().all(|mark| mark.starts_with("pbkdf2-")))
+    );
 }

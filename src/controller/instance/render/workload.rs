@@ -1,15 +1,20 @@
 //! The StatefulSet, and what it needs before its first pod.
 
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, PodTemplateSpec};
 use serde_json::json;
-use states::WorkloadPlan;
+use states::{Revision, WorkloadPlan};
 
 use super::{Instance, marks, typed};
 
 impl Instance<'_> {
     /// `live` with the plan carried out. It equals `live` if there is nothing to do.
-    pub fn stateful_set(&self, live: Option<&StatefulSet>, plan: &WorkloadPlan) -> Result<StatefulSet, String> {
+    pub fn stateful_set(
+        &self,
+        live: Option<&StatefulSet>,
+        plan: &WorkloadPlan,
+        earlier: &[PodTemplateSpec],
+    ) -> Result<StatefulSet, String> {
         let own = self.owned(&self.key.name);
         let mut set = live.cloned().unwrap_or_else(|| {
             // `OrderedReady` would keep a broken pod after its template is fixed.
@@ -32,16 +37,21 @@ impl Instance<'_> {
             spec.update_strategy = Some(typed(json!({"type": strategy, "rollingUpdate": rolling})));
         }
         if let Some(server) = &plan.template {
-            // Only a Secret has changed, and the spec may have moved on to what needs a drain.
-            let old =
-                marks::server_of(&spec.template.metadata.clone().unwrap_or_default(), spec.template.spec.as_ref());
-            if (&old.release, &old.config.template) != (&server.release, &server.config.template) {
-                spec.template = self.pod_template(&server.release)?;
-            }
-            marks::mark_server(&mut spec.template, server);
+            spec.template = self.template_of(server, earlier)?;
             set.metadata.labels = own.labels;
         }
         Ok(set)
+    }
+
+    /// The spec may have moved on from `server`, whose template is then one of the `earlier` ones.
+    pub fn template_of(&self, server: &Revision, earlier: &[PodTemplateSpec]) -> Result<PodTemplateSpec, String> {
+        let fits = |template: &&PodTemplateSpec| {
+            let old = marks::server_of(&template.metadata.clone().unwrap_or_default(), template.spec.as_ref());
+            (&old.release, &old.config.template) == (&server.release, &server.config.template)
+        };
+        let mut template = earlier.iter().find(fits).cloned().map_or_else(|| self.pod_template(&server.release), Ok)?;
+        marks::mark_server(&mut template, server);
+        Ok(template)
     }
 
     /// For the embedded database.

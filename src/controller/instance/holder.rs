@@ -1,0 +1,46 @@
+//! What the holder needs from the operator: the list of servers, and one connection to prove itself with.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
+use kube::api::{Patch, PatchParams};
+use serde_json::json;
+use states::{Guard, Outcome};
+
+use super::observe::World;
+use super::render::{self, HOLDER_SERVERS, Instance};
+use crate::runtime::Context;
+use crate::runtime::cluster::ignore_missing;
+
+const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub async fn supply(context: &Context, instance: &Instance<'_>, world: &World) -> kube::Result<()> {
+    let holder = world.seen.guards.iter().find(|pod| pod.guard == Guard::Holder && !pod.terminating);
+    let Some((holder, pod)) =
+        holder.and_then(|it| Some((it, world.pods.iter().find(|pod| pod.name_any() == it.name)?)))
+    else {
+        return Ok(());
+    };
+    let servers = render::holder_servers(&world.pods);
+    if pod.annotations().get(HOLDER_SERVERS) != Some(&servers) {
+        let patch = Patch::Merge(json!({"metadata": {"annotations": {HOLDER_SERVERS: servers}}}));
+        ignore_missing(
+            context.cluster.api::<Pod>(&instance.key).patch(&holder.name, &PatchParams::default(), &patch).await,
+        )?;
+    }
+    if holder.outcome == Outcome::Running {
+        probe(pod, world).await;
+    }
+    Ok(())
+}
+
+/// The holder becomes ready once a server's answer has passed through it. What the answer says does not matter.
+async fn probe(holder: &Pod, world: &World) -> Option<()> {
+    let (scheme, port) =
+        world.pods.iter().filter(|pod| render::guard_of(&pod.metadata).is_none()).find_map(render::web_port_of)?;
+    let address = SocketAddr::new(holder.status.as_ref()?.pod_ip.as_ref()?.parse().ok()?, port);
+    let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).tls_certs_only([]);
+    client.timeout(PROBE_TIMEOUT).build().ok()?.head(format!("{scheme}://{address}/")).send().await.ok().map(drop)
+}

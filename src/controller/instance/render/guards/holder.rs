@@ -1,0 +1,83 @@
+//! The holder's pod. It has the labels, the ports and the account of the old servers, so that Services, policies
+//! and meshes treat it as one of them.
+
+use k8s_openapi::api::core::v1::{Affinity, Container, Pod, PodSpec};
+use kube::api::ObjectMeta;
+use serde_json::json;
+use states::Guard;
+
+use super::super::addresses::{HTTP_PORT, HTTPS_PORT, MANAGEMENT_PORT};
+use super::super::pod::{SERVER, server_in};
+use super::super::{Instance, marks, typed};
+use super::{Materials, annotation_volume, mount};
+use crate::holder::{self, Upstream};
+
+/// The servers that the holder may pass connections to, as [`holder_servers`] lists them.
+pub const HOLDER_SERVERS: &str = "k8s.bnerd.com/servers";
+
+impl Instance<'_> {
+    pub(super) fn holder(
+        &self,
+        pod: &mut PodSpec,
+        metadata: &mut ObjectMeta,
+        materials: &Materials,
+    ) -> Result<Container, String> {
+        let image = materials.holder_image.ok_or("the operator does not know its own image. Set HOLDER_IMAGE.")?;
+        if self.sets_option("proxy-trusted-addresses") && self.spec.upgrade.hold_requests.is_none() {
+            return Err("Keycloak would see its address in place of the proxy's. If proxy-trusted-addresses \
+                        covers the pods' addresses, set spec.upgrade.holdRequests to true."
+                .into());
+        }
+        *pod = PodSpec {
+            containers: Vec::new(),
+            init_containers: None,
+            volumes: None,
+            affinity: pod
+                .affinity
+                .take()
+                .map(|all| Affinity { node_affinity: all.node_affinity, ..Affinity::default() }),
+            topology_spread_constraints: None,
+            automount_service_account_token: Some(false),
+            termination_grace_period_seconds: Some(holder::LEAVING_TIME.as_secs() as i64),
+            ..std::mem::take(pod)
+        };
+        metadata.annotations.get_or_insert_default().insert(HOLDER_SERVERS.into(), holder_servers(materials.pods));
+        let ports = [("http", HTTP_PORT), ("https", HTTPS_PORT), ("management", MANAGEMENT_PORT)];
+        let mut container = typed(json!({
+            "name": "holder",
+            "image": image,
+            "imagePullPolicy": "IfNotPresent",
+            "args": [
+                "hold",
+                "--servers=/mnt/servers/list",
+                format!("--ports={HTTP_PORT},{HTTPS_PORT}"),
+                format!("--management-port={MANAGEMENT_PORT}"),
+                format!("--timeout={}s", self.spec.upgrade.hold_timeout().as_secs()),
+            ],
+            "ports": ports.map(|(name, port)| json!({"name": name, "containerPort": port})),
+            "readinessProbe": {"httpGet": {"path": "/", "port": "management"}, "periodSeconds": 1, "timeoutSeconds": 5, "failureThreshold": 5},
+            // A quota may ask for all four.
+            "resources": {"requests": {"cpu": "50m", "memory": "32Mi"}, "limits": {"cpu": "1", "memory": "256Mi"}},
+            "terminationMessagePolicy": "FallbackToLogsOnError",
+            "securityContext": {"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}},
+        }));
+        mount(pod, &mut container, "/mnt/servers", annotation_volume("servers", "list", HOLDER_SERVERS));
+        Ok(container)
+    }
+}
+
+/// The standby is listed while it still waits, so that the holder finds it with no help from the operator.
+pub fn holder_servers(pods: &[Pod]) -> String {
+    let upstream = |pod: &Pod| {
+        let status = pod.status.as_ref()?;
+        let container = status.container_statuses.iter().flatten().find(|container| container.name == SERVER)?;
+        container.state.as_ref()?.running.as_ref()?;
+        Some(Upstream {
+            container: container.container_id.clone()?,
+            address: status.pod_ip.as_ref()?.parse().ok()?,
+            ready_path: server_in(pod.spec.as_ref())?.readiness_probe.as_ref()?.http_get.as_ref()?.path.clone()?,
+        })
+    };
+    let may_serve = |pod: &&Pod| marks::guard_of(&pod.metadata).is_none_or(|(guard, _)| guard == Guard::Preflight);
+    json!(pods.iter().filter(may_serve).filter_map(upstream).collect::<Vec<_>>()).to_string()
+}

@@ -1,0 +1,109 @@
+//! The pods of the guards. Each is the server's pod, altered, so it has the same network, volumes and place.
+
+mod holder;
+mod keycloak;
+mod postgres;
+
+use jiff::Timestamp;
+use k8s_openapi::DeepMerge;
+use k8s_openapi::api::core::v1::{Container, Pod, PodSpec, PodTemplateSpec};
+use serde_json::json;
+use states::{Guard, GuardPlan};
+
+pub use self::holder::{HOLDER_SERVERS, holder_servers};
+pub(super) use self::postgres::own_container;
+use super::pod::SERVER;
+use super::{Instance, ROLE_LABEL, marks, typed};
+
+const OPTIONS: &str = include_str!("../scripts/options.sh");
+const READY: &str = include_str!("../scripts/ready.sh");
+
+/// What a guard's pod is made from, besides the spec.
+pub struct Materials<'a> {
+    /// The templates of revisions that the spec no longer describes.
+    pub earlier: &'a [PodTemplateSpec],
+    pub pods: &'a [Pod],
+    pub holder_image: Option<&'a str>,
+    pub now: Timestamp,
+}
+
+impl Instance<'_> {
+    pub fn desired_guards(&self) -> Vec<Guard> {
+        let upgrade = &self.spec.upgrade;
+        let preflight = upgrade.preflight != Some(false);
+        let guards = [
+            (Guard::Preflight, preflight),
+            (Guard::DatabaseCheck, preflight && self.spec.database.is_some()),
+            (Guard::CompatibilityCheck, preflight && self.can_stand_by()),
+            (Guard::BackupTrial, upgrade.backup.as_ref().is_some_and(|backup| backup.image.is_some())),
+            (Guard::Rehearsal, upgrade.rehearsal.is_some()),
+            (Guard::Holder, upgrade.hold_requests != Some(false)),
+            (Guard::Backup, upgrade.backup.is_some()),
+        ];
+        guards.into_iter().filter_map(|(guard, desired)| desired.then_some(guard)).collect()
+    }
+
+    /// The standby hands over by serving beside the StatefulSet's first pod.
+    pub fn can_stand_by(&self) -> bool {
+        self.spec.database.is_some() && self.is_clustered()
+    }
+
+    /// The error is a message for people.
+    pub fn guard_pod(&self, plan: &GuardPlan, materials: &Materials) -> Result<Pod, String> {
+        let (guard, release, input) = (plan.guard, &plan.server.release, plan.input.as_deref());
+        let name = format!("{}-{guard}-{}", self.key.name, materials.now.strftime("%Y%m%d-%H%M%S"));
+        let template = self.template_of(&plan.server, materials.earlier)?;
+        let mut metadata = self.owned(&name);
+        metadata.merge_from(template.metadata.unwrap_or_default());
+        let mut pod = template.spec.unwrap_or_default();
+        pod.restart_policy = Some("Never".into());
+        let index = pod.containers.iter().position(|container| container.name == SERVER).unwrap_or_default();
+        let server = Container { startup_probe: None, liveness_probe: None, ..pod.containers.remove(index) };
+
+        let main = match guard {
+            Guard::Preflight => self.preflight(&mut pod, server, release),
+            Guard::DatabaseCheck => keycloak::database_check(&mut pod, server),
+            Guard::CompatibilityCheck => keycloak::compatibility_check(&server, input),
+            Guard::AdminRecovery => self.admin_recovery(server, &name),
+            Guard::Holder => self.holder(&mut pod, &mut metadata, materials)?,
+            Guard::Rehearsal => self.rehearsal(&mut pod, server, release),
+            Guard::BackupTrial | Guard::Backup => self.backup(&mut pod, &server, guard, &name)?,
+            Guard::RestoreTrial | Guard::Restore => {
+                self.restore(&mut pod, &server, guard, input.unwrap_or_default())?
+            }
+        };
+        // The others keep the server's labels and sidecars, and with them its way to the database.
+        if !matches!(guard, Guard::Preflight | Guard::DatabaseCheck | Guard::AdminRecovery | Guard::Holder) {
+            pod.containers.clear();
+            metadata.labels.get_or_insert_default().insert(ROLE_LABEL.into(), guard.to_string());
+        }
+        marks::mark_guard(&mut metadata, guard, &self.spec_digest(), &main.name);
+        pod.containers.insert(0, main);
+        Ok(Pod { metadata, spec: Some(pod), status: None })
+    }
+}
+
+/// The server's container as one that runs to its end.
+fn step(name: &str, server: &Container) -> Container {
+    Container { name: name.into(), ports: None, readiness_probe: None, lifecycle: None, ..server.clone() }
+}
+
+fn run(container: Container, script: &str, arguments: impl IntoIterator<Item = String>) -> Container {
+    let command = ["bash", "-c", script, &container.name].map(str::to_owned).into();
+    Container { command: Some(command), args: Some(arguments.into_iter().collect()), ..container }
+}
+
+fn set_variable(container: &mut Container, name: &str, value: &str) {
+    container.env.get_or_insert_default().insert(0, typed(json!({"name": name, "value": value.replace('$', "$$")})));
+}
+
+fn mount(pod: &mut PodSpec, container: &mut Container, path: &str, volume: serde_json::Value) {
+    container.volume_mounts.get_or_insert_default().push(typed(json!({"name": volume["name"], "mountPath": path})));
+    pod.volumes.get_or_insert_default().push(typed(volume));
+}
+
+/// A volume with one file, which follows an annotation of the pod.
+fn annotation_volume(name: &str, file: &str, annotation: &str) -> serde_json::Value {
+    let item = json!({"path": file, "fieldRef": {"fieldPath": format!("metadata.annotations['{annotation}']")}});
+    json!({"name": name, "downwardAPI": {"items": [item]}})
+}

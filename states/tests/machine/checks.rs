@@ -1,0 +1,138 @@
+//! What the database and Keycloak say about a change, and getting the operator's access back.
+
+use std::time::Duration;
+
+use states::Reason::*;
+use states::{Guard, Outcome, Plan, State, step};
+
+use crate::world::{World, assert_says};
+
+const CHECKS: &[Guard] = &[Guard::DatabaseCheck, Guard::CompatibilityCheck];
+
+fn taking_over(database: &'static str, target: &'static str) -> World {
+    let mut world = World::default();
+    world.edit(|wish| (wish.replicas, wish.guards) = (1, &[Guard::DatabaseCheck, Guard::Backup])).set_version(target);
+    world.truth.database = database;
+    world
+}
+
+fn running(version: &'static str) -> World {
+    let mut world = World::running(version, 2);
+    world.edit(|wish| wish.guards = CHECKS);
+    world
+}
+
+fn created(plans: &[Plan]) -> Vec<String> {
+    let guards = plans.iter().filter_map(|plan| plan.create_guard.as_ref());
+    guards.map(|run| format!("{} {}", run.guard, run.server.release.name)).collect()
+}
+
+#[test]
+fn a_database_that_is_taken_over_is_its_own_floor() {
+    for target in ["26.5.7", "26.6.3"] {
+        let mut world = taking_over("26.6.4", target);
+        assert_says(&world.settle(), VersionDowngradeBlocked, &["migrated by Keycloak 26.6.4"]);
+        assert_eq!((world.cluster.set, world.record.floor.lowest()), (None, None));
+        assert_eq!(world.edit(|wish| wish.allow_downgrade = true).settle().report.reason, Converged);
+    }
+    assert_eq!(taking_over("26.6.4", "26.6.4").reasons(), [Preflight, Starting, Converged]);
+    assert_eq!(taking_over("26.6.4", "26.7.0").reasons(), [Preflight, BackingUp, Recreating, Converged]);
+}
+
+#[test]
+fn a_database_that_was_replaced_by_a_newer_one_blocks_a_scale_up_a_roll_and_a_drain() {
+    for (replicas, target) in [(0, "26.6.3"), (2, "26.6.4"), (2, "26.7.0")] {
+        let mut world = running("26.6.3");
+        world.edit(|wish| wish.replicas = replicas).settle();
+        (world.truth.database, world.truth.downgrade_was_allowed) = ("26.8.0", true);
+        assert_says(
+            &world.edit(|wish| wish.replicas = 2).set_version(target).settle(),
+            VersionDowngradeBlocked,
+            &["26.8.0"],
+        );
+        assert_eq!(world.serving(), vec!["26.6.3"; replicas as usize]);
+    }
+}
+
+#[test]
+fn servers_of_others_block_a_migration_and_no_start_on_their_own_minor() {
+    for (target, reason) in [("26.7.0", PreflightFailed), ("26.6.9", Starting)] {
+        let mut world = taking_over("26.6.4", target);
+        world.whole_pass();
+        world.happen(crate::cluster::Event::Pass(0));
+        let mut seen = world.seen();
+        seen.guards[0].findings.other_servers = vec!["old-0 at 10.0.0.1".into()];
+        let plan = step(State::Pending, &seen).1;
+        assert_eq!((plan.report.reason, plan.report.message.contains("old-0")), (reason, reason == PreflightFailed));
+    }
+}
+
+#[test]
+fn keycloak_is_asked_before_a_roll_and_its_recreate_wins() {
+    let mut world = running("26.6.3");
+    let plans = world.set_version("26.6.4").plans();
+    assert_eq!(created(&plans), ["database-check 26.6.4", "compatibility-check 26.6.3", "compatibility-check 26.6.4"]);
+    assert!(plans.iter().all(|plan| !plan.report.upgrading));
+    assert_eq!(created(&world.edit(|wish| wish.build.secrets = 1).plans()), [""; 0]);
+
+    let plans = world.edit(|wish| wish.build.cache_file = 1).plans();
+    assert_eq!(created(&plans), ["compatibility-check 26.6.4", "database-check 26.6.4"]);
+    let told: Vec<_> = plans.iter().flat_map(|plan| &plan.events).filter(|event| event.reason == CannotRoll).collect();
+    assert!(told.len() == 1 && told[0].message.contains("configFile"));
+    assert!(plans.iter().any(|plan| plan.report.reason == Stopping));
+    assert_eq!(world.record.metadata.len(), 1);
+}
+
+#[test]
+fn a_cache_file_is_described_as_soon_as_it_is_in_use() {
+    let mut world = World::default();
+    world.edit(|wish| (wish.replicas, wish.guards, wish.build.cache_file) = (1, CHECKS, 1)).set_version("26.6.4");
+    assert_eq!(world.reasons(), [Preflight, Starting, Converged]);
+    assert_eq!((world.record.metadata.len(), world.cluster.pods.len()), (1, 1));
+}
+
+#[test]
+fn a_check_with_no_answer_is_told_once_and_the_change_goes_on() {
+    for &guard in CHECKS {
+        let mut world = running("26.6.3");
+        world.failing.1 = Some(guard);
+        let plans = world.set_version("26.6.4").plans();
+        assert_eq!(plans.iter().flat_map(|plan| &plan.events).filter(|event| event.reason == CheckSkipped).count(), 1);
+        assert_eq!(world.serving(), ["26.6.4"; 2]);
+    }
+}
+
+#[test]
+fn a_first_start_waits_five_minutes_for_its_database() {
+    let mut world = taking_over("", "26.6.4");
+    world.whole_pass();
+    for (seconds, reason) in [(299, Preflight), (300, Starting)] {
+        let mut seen = world.seen();
+        (seen.guards[0].outcome, seen.guards[0].age) =
+            (Outcome::Stuck("is refused".into()), Duration::from_secs(seconds));
+        assert_eq!(step(State::Pending, &seen).1.report.reason, reason);
+    }
+}
+
+#[test]
+fn lost_access_is_recovered_beside_the_servers_or_else_with_them_stopped() {
+    for (embedded, reasons) in [(false, &[Converged][..]), (true, &[Stopping, RecoveringAccess, Recreating, Converged])]
+    {
+        let mut world = World::running("26.6.4", 1);
+        (world.wish.embedded_database, world.status.has_access) = (embedded, Some(false));
+        assert_eq!(world.reasons(), reasons);
+        assert_eq!((world.status.has_access, world.record.recovery), (Some(true), None));
+    }
+}
+
+#[test]
+fn a_recovery_that_fails_is_only_tried_again_on_request() {
+    let mut world = World::running("26.6.4", 1);
+    (world.wish.embedded_database, world.status.has_access) = (true, Some(false));
+    world.failing.1 = Some(Guard::AdminRecovery);
+    assert_eq!(created(&world.plans()), ["admin-recovery 26.6.4"]);
+    assert_eq!(world.serving(), ["26.6.4"]);
+    world.failing.1 = None;
+    world.edit(|wish| wish.force += 1).settle();
+    assert_eq!(world.status.has_access, Some(true));
+}

@@ -1,0 +1,96 @@
+//! Requests are held through a drain, and a single replica is rolled beside a second pod.
+
+use std::time::Duration;
+
+use states::Reason::*;
+use states::{Guard, Holding, Observation, State, step};
+
+use crate::cluster::{Event, Role};
+use crate::world::World;
+
+fn upgrading(target: &'static str) -> World {
+    let mut world = World::running("26.6.3", 1);
+    world.edit(|wish| (wish.guards, wish.standby) = (&[Guard::Preflight, Guard::Holder], true)).set_version(target);
+    world
+}
+
+fn has_holder(world: &World) -> bool {
+    world.seen().guards.iter().any(|pod| pod.guard == Guard::Holder && !pod.terminating)
+}
+
+#[test]
+fn the_holder_comes_after_the_window_and_goes_with_the_first_answer() {
+    let mut world = upgrading("26.7.0");
+    assert_eq!(world.edit(|wish| wish.window_closed = true).reasons(), [Preflight, WaitingForWindow]);
+    assert!(!has_holder(&world));
+    world.edit(|wish| wish.window_closed = false);
+    assert_eq!(world.clone().reasons(), [StartingHolder, Stopping, Recreating, Converged]);
+    assert_eq!(world.run_until(Recreating).report.holding, Holding::Yes);
+    let first_answer = world.round();
+    assert_eq!((first_answer.report.serving_replicas, first_answer.delete_pods), (1, vec!["kc-holder".to_owned()]));
+}
+
+#[test]
+fn a_holder_that_fails_hangs_or_is_refused_lets_the_drain_go_on() {
+    let mut world = upgrading("26.7.0");
+    world.run_until(StartingHolder);
+    let mut hanging = world.seen();
+    hanging.guards.iter_mut().for_each(|pod| pod.age = Duration::from_mins(1));
+    let mut refused = Observation { refusals: vec![(Guard::Holder, "quota".into())], ..world.seen() };
+    refused.guards.retain(|pod| pod.guard != Guard::Holder);
+    world.failing.1 = Some(Guard::Holder);
+    let plans = [world.round(), step(State::Draining, &hanging).1, step(State::Draining, &refused).1];
+    for (plan, cause) in plans.into_iter().zip(["crashes", "not ready after a minute", "quota"]) {
+        assert_eq!(plan.report.reason, Stopping);
+        assert!(matches!(&plan.report.holding, Holding::Failed(why) if why.contains(cause)), "{plan:?}");
+    }
+    assert_eq!(world.settle().report.reason, Converged);
+}
+
+#[test]
+fn it_stays_for_a_slow_start_and_for_a_failed_backup_but_not_for_a_crash() {
+    let mut world = upgrading("26.7.0");
+    world.failing.0 = Some("26.7.0");
+    world.settle();
+    assert!(has_holder(&world));
+    world.happen(Event::Fail(world.cluster.pods.iter().position(|pod| pod.role == Role::Standby).unwrap()));
+    world.whole_pass();
+    assert!(!has_holder(&world));
+
+    let mut world = upgrading("26.7.0");
+    world.edit(|wish| wish.guards = &[Guard::Holder, Guard::Backup]).failing.1 = Some(Guard::Backup);
+    world.run_until(BackupFailed);
+    assert!(has_holder(&world));
+    world.settle();
+    assert_eq!((has_holder(&world), world.serving()), (false, vec!["26.6.3"]));
+}
+
+#[test]
+fn one_replica_is_rolled_beside_a_second_pod() {
+    let mut world = upgrading("26.6.4");
+    let plans = world.plans();
+    assert!(plans.iter().all(|plan| plan.report.serving_replicas > 0));
+    assert_eq!((world.serving(), world.cluster.set.unwrap().spec.replicas), (vec!["26.6.4"], 1));
+
+    let mut world = upgrading("26.6.4");
+    world.failing.0 = Some("26.6.4");
+    world.settle();
+    assert_eq!(world.serving(), ["26.6.3"]);
+    world.set_version("26.6.3").settle();
+    assert_eq!((world.status.state, world.cluster.pods.len()), (State::Ready, 1));
+}
+
+#[test]
+fn with_no_room_for_the_second_pod_the_one_replica_is_replaced_in_place() {
+    let mut world = upgrading("26.6.4");
+    world.failing.0 = Some("26.6.4");
+    world.settle();
+    let (mut unplaced, mut refused) = (world.seen(), world.seen());
+    (unplaced.pods[1].unschedulable, unplaced.pods[1].age) = (true, Duration::from_secs(30));
+    refused.pods.pop();
+    refused.workload.as_mut().unwrap().diagnosis = Some("exceeded quota".into());
+    for seen in [unplaced, refused] {
+        let plan = step(State::RollingUpdate, &seen).1;
+        assert_eq!((plan.delete_pods, plan.workload.unwrap().replicas), (vec!["kc-0".to_owned()], 1));
+    }
+}

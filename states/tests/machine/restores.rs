@@ -1,0 +1,101 @@
+//! The way back, by `restoreFrom` and by `onFailure: Restore`.
+
+use states::Reason::*;
+use states::{Guard, Record, State};
+
+use crate::cluster::{Event, Role};
+use crate::world::{World, assert_says};
+
+const GUARDS: &[Guard] = &[Guard::Preflight, Guard::DatabaseCheck, Guard::BackupTrial, Guard::Rehearsal, Guard::Backup];
+
+fn upgrading() -> World {
+    let mut world = World::running("26.6.4", 2);
+    world.edit(|wish| (wish.guards, wish.standby) = (GUARDS, true)).set_version("26.7.0");
+    world
+}
+
+fn going_back(version: &'static str, backup: &'static str) -> World {
+    let mut world = upgrading();
+    world.settle();
+    world.edit(|wish| (wish.restore_from, wish.window_closed) = (backup, true)).set_version(version);
+    world
+}
+
+#[test]
+fn a_restore_backs_up_lowers_the_floor_and_never_happens_again() {
+    let mut world = going_back("26.6.4", "26.6.4");
+    assert_eq!(world.reasons(), [Preflight, Stopping, BackingUp, Restoring, Recreating, Converged]);
+    assert_eq!((world.truth.database, world.serving()), ("26.6.4", vec!["26.6.4"; 2]));
+    assert_eq!(world.record.floor.lowest(), states::Version::parse("26.6.4"));
+    assert_eq!(world.erase_status().reasons(), [Converged]);
+
+    world.edit(|wish| wish.window_closed = false).set_version("26.7.0").settle();
+    world.record = Record::default();
+    assert!(!world.erase_status().reasons().contains(&Stopping), "the database remembers");
+    assert_eq!(world.truth.database, "26.7.0");
+}
+
+#[test]
+fn a_backup_that_the_target_cannot_read_is_refused_while_the_server_runs() {
+    let mut world = going_back("26.6.3", "26.6.4");
+    assert_says(&world.settle(), RestoreFailed, &["from Keycloak 26.6.4", "26.6.3 cannot read"]);
+    assert_eq!(world.serving(), ["26.7.0"; 2]);
+}
+
+#[test]
+fn after_a_restore_that_fails_the_version_that_ran_comes_back() {
+    for guard in [Guard::RestoreTrial, Guard::Restore] {
+        let mut world = going_back("26.6.4", "26.6.4");
+        world.failing.1 = Some(guard);
+        assert_says(&world.settle(), RestoreFailed, &["the database is as it was"]);
+        assert_eq!((world.truth.database, world.serving()), ("26.7.0", vec!["26.7.0"; 2]));
+    }
+}
+
+#[test]
+fn an_obstacle_after_the_restore_does_not_let_the_newer_version_migrate_again() {
+    let mut world = going_back("26.6.4", "26.6.4");
+    world.run_until(Restoring);
+    world.edit(|wish| wish.secret_missing = true);
+    world.happen(Event::Pass(world.cluster.pods.iter().position(|pod| pod.is_restoring()).unwrap()));
+    assert_eq!((world.settle().report.reason, world.truth.database), (SecretMissing, "26.6.4"));
+    world.edit(|wish| wish.secret_missing = false).settle();
+    assert_eq!(world.serving(), ["26.6.4"; 2]);
+}
+
+fn overdue(restore_on_failure: bool) -> World {
+    let mut world = upgrading();
+    world.edit(|wish| wish.restore_on_failure = restore_on_failure).failing.0 = Some("26.7.0");
+    world.settle();
+    world.happen(Event::Linger(world.cluster.pods.iter().position(|pod| pod.role == Role::Standby).unwrap()));
+    world
+}
+
+#[test]
+fn a_version_that_never_serves_is_rolled_back_only_on_request() {
+    let mut world = overdue(false);
+    assert_eq!(world.settle().report.reason, StartTimeout);
+    assert_says(
+        &world.edit(|wish| wish.restore_on_failure = true).settle(),
+        RolledBack,
+        &["Keycloak 26.6.4 runs again"],
+    );
+    assert_eq!(
+        (world.status.state, world.truth.database, world.serving()),
+        (State::Failed, "26.6.4", vec!["26.6.4"; 2])
+    );
+    assert_eq!(world.edit(|wish| wish.replicas = 3).erase_status().settle().report.reason, RolledBack);
+
+    assert_eq!(world.clone().set_version("26.6.4").reasons(), [Converged]);
+    world.failing.0 = None;
+    world.edit(|wish| wish.force += 1).settle();
+    assert_eq!((world.serving(), world.record.rollback), (vec!["26.7.0"; 3], None));
+}
+
+#[test]
+fn a_version_that_comes_up_before_its_stop_stays() {
+    let mut world = overdue(true);
+    assert!(world.whole_pass().record.rollback.unwrap().after.is_some());
+    world.failing.0 = None;
+    assert_eq!((world.settle().report.reason, world.truth.database), (Converged, "26.7.0"));
+}
