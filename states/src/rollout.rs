@@ -11,7 +11,8 @@ pub(crate) fn advance(seen: &Observation, target: &Revision, upgrade: Option<Upg
     plan.record.floor.admit(&target.release);
     let replicas = if needs_spare(seen, target) { 2 } else { staged_replicas(seen) };
     let (template, held) = match seen.workload.as_ref().filter(|set| set.template == *target) {
-        None => (Some(target.clone()), !seen.pods.is_empty()),
+        // The controller may be about to make a pod from the old template.
+        None => (Some(target.clone()), !seen.pods.is_empty() || seen.workload.as_ref().is_some_and(|set| set.replicas > 0)),
         // Which pods are outdated is only known once the controller has seen the template.
         Some(set) if !set.observed => (None, set.held),
         Some(set) => {
