@@ -3,10 +3,11 @@ SCRIPTS := tests/scripts
 # Cluster tests that `make soak` runs, to keep `make test` under 30 minutes.
 LONG := platform::a_browser pausing:: contents::an_export contents::every_kind
 
-.PHONY: demo down test soak mutants bench docs lint setup generate record dist images build
+.PHONY: demo down test soak mutants bench docs lint setup generate record dist images build demo-images binary
 
 demo: ## A tour on a local cluster, which is left running
-	@$(SCRIPTS)/setup
+	@# The downloads go on while the compiler works.
+	@$(MAKE) --no-print-directory -j2 demo-images binary
 	@$(SCRIPTS)/demo
 
 down: ## Removes the local clusters
@@ -25,7 +26,8 @@ soak: ## A deeper model, faults and long stories; then the last commit, installe
 	@$(SCRIPTS)/setup soak
 	MODEL_DEPTH=2 cargo test --locked -p states explore
 	RELEASES=1 SUITE=soak $(SCRIPTS)/cluster-tests --nocapture
-	$(SCRIPTS)/cluster-tests $(LONG)
+	DOCKERFILE=1 $(SCRIPTS)/cluster-tests $(LONG)
+	for network in shared ipv6; do NETWORK=$$network SUITE=soak $(SCRIPTS)/cluster-tests company::the_main_job || exit; done
 	cargo install --locked --force --git file://$(CURDIR) --root target/installed --target-dir target keycloak-operator
 	for version in 26.5.6 26.6.4 26.7.0; do \
 	  OPERATOR=target/installed/bin/keycloak-operator KEYCLOAK_VERSION=$$version \
@@ -56,6 +58,13 @@ dist: ## The packaged chart and the plain manifest, for the image repository IMA
 
 images: setup
 	@$(SCRIPTS)/images build 26.6.4 26.7.0 26.7.3
+
+demo-images:
+	@$(SCRIPTS)/setup
+	@$(SCRIPTS)/images build 26.6.4 26.7.0
+
+binary:
+	cargo build --locked
 
 build:
 	cargo test --locked --no-run

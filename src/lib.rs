@@ -1,6 +1,6 @@
 //! Runs Keycloak on Kubernetes, upgrades it safely, and keeps realms and clients in step with Git.
 //!
-//! Imports only go down these layers: `cli` and `controller`; `engine`, `holder` and `runtime`; `api` and `keycloak`; `states`.
+//! Imports only go down these layers: `cli`, `controller` and `holder`; `engine` and `runtime`; `api` and `keycloak`; `states`.
 
 pub mod api;
 pub mod cli;

@@ -1,6 +1,7 @@
 //! Measurements on a real cluster, each beside its floor from the same run. `make bench` runs them.
 
 mod clients;
+mod growth;
 mod outage;
 mod scale;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
@@ -18,7 +19,8 @@ fn median(mut values: Vec<f64>) -> f64 {
 }
 
 fn main() {
-    let parts: [(&str, fn()); 3] = [("outage", outage::run), ("clients", clients::run), ("scale", scale::run)];
+    let parts: [(&str, fn()); 4] =
+        [("outage", outage::run), ("clients", clients::run), ("scale", scale::run), ("growth", growth::run)];
     let chosen: Vec<_> = std::env::args().filter(|word| parts.iter().any(|(name, _)| name == word)).collect();
     println!("| Work | Result |\n|---|---|");
     for (_, run) in parts.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|word| word == name)) {

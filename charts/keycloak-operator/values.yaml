@@ -17,6 +17,8 @@ operator:
   driftInterval: 60s
   # Probes and metrics.
   httpAddress: 0.0.0.0:8080
+  # The cluster chooses the user ids of pods. On OpenShift this is on by itself.
+  assignedUserIds: false
   logLevel: info
   logFormat: json
   reconciliation:

@@ -54,8 +54,8 @@ use super::{is_default, reserved, rule};
 ))]
 #[x_kube(validation = rule(
     "!has(self.upgrade) || !(has(self.upgrade.rehearsal) || has(self.upgrade.backup) && has(self.upgrade.backup.image)) \
-     || has(self.database) && (!has(self.database.vendor) || self.database.vendor == 'postgres')",
-    "upgrade.rehearsal and upgrade.backup.image need a PostgreSQL database: back up any other with upgrade.backup.container",
+     || has(self.database) && (!has(self.database.vendor) || self.database.vendor in ['postgres', 'mariadb'])",
+    "upgrade.rehearsal and upgrade.backup.image need PostgreSQL or MariaDB: back up any other with upgrade.backup.container",
 ))]
 #[x_kube(validation = rule(
     "has(self.upgrade) && has(self.upgrade.backup) && has(self.upgrade.backup.image) \

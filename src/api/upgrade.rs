@@ -27,7 +27,7 @@ pub struct UpgradeSettings {
     pub hold_requests: Option<bool>,
     /// How long connections are kept waiting before all are refused. Default: 60s.
     pub hold_timeout: Option<Span>,
-    /// Let the new version migrate a copy of the database before anything stops. PostgreSQL only.
+    /// Let the new version migrate a copy of the database before anything stops. For PostgreSQL and MariaDB.
     pub rehearsal: Option<Rehearsal>,
     /// Back the database up after the stop, before the new version starts.
     pub backup: Option<Backup>,
@@ -63,7 +63,7 @@ pub enum UpgradeStrategy {
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct Rehearsal {
-    /// A PostgreSQL image no older than the database's server, such as `postgres:17`.
+    /// An image of the database no older than its server, such as `postgres:17` or `mariadb:11`.
     #[schemars(length(min = 1, max = 512), pattern(r"^\S+$"))]
     pub image: String,
 }
@@ -74,7 +74,7 @@ pub struct Rehearsal {
 #[x_kube(validation = rule("has(self.container) || has(self.claimName)", "set claimName: pg_dump needs a volume to write to"))]
 #[serde(rename_all = "camelCase")]
 pub struct Backup {
-    /// A PostgreSQL image no older than the database's server. Its `pg_dump` writes `<backup's name>.dump`.
+    /// An image of the database no older than its server. Its `pg_dump` or `mariadb-dump` writes `<backup's name>.dump`.
     #[schemars(length(min = 1, max = 512), pattern(r"^\S+$"))]
     pub image: Option<String>,
     /// A PersistentVolumeClaim, mounted at `/backup`.

@@ -6,12 +6,12 @@ mod splice;
 mod tests;
 mod upstreams;
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context as _, bail};
+use anyhow::bail;
 use axum::http::StatusCode;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::signal::unix::{SignalKind, signal};
@@ -19,6 +19,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio::time::{sleep, timeout};
 
 pub use self::upstreams::Upstream;
+use crate::runtime::http;
 
 /// Waiting and passing ones together.
 const MAX_CONNECTIONS: usize = 8192;
@@ -69,21 +70,17 @@ impl HoldCommand {
     pub async fn run(self) -> anyhow::Result<()> {
         rlimit::increase_nofile_limit(3 * MAX_CONNECTIONS as u64)?;
         let mut terminate = signal(SignalKind::terminate())?;
-        let everywhere = [Ipv6Addr::UNSPECIFIED.into(), Ipv4Addr::UNSPECIFIED.into()];
-        self.serve(&everywhere, MAX_CONNECTIONS, async { terminate.recv().await.unwrap_or_default() }).await
+        self.serve(Ipv4Addr::UNSPECIFIED.into(), MAX_CONNECTIONS, async { terminate.recv().await.unwrap_or_default() })
+            .await
     }
 
-    /// Listens on the first of `addresses` that the machine has.
     async fn serve(
         self,
-        addresses: &[IpAddr],
+        address: IpAddr,
         max_connections: usize,
         leave: impl Future<Output = ()>,
     ) -> anyhow::Result<()> {
-        let listen = async |port| {
-            let choices: Vec<_> = addresses.iter().map(|&address| SocketAddr::new(address, port)).collect();
-            TcpListener::bind(&choices[..]).await.with_context(|| format!("cannot listen on port {port}"))
-        };
+        let listen = |port| http::listen(SocketAddr::new(address, port));
         let holder = Arc::new(Holder {
             phase: watch::Sender::new(Phase::Proving),
             ready: watch::Sender::default(),

@@ -53,7 +53,7 @@ impl Running {
             HoldCommand { servers: file.clone(), ports: vec![WEB], management_port: MANAGEMENT, timeout: patience };
         let (leave, told) = oneshot::channel();
         let end = tokio::spawn(async move {
-            command.serve(&[address], max_connections, async { told.await.unwrap_or_default() }).await
+            command.serve(address, max_connections, async { told.await.unwrap_or_default() }).await
         });
         let (holder, old) = (Self { address, servers, file, leave: Some(leave), end }, server(servers[0], b'a').await);
         while holder.is_ready().await.is_none() {}

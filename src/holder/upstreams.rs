@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::sleep;
 
-pub(super) const PERIOD: Duration = Duration::from_millis(100);
+pub(super) const PERIOD: Duration = Duration::from_millis(200);
 pub(super) const TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
@@ -43,7 +43,7 @@ pub(super) async fn follow(file: &Path, port: u16, ready: &watch::Sender<Vec<IpA
         let now: Vec<_> =
             known.iter().filter(|(_, (_, is_ready))| *is_ready.borrow()).map(|(it, _)| it.address).collect();
         ready.send_if_modified(|before| std::mem::replace(before, now) != *before);
-        sleep(PERIOD / 4).await;
+        sleep(PERIOD / 8).await;
     }
 }
 

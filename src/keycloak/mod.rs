@@ -11,5 +11,5 @@ pub use error::Error;
 pub use path::Path;
 pub use server::{Endpoint, MAX_REPLY_BYTES, Server, Servers};
 pub use service_client::{ensure_service_client, remove_client};
-pub use session::Credentials;
+pub use session::{Credentials, Tunnel};
 pub use trust::Trust;

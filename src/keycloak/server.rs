@@ -15,7 +15,7 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use super::session::Session;
-use super::{Credentials, Error, Path, Trust, trust};
+use super::{Credentials, Error, Path, Trust, Tunnel, trust};
 
 const MAX_IN_FLIGHT: usize = 8;
 pub const MAX_REPLY_BYTES: usize = 64 << 20;
@@ -28,11 +28,12 @@ const REST_WHEN_UNREACHABLE: Duration = Duration::from_secs(2);
 const REST_WHEN_DENIED: Duration = Duration::from_secs(10);
 const FORGET_AFTER: Duration = Duration::from_mins(10);
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Endpoint {
     /// With its path prefix, and no trailing slash.
     pub url: String,
     pub trust: Trust,
+    pub tunnel: Option<Tunnel>,
 }
 
 /// Everything that uses one endpoint with the same credentials shares a token and the limits.
@@ -86,6 +87,7 @@ impl Server {
         // A redirect could carry the credentials elsewhere.
         let http =
             Client::builder().redirect(redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT).timeout(TIMEOUT);
+        let http = if is_within_the_cluster(&endpoint.url) { http.no_proxy() } else { http };
         let http = match &endpoint.trust {
             _ if endpoint.url.starts_with("http:") => http.tls_certs_only([]),
             Trust::System => http,
@@ -96,7 +98,7 @@ impl Server {
         Ok(Self {
             url: endpoint.url.clone(),
             http: http.build()?,
-            session: Session::new(&endpoint.url, credentials),
+            session: Session::new(endpoint, credentials),
             in_flight: Semaphore::new(MAX_IN_FLIGHT),
             resting: Mutex::default(),
             observer: |_, _| {},
@@ -163,6 +165,16 @@ impl Reply {
     }
 }
 
+/// A company's proxy cannot reach these, and must not be sent their secrets.
+fn is_within_the_cluster(url: &str) -> bool {
+    let Ok(url) = reqwest::Url::parse(url) else { return false };
+    let host = url.host_str().unwrap_or_default().trim_end_matches('.');
+    match host.trim_matches(['[', ']']).parse::<std::net::IpAddr>() {
+        Ok(address) => address.is_loopback(),
+        Err(_) => !host.contains('.') || host.split('.').skip(2).any(|label| label == "svc"),
+    }
+}
+
 /// About how many values a JSON text holds, without parsing it.
 fn count_values(json: &[u8]) -> usize {
     let (mut count, mut in_text, mut bytes) = (0, false, json.iter());
@@ -193,5 +205,16 @@ pub(super) async fn read_reply(mut response: Response) -> Result<Reply, Error> {
         Ok(Reply { created, body })
     } else {
         Err(Error::of_reply(response.status(), &body))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_addresses_outside_the_cluster_go_through_a_proxy() {
+        let direct = ["kc.login.svc:8080", "kc.login.svc.cluster.local.", "kc", "127.0.0.1:1", "[::1]", "localhost"];
+        let proxied = ["sso.example.com", "svc.example.com", "192.0.2.1", "[2001:db8::1]"];
+        let is_direct = |host| super::is_within_the_cluster(&format!("http://{host}/auth"));
+        assert_eq!((direct.map(is_direct), proxied.map(is_direct)), ([true; 6], [false; 4]));
     }
 }

@@ -1,15 +1,20 @@
 //! Logging in to the master realm, once for each token's lifetime.
 
+use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::Client;
+use futures::future::BoxFuture;
+use reqwest::header::HOST;
+use reqwest::{Client, Response};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use tokio::sync::Mutex;
+use tokio::task::JoinSet;
 use tokio::time::Instant;
 
 use super::server::read_reply;
-use super::{Error, Path};
+use super::{Endpoint, Error, Path};
 
 /// A token is not used for its last few seconds.
 const MARGIN: Duration = Duration::from_secs(3);
@@ -20,8 +25,12 @@ pub enum Credentials {
     Client { id: String, secret: SecretString },
 }
 
+/// Opens a local address from which requests reach the server as `localhost`, until the tasks are dropped.
+pub type Tunnel = Arc<dyn Fn() -> BoxFuture<'static, anyhow::Result<(SocketAddr, JoinSet<()>)>> + Send + Sync>;
+
 pub(super) struct Session {
     url: String,
+    tunnel: Option<Tunnel>,
     credentials: Credentials,
     token: Mutex<Option<(Token, Instant)>>,
 }
@@ -50,9 +59,9 @@ impl Credentials {
 }
 
 impl Session {
-    pub fn new(base: &str, credentials: Credentials) -> Self {
-        let url = format!("{base}{}", Path::public("master").at("protocol/openid-connect/token"));
-        Self { url, credentials, token: Mutex::default() }
+    pub fn new(endpoint: &Endpoint, credentials: Credentials) -> Self {
+        let url = format!("{}{}", endpoint.url, Path::public("master").at("protocol/openid-connect/token"));
+        Self { url, tunnel: endpoint.tunnel.clone(), credentials, token: Mutex::default() }
     }
 
     /// A token that is still good, and is not the `rejected` one.
@@ -86,8 +95,24 @@ impl Session {
         self.grant(http, &self.credentials.form()).await
     }
 
+    /// The token's issuer follows the header `Host`, and must be that of the later requests.
+    async fn post_at(&self, address: SocketAddr, http: &Client, form: &[(&str, &str)]) -> reqwest::Result<Response> {
+        let rest = self.url.trim_start_matches("http://");
+        let (host, path) = rest.split_at(rest.find('/').unwrap_or_default());
+        http.post(format!("http://{address}{path}")).header(HOST, host).form(form).send().await
+    }
+
     async fn grant(&self, http: &Client, form: &[(&str, &str)]) -> Result<Token, Error> {
-        let log_in = async { read_reply(http.post(&self.url).form(form).send().await?).await?.json() };
+        let log_in = async {
+            match (read_reply(http.post(&self.url).form(form).send().await?).await, &self.tunnel) {
+                // Over plain HTTP, Keycloak only takes logins from addresses that it counts as private.
+                (Err(Error::Refused { status: 403, message }), Some(tunnel)) if message.contains("HTTPS required") => {
+                    let (address, _open) = tunnel().await.map_err(|error| Error::Unreachable(format!("{error:#}")))?;
+                    read_reply(self.post_at(address, http, form).await?).await?.json()
+                }
+                (reply, _) => reply?.json(),
+            }
+        };
         match log_in.await {
             Err(Error::Refused { status: 400..=403, message }) => Err(Error::Denied(message)),
             Err(Error::Refused { status, message }) => {

@@ -46,13 +46,18 @@ pub struct Settings {
     #[arg(long, env = "WATCH_NAMESPACES", value_name = "NAMES", default_value = "", hide_default_value = true)]
     pub watch_namespaces: Namespaces,
 
-    /// Where probes and metrics are served
+    /// Where probes and metrics are served. 0.0.0.0 includes IPv6
     #[arg(long, env = "HTTP_ADDRESS", value_name = "IP:PORT", default_value = "0.0.0.0:8080")]
     pub http_address: SocketAddr,
 
     /// The operator's own image, which holds requests through a drain
     #[arg(long, env = "HOLDER_IMAGE", value_name = "IMAGE")]
     pub holder_image: Option<String>,
+
+    /// Give pods no user or group id, since the cluster assigns them, as OpenShift does
+    #[arg(long, env = "ASSIGNED_USER_IDS", value_name = "BOOL", action = ArgAction::Set)]
+    #[arg(default_value = "false", num_args = 0..=1, default_missing_value = "true")]
+    pub assigned_user_ids: bool,
 
     /// The least severe level that is logged
     #[arg(long, env = "LOG_LEVEL", value_name = "LEVEL", default_value = "info")]

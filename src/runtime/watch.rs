@@ -1,18 +1,25 @@
 //! Watches over the namespaces that the operator serves.
 
+use std::collections::BTreeSet;
 use std::fmt::Debug;
+use std::time::Duration;
 
 use futures::StreamExt;
 use futures::future::join_all;
 use kube::core::NamespaceResourceScope;
-use kube::runtime::{WatchStreamExt, watcher};
+use kube::runtime::watcher;
 use kube::{Api, Resource};
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
+use tokio::time::sleep;
 
 use super::Context;
 
 /// Small pages keep a long list from showing in the operator's memory.
 const PAGE_SIZE: u32 = 50;
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+const PAUSE_WHEN_FORBIDDEN: Duration = Duration::from_secs(30);
 
 pub enum WatchEvent<K> {
     Changed(K),
@@ -40,16 +47,46 @@ where
 {
     let namespace = api.namespace().map(str::to_owned);
     let config = watcher::Config::default().labels(selector).page_size(PAGE_SIZE);
-    let mut events = watcher(api, config).default_backoff().boxed();
+    let mut events = watcher(api, config).boxed();
+    // kube announces a list before it knows whether that works, and its back-off starts afresh with each.
+    let (mut is_announced, mut pause) = (true, FIRST_PAUSE);
     while let Some(event) = events.next().await {
-        match event {
-            Ok(watcher::Event::Init) => handle(WatchEvent::ListBegun(namespace.clone())),
-            Ok(watcher::Event::InitDone) => handle(WatchEvent::ListEnded(namespace.clone())),
-            Ok(watcher::Event::InitApply(object) | watcher::Event::Apply(object)) => {
-                handle(WatchEvent::Changed(object))
+        let event = match event {
+            Ok(watcher::Event::Init) => {
+                is_announced = false;
+                continue;
             }
-            Ok(watcher::Event::Delete(object)) => handle(WatchEvent::Gone(object)),
-            Err(error) => tracing::warn!(kind = %K::kind(&()), %error, "cannot watch; trying again"),
+            Ok(watcher::Event::InitDone) => WatchEvent::ListEnded(namespace.clone()),
+            Ok(watcher::Event::InitApply(object) | watcher::Event::Apply(object)) => WatchEvent::Changed(object),
+            Ok(watcher::Event::Delete(object)) => WatchEvent::Gone(object),
+            Err(watcher::Error::InitialListFailed(kube::Error::Api(refusal))) if refusal.code == 403 => {
+                tell_once(namespace.as_deref(), &refusal.message);
+                sleep(PAUSE_WHEN_FORBIDDEN).await;
+                continue;
+            }
+            Err(error) => {
+                tracing::warn!(kind = %K::kind(&()), %error, "cannot watch; trying again");
+                sleep(pause).await;
+                pause = LONGEST_PAUSE.min(pause * 2);
+                continue;
+            }
+        };
+        if !std::mem::replace(&mut is_announced, true) {
+            handle(WatchEvent::ListBegun(namespace.clone()));
         }
+        pause = FIRST_PAUSE;
+        handle(event);
+    }
+}
+
+/// Every kind in a namespace is refused for the same reason.
+fn tell_once(namespace: Option<&str>, refusal: &str) {
+    static TOLD: Mutex<BTreeSet<Option<String>>> = Mutex::new(BTreeSet::new());
+    if TOLD.lock().insert(namespace.map(str::to_owned)) {
+        let place = namespace.map_or("the cluster".to_owned(), |name| format!("the namespace {name}"));
+        tracing::error!(
+            refusal,
+            "the operator lacks its role in {place}, and does nothing there. Run `helm upgrade` to make it"
+        );
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::guard::{self, GRACE, Stage};
 use crate::need::Change;
-use crate::{Failure, Guard, GuardPlan, Observation, Outcome, Record, check, holder, restore};
+use crate::{Failure, Guard, GuardPlan, GuardPod, Observation, Outcome, Record, check, holder, restore};
 
 pub(crate) fn stage(seen: &Observation, change: &Change, record: &mut Record) -> Stage {
     if let Some(stage) = guard::after_failure(seen, &change.attempt, record) {
@@ -23,7 +23,7 @@ pub(crate) fn stage(seen: &Observation, change: &Change, record: &mut Record) ->
         (Guard::BackupTrial, wants(Guard::BackupTrial) && serving),
         (Guard::Rehearsal, wants(Guard::Rehearsal) && serving && !restoring),
     ];
-    let is_under_way = guard::pod(seen, target, Guard::Restore).is_some_and(|pod| !pod.has_ended());
+    let is_under_way = guard::pod(seen, target, Guard::Restore).is_some_and(GuardPod::may_write);
     if !is_under_way && let Some(stage) = first_due(&preparations, record) {
         return stage;
     }
@@ -45,7 +45,10 @@ pub(crate) fn stage(seen: &Observation, change: &Change, record: &mut Record) ->
     }
     let while_stopped = [(Guard::Backup, wants(Guard::Backup)), (Guard::Restore, restoring)];
     let recovery = change.recover.then(|| Stage::Run(GuardPlan::of(Guard::AdminRecovery, target)));
-    first_due(&while_stopped, record).or(recovery).unwrap_or(Stage::Start)
+    let stage = first_due(&while_stopped, record).or(recovery).unwrap_or(Stage::Start);
+    let restores = matches!(stage, Stage::Run(GuardPlan { guard: Guard::Restore, .. }));
+    record.half_restored |= restores && !seen.spec.restore_is_atomic;
+    stage
 }
 
 /// `None` once the guard has passed.

@@ -60,6 +60,8 @@ pub struct GuardPod {
     /// The target, and the digest of the spec, that it was made for.
     pub made_for: (Revision, String),
     pub terminating: bool,
+    /// Its node does not answer.
+    pub lost: bool,
     pub age: Duration,
     pub outcome: Outcome,
     pub findings: Findings,
@@ -126,8 +128,15 @@ impl GuardPod {
         matches!(self.outcome, Outcome::Passed { .. })
     }
 
-    pub(crate) fn has_ended(&self) -> bool {
-        matches!(self.outcome, Outcome::Passed { .. } | Outcome::Failed(_))
+    pub(crate) fn may_write(&self) -> bool {
+        let has_ended = matches!(self.outcome, Outcome::Passed { .. } | Outcome::Failed(_));
+        matches!(self.guard, Guard::Restore | Guard::AdminRecovery) && !has_ended
+    }
+
+    /// It counts for nothing, and another pod takes its place.
+    pub(crate) fn is_written_off(&self) -> bool {
+        let has_work_left = !self.has_passed() || matches!(self.guard, Guard::Preflight | Guard::Holder);
+        self.lost && !self.may_write() && (has_work_left || self.terminating)
     }
 
     /// Why it is given up, after `to_begin` without beginning or `to_end` in all.
@@ -150,7 +159,7 @@ pub(crate) fn attempt(seen: &Observation, target: &Revision) -> String {
 pub(crate) fn after_failure(seen: &Observation, attempt: &str, record: &mut Record) -> Option<Stage> {
     let failure = seen.record.failure.clone()?;
     let stands = failure.attempt == attempt && !(failure.downgrade && seen.spec.allow_downgrade);
-    let has_pods = seen.guards.iter().any(|pod| pod.guard != Guard::Holder);
+    let has_pods = seen.guards.iter().any(|pod| pod.guard != Guard::Holder && !pod.is_written_off());
     let stage = if stands { Stage::Failed(failure.clone()) } else { has_pods.then_some(Stage::Retry)? };
     record.failure = Some(failure);
     Some(stage)
@@ -162,7 +171,11 @@ pub(crate) fn pod<'a>(seen: &'a Observation, target: &Revision, guard: Guard) ->
     seen.guards.iter().find(|pod| {
         let (server, spec) = &pod.made_for;
         let outlives = pod.has_passed() && !matches!(guard, Guard::RestoreTrial | Guard::Restore);
-        pod.guard == guard && !pod.terminating && server == target && (*spec == seen.spec.digest || outlives)
+        pod.guard == guard
+            && !pod.terminating
+            && !pod.is_written_off()
+            && server == target
+            && (*spec == seen.spec.digest || outlives)
     })
 }
 
@@ -208,7 +221,9 @@ pub(crate) fn provide(seen: &Observation, target: &Revision, stage: &Stage, plan
 
 pub(crate) fn create(seen: &Observation, run: &GuardPlan, plan: &mut Plan) {
     // An earlier holder may take minutes to see its connections out.
-    let is_in_the_way = |pod: &GuardPod| pod.guard == run.guard && !(pod.guard == Guard::Holder && pod.terminating);
+    let is_in_the_way = |pod: &GuardPod| {
+        pod.guard == run.guard && !(pod.guard == Guard::Holder && pod.terminating) && !pod.is_written_off()
+    };
     if !seen.guards.iter().any(is_in_the_way) && refusal(seen, run.guard).is_none() {
         plan.create_guard = Some(run.clone());
     }
@@ -216,7 +231,10 @@ pub(crate) fn create(seen: &Observation, run: &GuardPlan, plan: &mut Plan) {
 
 /// The holder has rules of its own.
 pub(crate) fn keep_only(seen: &Observation, plan: &mut Plan, keep: impl Fn(&GuardPod) -> bool) {
-    let surplus = seen.guards.iter().filter(|pod| !pod.terminating && pod.guard != Guard::Holder && !keep(pod));
+    let surplus = seen
+        .guards
+        .iter()
+        .filter(|pod| !pod.terminating && (pod.is_written_off() || (pod.guard != Guard::Holder && !keep(pod))));
     plan.delete_pods.extend(surplus.map(|pod| pod.name.clone()));
 }
 
@@ -261,7 +279,7 @@ impl Failure {
         let cause = self.cause.trim_end_matches('.');
         let (reason, result) = match self.guard {
             _ if self.downgrade => return (Reason::VersionDowngradeBlocked, format!("{cause}.")),
-            Guard::RestoreTrial | Guard::Restore => (Reason::RestoreFailed, "the database is as it was"),
+            Guard::RestoreTrial | Guard::Restore => (Reason::RestoreFailed, "the backup was not put in place"),
             Guard::Rehearsal => (Reason::RehearsalFailed, "the new version was not started"),
             Guard::Backup => (Reason::BackupFailed, "the new version was not started"),
             _ => (Reason::PreflightFailed, "the new version was not started"),

@@ -46,7 +46,7 @@ fn is_between_versions(seen: &Observation) -> bool {
 }
 
 fn pod(seen: &Observation) -> Option<&GuardPod> {
-    seen.guards.iter().find(|pod| pod.guard == Guard::Holder && !pod.terminating)
+    seen.guards.iter().find(|pod| pod.guard == Guard::Holder && !pod.terminating && !pod.lost)
 }
 
 fn holding(seen: &Observation) -> Holding {

@@ -4,7 +4,7 @@ use crate::guard::{self, Stage};
 use crate::{
     Floor, Guard, GuardPlan, Observation, Obstacle, Pod, Reason, Record, Resolution, Revision, Strategy, Upgrade,
 };
-use crate::{check, drain, recovery, restore};
+use crate::{check, drain, progress, recovery, restore};
 
 /// Where the instance is to go, and what must be done on the way.
 pub(crate) struct Change {
@@ -87,13 +87,26 @@ fn of_change(seen: &Observation, mut change: Change, resolution: &Resolution, re
         );
         return Need::Hold(Obstacle::new(Reason::VersionDowngradeBlocked, message));
     }
+    if record.half_restored && change.restore.is_none() && !seen.spec.allow_downgrade {
+        let message = "A restore did not finish, so the database may lack tables. Name a backup in \
+                       spec.database.restoreFrom. After a restore of your own, annotate the instance with \
+                       k8s.bnerd.com/allow-downgrade=true.";
+        return Need::Hold(Obstacle::new(Reason::RestoreFailed, message));
+    }
+    record.half_restored &= change.restore.is_some();
     check::note_metadata(seen, &target, record);
     let recover = recovery::is_due(seen, &target, record);
     change.recover = recover && seen.spec.embedded_database;
 
     let needs_stop = downgrade.is_some() || change.restore.is_some() || change.recover;
     if needs_stop || must_drain(seen, &target, resolution) || migrates(seen, &target, &record.floor) {
-        Need::Drain(target, drain::stage(seen, &change, record))
+        match (seen.servers().find(|pod| pod.lost), drain::stage(seen, &change, record)) {
+            (Some(pod), stage) if !matches!(stage, Stage::Failed(_)) => {
+                let what = format!("Keycloak {} can only start once every pod has stopped.", target.release.name);
+                Need::Hold(Obstacle::new(Reason::NodeLost, format!("{what} {}", progress::of_pod(pod))))
+            }
+            (_, stage) => Need::Drain(target, stage),
+        }
     } else if let Some(stage) = check::before_start(seen, &change, record) {
         Need::Check(target, stage)
     } else if seen.converged_on() == Some(&target) {

@@ -49,6 +49,8 @@ pub struct Spec {
     pub allow_downgrade: bool,
     pub existing_version: Option<Version>,
     pub restore_from: Option<String>,
+    /// A restore that fails leaves the database as it was.
+    pub restore_is_atomic: bool,
     pub restore_on_failure: bool,
     pub guards: Guards,
 }
@@ -128,6 +130,8 @@ pub struct Pod {
     /// It is ready, or has been.
     pub has_served: bool,
     pub terminating: bool,
+    /// Its node does not answer. It may still run, and cannot be stopped.
+    pub lost: bool,
     /// No node has room for it.
     pub unschedulable: bool,
     /// How often a container of it has exited with an error.
@@ -139,7 +143,7 @@ pub struct Pod {
 
 impl Pod {
     pub(crate) fn serves(&self) -> bool {
-        self.ready && !self.terminating
+        self.ready && !self.terminating && !self.lost
     }
 }
 
@@ -168,7 +172,7 @@ impl Observation {
 
     /// A pod that is no server and may still write to the database.
     pub(crate) fn other_writer(&self) -> Option<&GuardPod> {
-        self.guards.iter().find(|pod| matches!(pod.guard, Guard::Restore | Guard::AdminRecovery) && !pod.has_ended())
+        self.guards.iter().find(|pod| pod.may_write())
     }
 
     /// All desired pods serve, and none is left over.

@@ -48,6 +48,9 @@ pub struct Record {
     /// The backups that have been restored, and never are again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub restored: Vec<String>,
+    /// A restore that is not atomic has begun and not finished, so no server may start.
+    #[serde(default, rename = "halfRestored", skip_serializing_if = "std::ops::Not::not")]
+    pub half_restored: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rollback: Option<Rollback>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -136,6 +139,7 @@ pub enum Reason {
     RestoreFailed,
     StartTimeout,
     RolledBack,
+    NodeLost,
     Paused,
     VersionResolutionPending,
     VersionDowngradeBlocked,

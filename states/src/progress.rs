@@ -20,9 +20,9 @@ pub(crate) fn holdup(seen: &Observation) -> Option<String> {
     worst.map(of_pod).or_else(|| Some(format!("A pod cannot be created: {}", uncreated?)))
 }
 
-fn of_pod(pod: &Pod) -> String {
+pub(crate) fn of_pod(pod: &Pod) -> String {
     let name = &pod.name;
-    if pod.terminating {
+    if pod.terminating || pod.lost {
         let node = pod.node.as_ref().map(|node| format!(" on node {node}")).unwrap_or_default();
         return format!("Pod {name}{node} {}", pod.diagnosis.as_deref().unwrap_or("is terminating."));
     }

@@ -43,6 +43,7 @@ pub(crate) fn note_backups(seen: &Observation, record: &mut Record) {
         let restored = findings.backup.as_ref().filter(|it| findings.restored && !record.restored.contains(&it.name));
         if let Some(backup) = restored {
             record.restored.push(backup.name.clone());
+            record.half_restored = false;
             // A trial may have read the database before a server that has started since.
             if pod.guard == Guard::Restore || (seen.drained() && !pod.terminating) {
                 record.floor = Floor { converged: findings.database, started: findings.database, image: None };

@@ -12,7 +12,9 @@ pub(crate) fn advance(seen: &Observation, target: &Revision, upgrade: Option<Upg
     let replicas = if needs_spare(seen, target) { 2 } else { staged_replicas(seen) };
     let (template, held) = match seen.workload.as_ref().filter(|set| set.template == *target) {
         // The controller may be about to make a pod from the old template.
-        None => (Some(target.clone()), !seen.pods.is_empty() || seen.workload.as_ref().is_some_and(|set| set.replicas > 0)),
+        None => {
+            (Some(target.clone()), !seen.pods.is_empty() || seen.workload.as_ref().is_some_and(|set| set.replicas > 0))
+        }
         // Which pods are outdated is only known once the controller has seen the template.
         Some(set) if !set.observed => (None, set.held),
         Some(set) => {
@@ -75,11 +77,12 @@ pub(crate) fn drain(seen: &Observation, plan: &mut Plan) {
 pub(crate) fn cancel_drain(seen: &Observation, plan: &mut Plan) {
     let Some(set) = seen.workload.as_ref().filter(|set| set.upgrade == Some(Upgrade::Draining)) else { return };
     let (floor, old) = (&plan.record.floor, &set.template.release);
-    if floor.objection(old).is_none() && !floor.is_behind(old) {
+    if floor.objection(old).is_none() && !floor.is_behind(old) && !plan.record.half_restored {
         plan.record.floor.admit(&set.template.release);
-        let replicas = staged_replicas(seen);
+        let replicas = staged_replicas(seen).max(replicas_past_lost_pods(seen));
         let upgrade = set.upgrade.filter(|_| replicas < seen.spec.replicas);
-        plan.workload = Some(WorkloadPlan { template: None, replicas, upgrade, held: set.held });
+        let held = set.held || replicas > seen.spec.replicas;
+        plan.workload = Some(WorkloadPlan { template: None, replicas, upgrade, held });
     }
 }
 
@@ -101,6 +104,12 @@ fn spare_has_no_room(seen: &Observation) -> bool {
     refused || (seen.pods.len() > 1 && seen.pods.iter().any(|pod| pod.unschedulable && pod.age >= GRACE))
 }
 
+/// A lost pod keeps its name, so it takes a higher ordinal to have a server again.
+fn replicas_past_lost_pods(seen: &Observation) -> u32 {
+    let is_lost = |ordinal: &u32| seen.pods.iter().any(|pod| pod.lost && pod.name.ends_with(&format!("-{ordinal}")));
+    if seen.spec.guards.standby { (0..).take_while(is_lost).count() as u32 + 1 } else { 0 }
+}
+
 /// The pod with the ordinal 0, which is the one that stays.
 fn first(seen: &Observation) -> Option<&Pod> {
     seen.pods.first().filter(|pod| pod.name.ends_with("-0"))
@@ -109,7 +118,7 @@ fn first(seen: &Observation) -> Option<&Pod> {
 /// One server creates or migrates the schema and founds the cluster before the others start.
 fn staged_replicas(seen: &Observation) -> u32 {
     let present = seen.workload.as_ref().map_or(0, |set| set.replicas);
-    let first = u32::from(seen.standby.is_none());
+    let first = u32::from(seen.standby.iter().all(|pod| pod.lost));
     if seen.anything_serves() { seen.spec.replicas } else { present.max(first).min(seen.spec.replicas) }
 }
 

@@ -48,7 +48,7 @@ pub(crate) fn complete(mut plan: Plan, state: State, seen: &Observation) -> Plan
         recheck: match (state, &seen.spec.guards.closed_window) {
             (State::Ready, _) => RECHECK_WHEN_READY,
             _ if reason == Reason::StartingHolder => RECHECK_HOLDER,
-            _ if reason == Reason::Preflight => RECHECK_WHEN_DRAINING,
+            _ if matches!(reason, Reason::Preflight | Reason::NodeLost) => RECHECK_WHEN_DRAINING,
             (State::Draining, _) => RECHECK_WHEN_DRAINING,
             (State::Pending, Some(window)) => RECHECK.min(window.wait),
             _ => RECHECK,

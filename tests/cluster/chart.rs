@@ -38,6 +38,7 @@ fn upgrades_and_a_reinstall_keep_what_people_made() {
     assert_eq!(sandbox.pod_ids(), pods);
     assert!(map()["versions"]["27.0.2"].is_object());
     stop_the_main_release();
+    assert_edits_and_values_both_count("helm");
 }
 
 #[test]

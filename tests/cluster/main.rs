@@ -5,6 +5,7 @@ mod chart;
 mod checks;
 mod classic_upgrade;
 mod clients;
+mod company;
 mod contents;
 mod deleting;
 mod edits;

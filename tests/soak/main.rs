@@ -1,5 +1,6 @@
 //! The operator's own binary under faults, every field in turn, and long stories on real Keycloak. `make soak` runs these.
 
+mod company;
 mod cuts;
 mod fields;
 mod kinds;

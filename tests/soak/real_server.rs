@@ -6,14 +6,21 @@ use std::time::Duration;
 use crate::support::*;
 
 #[test]
-fn guards_stop_a_bad_upgrade_and_the_runbook_leads_back_from_a_good_one() {
+fn guards_stop_a_bad_upgrade_and_one_commit_leads_back_from_a_good_one() {
     let (_cores, sandbox) = (Cores::take(), Sandbox::new("guarded"));
     let database = sandbox.create_database(AWKWARD_PASSWORD);
     sandbox.add_backup_claim();
     let upgrade =
         format!("{{rehearsal: {{image: '{POSTGRES}'}}, backup: {{image: '{POSTGRES}', claimName: backups}}}}");
+    // Only the URL names the schema. A rehearsal in another one would find no damage.
+    let name = sandbox.database();
+    sql(&name, &format!("create schema login authorization {name}"));
+    let sql = |database: &str, statement: &str| sql(database, &format!("set search_path to login; {statement}"));
+    let url = format!("{{host: null, name: null, url: 'jdbc:postgresql://{NODE}/{name}?currentSchema=login'}}");
+    let database = merged(yaml(&database), &url);
     sandbox.apply(keycloak(&format!("{{version: 26.6.4, database: {database}, upgrade: {upgrade}}}")));
     sandbox.until_ready("26.6.4");
+    sandbox.apply(resource("KeycloakRealm", SHOP, yaml("instanceRef: {name: kc}")));
     let (admin, pods) = (sandbox.admin(), sandbox.pod_ids());
     let password = json!([{"type": "password", "value": "early-password"}]);
     admin.post("/master/users", json!({"username": "early", "enabled": true, "credentials": password}));
@@ -41,13 +48,13 @@ fn guards_stop_a_bad_upgrade_and_the_runbook_leads_back_from_a_good_one() {
     assert!(["rehearsal", "backup", "outage"].iter().all(|field| past[field].is_string()), "{past}");
     assert_eq!(versions(), "26.6.4 26.7.0");
 
-    let restore = format!(
-        "OLD=26.6.4 IMAGE={POSTGRES} CLAIM=backups DB_HOST={NODE} DB_NAME={} DB_SECRET=pg-app",
-        sandbox.database()
-    );
-    sandbox.edit("{upgrade: {preflight: false}}");
-    sandbox.follow("runbook", "Going back", &restore);
+    sandbox.apply(client_manifest("late", "serviceAccountsEnabled: true"));
+    sandbox.until_says("kcc", "late", SYNCED);
+    let secret = sandbox.secret("late-credentials", "client-secret");
+    sandbox.follow("going-back", "Restore a backup", "OLD=26.6.4");
     sandbox.until_ready("26.6.4");
+    until("a client from after the backup works again", || admin.client_token(SHOP, "late", &secret).is_some());
+    sandbox.kubectl("delete kcc,kcr --all");
     assert_eq!(versions(), "26.6.4");
     assert!(Admin::new(&admin.url, "early", "early-password").log_in().is_some());
 }
@@ -96,12 +103,13 @@ fn an_embedded_instance_renews_its_certificate_and_outlives_its_resource() {
     assert_eq!(sandbox.admin().get("/kept")["realm"], "kept");
 
     sandbox.kubectl("delete secret kc-admin");
-    until("the lockout shows", || sandbox.instance().condition("AdminAccess")["reason"] == "LockedOut");
-    assert_mentions(
-        sandbox.instance().condition("AdminAccess")["message"].text(),
-        &["kc-admin", "spec.admin", "bootstrap-admin"],
+    until("the lockout shows", || sandbox.events(KC, "LockedOut").concat().contains("bootstrap-admin"));
+    until("the operator has its access back", || sandbox.instance().is("AdminAccess"));
+    sandbox.follow(
+        "runbook",
+        "Lost admin credentials",
+        &format!(r#"KEYCLOAK={}; curl() {{ command curl -k "$@"; }}"#, admin.url),
     );
-    sandbox.follow("runbook", "Lost admin credentials", "");
     let rescuer =
         Admin::new(&admin.url, &sandbox.secret("kc-admin", "username"), &sandbox.secret("kc-admin", "password"));
     assert_eq!(rescuer.get("/kept")["realm"], "kept");
@@ -145,4 +153,37 @@ fn a_database_that_ran_elsewhere_is_taken_over_and_may_restart() {
     sql("postgres", &format!("alter database {name} allow_connections true"));
     sandbox.until_ready("26.5.6");
     assert_eq!(sandbox.pod_ids(), pods);
+}
+
+#[test]
+fn the_rehearsal_runs_with_features_that_reach_beyond_the_database_and_a_cache_file_is_never_rolled() {
+    let (_cores, sandbox) = (Cores::take(), Sandbox::new("features"));
+    let database = sandbox.create_database("secret");
+    let cache_file = |comment: &str| {
+        let file = format!(
+            "<infinispan><!-- {comment} --><cache-container name='keycloak'><transport/></cache-container></infinispan>"
+        );
+        sandbox.apply(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "cache"}, "data": {"cache.xml": file}}));
+    };
+    cache_file("first");
+    sandbox.apply(keycloak(&format!(
+        "{{version: 26.7.0, database: {database}, features: {{enabled: [stateless]}}, upgrade: {{rehearsal: {{image: '{POSTGRES}'}}}},
+           options: [{{name: cache-config-file, value: own/cache.xml}}],
+           podTemplate: {{spec: {{volumes: [{{name: cache, configMap: {{name: cache}}}}],
+             containers: [{{name: keycloak, volumeMounts: [{{name: cache, mountPath: /opt/keycloak/conf/own}}]}}]}}}}}}"
+    )));
+    until("what runs is described", || {
+        sandbox.get("configmaps", "kc-versions")["data"]["record.json"].text().contains("configFile")
+    });
+    cache_file("second");
+    let never = "window: {schedule: '0 0 29 2 *', duration: 1s}";
+    sandbox.edit(&format!("{{labels: {{a: b}}, upgrade: {{{never}}}}}"));
+    sandbox.until_instance(&["WaitingForWindow"]);
+    assert_mentions(&sandbox.events(KC, "CannotRoll").concat(), &["configFile"]);
+
+    // No such server exists, so a rehearsal that called it would fail.
+    sandbox.edit("{features: {enabled: [multi-site]}, podTemplate: null,
+        options: [{name: cache-remote-host, value: infinispan}, {name: cache-remote-username, value: a}, {name: cache-remote-password, value: b}]}");
+    sandbox.until_instance(&["Rehearsing"]);
+    sandbox.until_instance(&["WaitingForWindow"]);
 }

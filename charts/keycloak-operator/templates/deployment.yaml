@@ -37,6 +37,7 @@ spec:
               "LEADER_ELECTION" $operator.leaderElection
               "WATCH_NAMESPACES" (join "," $operator.watchNamespaces)
               "HTTP_ADDRESS" $operator.httpAddress
+              "ASSIGNED_USER_IDS" (or $operator.assignedUserIds (.Capabilities.APIVersions.Has "security.openshift.io/v1"))
               "HOLDER_IMAGE" $image
               "LOG_LEVEL" $operator.logLevel
               "LOG_FORMAT" $operator.logFormat }}

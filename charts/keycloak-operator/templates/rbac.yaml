@@ -12,9 +12,11 @@
 - {apiGroups: [monitoring.coreos.com], resources: [servicemonitors], verbs: [get, list, create, patch, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods/log], verbs: [get]}
-- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update]}
+# For a login where Keycloak takes none over plain HTTP from a pod's address.
+- {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch]}
 - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update, patch, delete]}
-- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create]}
+- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create, patch]}
 - {apiGroups: [""], resources: [events], verbs: [list]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
 {{- end }}
@@ -27,6 +29,8 @@
 
 {{- define "rules.map" -}}
 - {apiGroups: [k8s.bnerd.com], resources: [keycloakversionmaps], verbs: [get, list, watch]}
+# To tell whether a pod's node still answers.
+- {apiGroups: [""], resources: [nodes], verbs: [get]}
 {{- end }}
 
 {{- define "rules.lease" -}}

@@ -108,7 +108,7 @@ impl ExportCommand {
             Some(path) => Trust::Only { pem: std::fs::read_to_string(path).context("--ca-file")?, public_host: None },
             None => Trust::System,
         };
-        let server = Server::new(&Endpoint { url: url.to_owned(), trust }, credentials)?;
+        let server = Server::new(&Endpoint { url: url.to_owned(), trust, tunnel: None }, credentials)?;
         let value = read::document(&server, realm, &self.user).await?;
         let value = value.with_context(|| format!("{url} has no realm {realm:?}"))?;
         for name in &self.user {

@@ -1,6 +1,5 @@
 //! `keycloak-operator plan`.
 
-mod forward;
 mod manifests;
 mod report;
 
@@ -20,6 +19,7 @@ use crate::api::client::KeycloakClient;
 use crate::api::instance::KeycloakInstance;
 use crate::api::realm::{KeycloakRealm, RealmSpec};
 use crate::api::stored::Stored;
+use crate::controller::instance::forward;
 use crate::controller::instance::render::Instance;
 use crate::controller::realm::connect::{self, Connection};
 use crate::controller::realm::{prepare, realm_key};
@@ -185,7 +185,11 @@ impl Planner<'_> {
             return Ok(None);
         };
         let instance = Instance::of(&stored).map_err(|why| anyhow!(why))?;
-        let url = forward::open(context, &instance).await?;
+        let forward =
+            forward::open(context.cluster.api(&key), instance.server_selector_text(), instance.container_port());
+        let (address, mut tasks) = forward.await.with_context(|| format!("KeycloakInstance {key}"))?;
+        tasks.detach_all();
+        let url = instance.url_at(address);
         let server =
             crate::controller::instance::connect(context, &instance, url.clone(), &Task::Realm(realm.clone())).await?;
         Ok(Some(Connection { server: server.map_err(|why| anyhow!(why))?, public_url: url }))

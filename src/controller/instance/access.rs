@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::PostParams;
@@ -12,10 +13,11 @@ use serde::de::IgnoredAny;
 use states::{Obstacle, Reason, Recovery};
 
 use super::render::{Instance, SecretValues};
+use super::{act, forward};
 use crate::api::OPERATOR;
 use crate::api::reference::SecretKeyRef;
 use crate::api::secrets;
-use crate::keycloak::{self, Credentials, Endpoint, Path, Server, Trust};
+use crate::keycloak::{self, Credentials, Endpoint, Path, Server, Trust, Tunnel};
 use crate::runtime::Context;
 use crate::runtime::queue::Task;
 
@@ -53,8 +55,8 @@ pub async fn provide_secret(context: &Context, instance: &Instance<'_>) -> kube:
     let key = instance.key.sibling(&instance.admin_secret_name());
     let live = context.secrets.get(&key, &Task::Instance(instance.key.clone())).await?;
     let missing = missing_values(instance, live.as_ref());
-    if missing.is_empty() {
-        return Ok(());
+    if let Some(complete) = live.as_ref().filter(|_| missing.is_empty()) {
+        return act::keep_from_pruning(context, instance, complete).await;
     }
     let (api, params) = (context.cluster.api::<Secret>(&key), PostParams::default());
     let mut secret = live.clone().unwrap_or(Secret { metadata: instance.lasting(&key.name), ..Secret::default() });
@@ -160,5 +162,9 @@ async fn endpoint(context: &Context, instance: &Instance<'_>, reader: &Task) -> 
             pem += &(context.secrets.text(&instance.key, &at, reader).await?.unwrap_or_default() + "\n");
         }
     }
-    Ok(Endpoint { url: instance.internal_url(), trust: Trust::Only { pem, public_host: instance.public_host() } })
+    let (pods, selector, port) =
+        (context.cluster.api(&instance.key), instance.server_selector_text(), instance.container_port());
+    let tunnel: Tunnel = Arc::new(move || forward::open(pods.clone(), selector.clone(), port).boxed());
+    let trust = Trust::Only { pem, public_host: instance.public_host() };
+    Ok(Endpoint { url: instance.internal_url(), trust, tunnel: Some(tunnel) })
 }

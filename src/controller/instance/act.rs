@@ -1,15 +1,20 @@
 //! Carries out a plan. Each write is fenced by what the reconcile observed.
 
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+
 use jiff::Timestamp;
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, PodTemplateSpec};
-use kube::ResourceExt;
 use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
+use kube::core::NamespaceResourceScope;
+use kube::{Resource, ResourceExt};
+use serde::de::DeserializeOwned;
 use serde_json::json;
 use states::{GuardPlan, Plan, WorkloadPlan};
 
 use super::observe::World;
-use super::render::{Instance, Materials, STARTED};
+use super::render::{Instance, Materials, NOT_PRUNED, STARTED};
 use super::{ReconcileError, access, children, holder};
 use crate::runtime::Context;
 use crate::runtime::cluster::ignore_missing;
@@ -23,6 +28,9 @@ pub async fn carry_out(
     if plan.provide {
         access::provide_secret(context, instance).await?;
         provide_volume(context, instance).await?;
+        if let Some(record) = &world.record {
+            keep_from_pruning(context, instance, record).await?;
+        }
         let due = world.children.changes.iter().filter(|change| !plan.only_add || change.adds());
         children::apply(context, instance, due, false).await?;
     }
@@ -82,10 +90,23 @@ pub async fn write_workload(
 
 async fn provide_volume(context: &Context, instance: &Instance<'_>) -> kube::Result<()> {
     let api = context.cluster.api::<PersistentVolumeClaim>(&instance.key);
-    if let Some(volume) = instance.volume()
-        && api.get_opt(&volume.name_any()).await?.is_none()
-    {
-        api.create(&PostParams::default(), &volume).await?;
+    let Some(volume) = instance.volume() else { return Ok(()) };
+    match api.get_opt(&volume.name_any()).await? {
+        Some(live) => keep_from_pruning(context, instance, &live).await,
+        None => api.create(&PostParams::default(), &volume).await.map(drop),
+    }
+}
+
+/// For what format 1 made without these annotations.
+pub async fn keep_from_pruning<K>(context: &Context, instance: &Instance<'_>, live: &K) -> kube::Result<()>
+where
+    K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + DeserializeOwned + Debug,
+{
+    let missing: BTreeMap<_, _> =
+        NOT_PRUNED.into_iter().filter(|(name, _)| !live.annotations().contains_key(*name)).collect();
+    if instance.owns(live.meta()) && !missing.is_empty() {
+        let patch = Patch::Merge(json!({"metadata": {"annotations": missing}}));
+        context.cluster.api::<K>(&instance.key).patch(&live.name_any(), &PatchParams::default(), &patch).await?;
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 use states::{Obstacle, Reason};
 
-use super::render::{CHILD_KINDS, Instance};
+use super::render::{CHILD_KINDS, Instance, keep_challenges};
 use crate::api::OPERATOR;
 use crate::engine::change::Action;
 use crate::runtime::Context;
@@ -55,7 +55,7 @@ pub async fn compare(context: &Context, instance: &Instance<'_>) -> kube::Result
             }
             list => list?.items,
         };
-        for object in desired {
+        for mut object in desired {
             let name = object.name_any();
             let ours = match live.iter().position(|old| old.name_any() == name) {
                 Some(index) => Some(live.swap_remove(index)),
@@ -66,6 +66,7 @@ pub async fn compare(context: &Context, instance: &Instance<'_>) -> kube::Result
                     unlabelled => unlabelled,
                 },
             };
+            ours.iter().for_each(|ours| keep_challenges(&mut object, ours));
             // The items of a list do not name their kind.
             let (types, exists) = (object.types.clone(), ours.is_some());
             if !ours.is_some_and(|ours| covers(&json!(DynamicObject { types, ..ours }), &json!(object))) {

@@ -12,12 +12,16 @@ use crate::api::status::shorten;
 
 /// Begins each line in which Keycloak says why it exits.
 pub const CAUSE: &str = "ERROR: ";
+const LOST: &str = "may still run, but its node does not answer. Bring the node back; or make sure that it is off, \
+                    and taint it with node.kubernetes.io/out-of-service:NoExecute.";
 const MAX_QUOTE_BYTES: usize = 600;
 /// An Event is repeated while its cause lasts, but the pauses between grow to 17 minutes.
 const WARNING_LIFETIME: SignedDuration = SignedDuration::from_mins(20);
 
 pub struct Evidence<'a> {
     pub warnings: &'a [Event],
+    /// The nodes that do not answer.
+    pub lost_nodes: &'a [String],
     /// Their values are struck from what is quoted.
     pub secrets: &'a SecretValues,
     pub now: Timestamp,
@@ -26,6 +30,9 @@ pub struct Evidence<'a> {
 impl Evidence<'_> {
     /// A phrase that follows "Pod X ". It stays the same while the cause does, so that the status rests.
     pub fn diagnosis(&self, pod: &Pod) -> Option<String> {
+        if self.is_lost(pod) {
+            return Some(LOST.to_owned());
+        }
         if let Some(due) = &pod.metadata.deletion_timestamp {
             return self.stuck(pod, due.0);
         }
@@ -78,6 +85,10 @@ impl Evidence<'_> {
             (_, Some(diagnosis)) => Outcome::Stuck(diagnosis),
             (_, None) => Outcome::Running,
         }
+    }
+
+    pub fn is_lost(&self, pod: &Pod) -> bool {
+        pod.spec.as_ref().and_then(|spec| spec.node_name.as_ref()).is_some_and(|node| self.lost_nodes.contains(node))
     }
 
     pub fn last_warning(&self, object: &ObjectMeta) -> Option<String> {
@@ -238,7 +249,7 @@ mod tests {
         let secret = serde_json::from_value(json!({"data": {"username": "a2M=", "password": "aHVudGVyMg=="}})).unwrap();
         let secrets = [("db".to_owned(), secret)].into();
         let pod = serde_json::from_value(json!({"status": {"containerStatuses": [container]}})).unwrap();
-        Evidence { warnings: &[], secrets: &secrets, now: Timestamp::UNIX_EPOCH }.diagnosis(&pod)
+        Evidence { warnings: &[], lost_nodes: &[], secrets: &secrets, now: Timestamp::UNIX_EPOCH }.diagnosis(&pod)
     }
 
     fn crashed(log: &str) -> Option<String> {

@@ -5,6 +5,7 @@ mod act;
 mod children;
 mod diagnosis;
 mod findings;
+pub mod forward;
 mod history;
 mod holder;
 mod observe;
@@ -36,6 +37,7 @@ use crate::runtime::metrics::METRICS;
 
 const DEADLINE: Duration = Duration::from_secs(90);
 const RETRY: Duration = Duration::from_secs(5);
+const RETRY_WHEN_FORBIDDEN: Duration = Duration::from_secs(30);
 const RETRY_AFTER_RACE: Duration = Duration::from_millis(100);
 const LOOK_FOR_API: Duration = Duration::from_secs(15);
 
@@ -66,7 +68,8 @@ pub async fn reconcile(context: &Context, key: &Key) -> Option<Duration> {
     }
     tracing::warn!(instance = %key, %error, "the reconcile failed");
     let _ = timeout(RETRY, Box::pin(report(context, key, &error))).await;
-    Some(RETRY)
+    let is_forbidden = matches!(&error, ReconcileError::Api(kube::Error::Api(refusal)) if refusal.code == 403);
+    Some(if is_forbidden { RETRY_WHEN_FORBIDDEN } else { RETRY })
 }
 
 /// What the operator would do with `stored`, and the other objects that it would write.
@@ -93,6 +96,7 @@ async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>
     };
     let read = stored.clone();
     let instance = Instance::of(&read).map_err(ReconcileError::Unreadable)?;
+    let instance = Instance { assigned_ids: context.settings.assigned_user_ids, ..instance };
 
     let mut world = observe::world(context, &read, &instance, pause).await?;
     let (mut state, mut plan) = states::step(status::state(&read.status), &world.seen);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::{ConfigMap, Event, Pod, PodTemplateSpec};
+use k8s_openapi::api::core::v1::{ConfigMap, Event, Node, Pod, PodTemplateSpec};
 use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 use states::{
@@ -17,7 +17,7 @@ use super::children::{self, ChildWrite, Children};
 use super::render::{self, Inputs, Instance, STARTED};
 use super::{ReconcileError, access, act, diagnosis, findings, record, status, termination_message, window};
 use crate::api::digest::digest;
-use crate::api::instance::KeycloakInstance;
+use crate::api::instance::{KeycloakInstance, Vendor};
 use crate::api::stored::Stored;
 use crate::api::upgrade::{OnFailure, UpgradeStrategy};
 use crate::api::version_map::{DEFAULT_MAP, KeycloakVersionMap};
@@ -82,7 +82,13 @@ pub async fn world(
     let api = cluster.api(key);
     futures::future::join_all(pods.iter_mut().map(|pod| termination_message::complete(&api, pod))).await;
     let warnings = warnings(context, instance, set.as_ref(), &pods).await?;
-    let evidence = diagnosis::Evidence { warnings: &warnings, secrets: &inputs.secrets, now: Timestamp::now() };
+    let lost_nodes = lost_nodes(context, &pods).await?;
+    let evidence = diagnosis::Evidence {
+        warnings: &warnings,
+        lost_nodes: &lost_nodes,
+        secrets: &inputs.secrets,
+        now: Timestamp::now(),
+    };
     let (extra, members): (Vec<_>, Vec<_>) = pods.iter().partition(|pod| render::guard_of(&pod.metadata).is_some());
     let (standby, guards): (Vec<_>, Vec<_>) =
         extra.into_iter().partition(|pod| pod.annotations().contains_key(STARTED));
@@ -151,6 +157,7 @@ fn spec(stored: &Stored<KeycloakInstance>, instance: &Instance) -> states::Spec 
             .is_some_and(|value| value.eq_ignore_ascii_case("true")),
         existing_version: version(spec.database.as_ref().and_then(|database| database.existing_version.as_ref())),
         restore_from: backup.map(|name| name.strip_suffix(".dump").unwrap_or(name).to_owned()),
+        restore_is_atomic: instance.vendor() == Vendor::Postgres,
         restore_on_failure: spec.upgrade.on_failure == Some(OnFailure::Restore),
         guards: Guards {
             desired: instance.desired_guards(),
@@ -223,6 +230,22 @@ async fn warnings(
     Ok(warnings)
 }
 
+/// Kubernetes marks every pod on such a node as not ready.
+async fn lost_nodes(context: &Context, pods: &[Pod]) -> kube::Result<Vec<String>> {
+    let suspects = pods.iter().filter(|pod| !diagnosis::is_ready(pod) || pod.metadata.deletion_timestamp.is_some());
+    let mut lost = Vec::new();
+    for name in suspects.filter_map(|pod| pod.spec.as_ref()?.node_name.clone()).collect::<BTreeSet<_>>() {
+        let node = match Api::<Node>::all(context.cluster.0.clone()).get_opt(&name).await {
+            // Whoever runs `plan` need not be allowed to read nodes.
+            Err(kube::Error::Api(refusal)) if refusal.code == 403 => None,
+            found => found?,
+        };
+        let conditions = node.and_then(|node| node.status?.conditions).unwrap_or_default();
+        lost.extend(conditions.iter().any(|it| it.type_ == "Ready" && it.status == "Unknown").then_some(name));
+    }
+    Ok(lost)
+}
+
 fn workload(instance: &Instance, set: &StatefulSet, pods: usize, evidence: &diagnosis::Evidence) -> Workload {
     let status = set.status.clone().unwrap_or_default();
     let strategy = set.spec.as_ref().and_then(|spec| spec.update_strategy.as_ref()?.type_.as_deref());
@@ -252,6 +275,7 @@ fn pod(pod: &Pod, set: Option<&StatefulSet>, evidence: &diagnosis::Evidence) -> 
         ready: diagnosis::is_ready(pod),
         has_served: diagnosis::has_served(pod),
         terminating: pod.metadata.deletion_timestamp.is_some(),
+        lost: evidence.is_lost(pod),
         unschedulable: diagnosis::lacks_room(pod),
         crashes: diagnosis::crashes(pod),
         age: age(pod, evidence.now),
@@ -270,6 +294,7 @@ fn guard(instance: &Instance, pod: &Pod, all: &[Pod], evidence: &diagnosis::Evid
         terminating: pod.metadata.deletion_timestamp.is_some(),
         age: age(pod, evidence.now),
         outcome: evidence.outcome(pod, guard),
+        lost: evidence.is_lost(pod),
         findings,
     })
 }

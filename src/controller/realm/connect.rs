@@ -128,7 +128,11 @@ pub async fn to_external(
                 Credentials::Password { username: value(login.username())?, password: value(login.password())?.into() }
             }
         };
-        let endpoint = Endpoint { url: external.url.trim_end_matches('/').to_owned(), trust: trust.map_err(missing)? };
+        let endpoint = Endpoint {
+            url: external.url.trim_end_matches('/').to_owned(),
+            trust: trust.map_err(missing)?,
+            tunnel: None,
+        };
         Ok(Connection { server: context.servers.get(&endpoint, credentials)?, public_url: endpoint.url })
     };
     Ok(connect())

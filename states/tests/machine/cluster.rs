@@ -47,6 +47,8 @@ pub struct Pod {
     pub phase: Phase,
     /// No server has existed since it was made.
     pub alone: bool,
+    /// Its node does not answer, so it does nothing by itself.
+    pub lost: bool,
     /// `Ready` or `Failed`, whichever it reached first.
     pub reached: Option<Phase>,
     /// For a guard: the backup that it reads, and the database's version at its end.
@@ -87,6 +89,7 @@ impl Pod {
             build,
             phase: Phase::Starting,
             alone,
+            lost: false,
             reached: None,
             backup: "",
             found: "",
@@ -108,6 +111,7 @@ impl Pod {
             Role::Ordinal(ordinal) => format!("kc-{ordinal}"),
             Role::Standby => "kc-standby".to_owned(),
             Role::Guard(Guard::Holder) if self.phase == Phase::Terminating => "kc-holder-before".to_owned(),
+            Role::Guard(guard) if self.lost => format!("kc-{guard}-lost"),
             Role::Guard(guard) => format!("kc-{guard}"),
         }
     }
@@ -126,6 +130,7 @@ impl Cluster {
     /// What pods do by themselves, sooner or later. A pod that hangs is one whose event does not come.
     pub fn progress(&self) -> Vec<Event> {
         let next = |(at, pod): (usize, &Pod)| match (pod.phase, pod.role) {
+            _ if pod.lost => None,
             (Phase::Terminating, _) => Some(Event::Gone(at)),
             (Phase::Starting | Phase::Overdue, Role::Guard(_)) => Some(Event::Pass(at)),
             (Phase::Starting | Phase::Overdue, _) | (Phase::Failed, Role::Ordinal(_)) => Some(Event::Ready(at)),

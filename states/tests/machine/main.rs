@@ -8,6 +8,7 @@ mod forecast;
 mod guards;
 mod holder;
 mod moments;
+mod nodes;
 mod operator;
 mod restores;
 mod rules;

@@ -125,10 +125,11 @@ impl World {
             ready: pod.phase == Phase::Ready,
             has_served: pod.reached == Some(Phase::Ready) && !self.has(Flaw::ItIsForgottenThatAPodServed),
             terminating: pod.phase == Phase::Terminating,
+            lost: pod.lost,
             unschedulable: false,
             crashes: if pod.phase == Phase::Failed { 3 } else { 0 },
             age: age(pod),
-            diagnosis: (pod.phase == Phase::Failed).then(|| "crashes.".to_owned()),
+            diagnosis: (pod.phase == Phase::Failed).then(|| if pod.lost { "is lost." } else { "crashes." }.to_owned()),
         };
         let guard_pod = |pod: &cluster::Pod| {
             Some(GuardPod {
@@ -137,6 +138,7 @@ impl World {
                 made_for: (server(pod.build), pod.spec.to_string()),
                 terminating: pod.phase == Phase::Terminating,
                 age: age(pod),
+                lost: pod.lost,
                 outcome: match pod.reached {
                     Some(Phase::Failed) => Outcome::Failed("crashes.".to_owned()),
                     None if !self.has(Flaw::AGuardPassesWhenItStarts) => Outcome::Running,
@@ -192,6 +194,7 @@ impl World {
             embedded_database: wish.embedded_database,
             has_cache_file: wish.build.cache_file > 0,
             restore_from: Some(wish.restore_from.to_owned()).filter(|name| !name.is_empty()),
+            restore_is_atomic: !wish.restore_in_parts,
             restore_on_failure: wish.restore_on_failure,
             allow_downgrade: wish.allow_downgrade,
             existing_version: Version::parse(wish.existing_version),

@@ -47,9 +47,27 @@ fn after_a_restore_that_fails_the_version_that_ran_comes_back() {
     for guard in [Guard::RestoreTrial, Guard::Restore] {
         let mut world = going_back("26.6.4", "26.6.4");
         world.failing.1 = Some(guard);
-        assert_says(&world.settle(), RestoreFailed, &["the database is as it was"]);
+        assert_says(&world.settle(), RestoreFailed, &["was not put in place"]);
         assert_eq!((world.truth.database, world.serving()), ("26.7.0", vec!["26.7.0"; 2]));
     }
+}
+
+#[test]
+fn no_server_starts_on_a_database_that_is_half_restored() {
+    let mut world = going_back("26.6.4", "26.6.4");
+    world.edit(|wish| wish.restore_in_parts = true).failing.1 = Some(Guard::Restore);
+    assert_eq!((world.settle().report.reason, world.cluster.servers().count()), (RestoreFailed, 0));
+    let mut given_up = world.clone();
+    assert_says(
+        &given_up.edit(|wish| wish.restore_from = "").set_version("26.7.0").settle(),
+        RestoreFailed,
+        &["lack tables"],
+    );
+    assert_eq!(given_up.edit(|wish| wish.allow_downgrade = true).settle().report.reason, Converged);
+
+    world.failing.1 = None;
+    world.edit(|wish| wish.force += 1).settle();
+    assert_eq!((world.serving(), world.record.half_restored), (vec!["26.6.4"; 2], false));
 }
 
 #[test]

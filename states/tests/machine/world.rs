@@ -36,6 +36,7 @@ pub struct Wish {
     pub existing_version: &'static str,
     /// A backup is named after the version in it.
     pub restore_from: &'static str,
+    pub restore_in_parts: bool,
     pub restore_on_failure: bool,
     pub embedded_database: bool,
     pub allow_downgrade: bool,

@@ -1,11 +1,16 @@
 //! What the cluster tests share.
 
 mod admin;
+mod admission;
 mod commands;
 mod history;
 mod instances;
 mod ldap;
 mod mail;
+#[allow(dead_code, reason = "for `make soak`")]
+mod mariadb;
+#[allow(dead_code, reason = "for `make soak`")]
+mod network;
 mod postgres;
 mod programs;
 mod proxy;
@@ -32,6 +37,8 @@ pub use sandbox::*;
 pub use serde_json::{Value, json};
 pub use traffic::*;
 pub use whole::*;
+#[allow(unused_imports, reason = "for `make soak`")]
+pub use {mariadb::*, network::*};
 
 /// One wait may span several starts of Keycloak on busy cores. It only bounds how long a failing test takes.
 const PATIENCE: Duration = Duration::from_secs(900);
@@ -40,14 +47,40 @@ const PATIENCE: Duration = Duration::from_secs(900);
 #[track_caller]
 pub fn until_some<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
     let patience = std::env::var("PATIENCE").map_or(PATIENCE, |seconds| Duration::from_secs(seconds.parse().unwrap()));
-    let deadline = Instant::now() + patience;
+    let (deadline, mut notice) = (Instant::now() + patience, Some(Instant::now() + Duration::from_mins(1)));
     loop {
         if let Some(answer) = check() {
             return answer;
         }
+        if notice.take_if(|time| Instant::now() > *time).is_some() {
+            tell_what_is_not_ready(what);
+        }
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         sleep(Duration::from_millis(300));
     }
+}
+
+/// Unlike `eprintln`, this is not held back until the test has failed.
+fn tell_what_is_not_ready(what: &str) {
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    let states = sandbox::OF_THIS_TEST.with_borrow(|namespaces| {
+        let line = |namespace: &String, plural| {
+            let list = api_get(&format!("/apis/k8s.bnerd.com/v1alpha1/namespaces/{namespace}/{plural}"));
+            String::from_iter(
+                list["items"]
+                    .items()
+                    .iter()
+                    .take(5)
+                    .map(|it| format!("\n  {} {}", it["metadata"]["name"].text(), it.says())),
+            )
+        };
+        let kinds = ["keycloakinstances", "keycloakrealms", "keycloakclients"];
+        String::from_iter(namespaces.iter().flat_map(|namespace| kinds.map(|plural| line(namespace, plural))))
+    });
+    let _ = std::io::Write::write_all(
+        &mut std::io::stderr(),
+        format!("{test} still waits until {what}{states}\n").as_bytes(),
+    );
 }
 
 #[track_caller]

@@ -1,6 +1,6 @@
 //! A namespace for one test, with an operator of its own.
 
-use std::io::Write;
+use std::cell::RefCell;
 use std::sync::{LazyLock, Once};
 
 use base64::Engine;
@@ -12,6 +12,11 @@ use super::*;
 pub const CHART: &str = "charts/keycloak-operator";
 /// The release that owns the CRDs and the version map. It has no pods, except in an exclusive test.
 pub const MAIN_RELEASE: &str = "keycloak-operator charts/keycloak-operator -n keycloak-operator --set image.tag=dev";
+
+thread_local! {
+    /// The namespaces that this thread has made.
+    pub static OF_THIS_TEST: RefCell<Vec<String>> = RefCell::default();
+}
 
 static CLUSTER: RwLock<()> = RwLock::new(());
 /// Keeps names apart when a cluster is used again.
@@ -30,6 +35,27 @@ fn install_crds() {
             api_get("/api/v1/namespaces/keycloak-operator/pods")["items"] == json!([])
         });
     });
+}
+
+/// Moves an alias and adds a version with kubectl, and others by two upgrades of the main release.
+pub fn assert_edits_and_values_both_count(helm: &str) {
+    let edit = json!({"spec": {"aliases": {"stable": "26.7.0"}, "versions": {"26.7.8": {"image": "edited"}}}});
+    run("kubectl", &["patch", "kcvm", "default", "--type=merge", "-p", &edit.to_string()]);
+    for version in ["26.5.7", "26.6.4"] {
+        run(helm, &words(&format!("upgrade {MAIN_RELEASE} --set replicaCount=0,versionMap.aliases.chosen={version}")));
+        let map = api_get("/apis/k8s.bnerd.com/v1alpha1/keycloakversionmaps/default")["spec"].clone();
+        assert_eq!(
+            [&map["aliases"]["chosen"], &map["aliases"]["stable"], &map["versions"]["26.7.8"]["image"]],
+            [version, "26.7.0", "edited"]
+        );
+    }
+    let undo = json!({"spec": {"aliases": {"stable": null}}});
+    run("kubectl", &["patch", "kcvm", "default", "--type=merge", "-p", &undo.to_string()]);
+    run(helm, &words(&format!("upgrade {MAIN_RELEASE} --set replicaCount=0")));
+    assert_eq!(
+        api_get("/apis/k8s.bnerd.com/v1alpha1/keycloakversionmaps/default")["spec"]["aliases"]["stable"],
+        "26.6.4"
+    );
 }
 
 pub struct Sandbox {
@@ -61,6 +87,7 @@ impl Sandbox {
 
     fn create(name: String) -> String {
         install_crds();
+        OF_THIS_TEST.with_borrow_mut(|namespaces| namespaces.push(name.clone()));
         let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
         let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}});
         try_run("kubectl", &words("apply -f -"), &namespace.to_string()).unwrap();
@@ -132,17 +159,8 @@ impl Sandbox {
     /// Waits until [`Json::says`] holds every part, and returns the resource.
     #[track_caller]
     pub fn until_says(&self, kind: &str, name: &str, parts: &[&str]) -> Value {
-        let (what, mut last, mut since) = (format!("{kind}/{name} says {parts:?}"), String::new(), Instant::now());
-        until_some(&what, || {
-            let found = self.get(kind, name);
-            if std::mem::replace(&mut last, found.says()) != last {
-                since = Instant::now();
-            } else if since.elapsed() > Duration::from_mins(1) {
-                since = Instant::now() + Duration::from_mins(4);
-                // Unlike `eprintln`, this is not held back until the test has failed.
-                let _ = writeln!(std::io::stderr(), "{} still waits until {what}. It says: {last}", self.namespace);
-            }
-            parts.iter().all(|part| last.contains(part)).then_some(found)
+        until_some(&format!("{kind}/{name} says {parts:?}"), || {
+            Some(self.get(kind, name)).filter(|found| parts.iter().all(|part| found.says().contains(part)))
         })
     }
 
@@ -186,12 +204,17 @@ impl Sandbox {
         self.operator_pods().iter().for_each(|pod| signal(pod, "KILL"));
     }
 
-    /// What this namespace's operator has written to the API server, its Lease aside.
-    pub fn operator_writes(&self) -> Vec<String> {
+    /// From the API server's audit log.
+    pub fn operator_requests(&self) -> Vec<Value> {
         let user = format!("system:serviceaccount:{}:keycloak-operator", self.namespace);
         let log =
             try_run("grep", &["-hF", &user, &format!("{}/log/audit.jsonl", *CLUSTER_STATE)], "").unwrap_or_default();
-        let requests = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        log.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    }
+
+    /// What this namespace's operator has written to the API server, its Lease aside.
+    pub fn operator_writes(&self) -> Vec<String> {
+        let requests = self.operator_requests().into_iter();
         let writes = requests.filter(|request| !["get", "list", "watch"].contains(&request["verb"].text()));
         let writes = writes.filter(|request| request["objectRef"]["resource"] != "leases");
         writes.map(|request| format!("{} {}", request["verb"].text(), request["requestURI"].text())).collect()

@@ -1863,8 +1863,8 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       image:
                         description: >-
-                          A PostgreSQL image no older than the database's server. Its `pg_dump` writes
-                          `<backup's name>.dump`.
+                          An image of the database no older than its server. Its `pg_dump` or
+                          `mariadb-dump` writes `<backup's name>.dump`.
                         maxLength: 512
                         minLength: 1
                         nullable: true
@@ -1902,12 +1902,14 @@ spec:
                     type: boolean
                   rehearsal:
                     description: >-
-                      Let the new version migrate a copy of the database before anything stops.
-                      PostgreSQL only.
+                      Let the new version migrate a copy of the database before anything stops. For
+                      PostgreSQL and MariaDB.
                     nullable: true
                     properties:
                       image:
-                        description: A PostgreSQL image no older than the database's server, such as `postgres:17`.
+                        description: >-
+                          An image of the database no older than its server, such as `postgres:17` or
+                          `mariadb:11`.
                         maxLength: 512
                         minLength: 1
                         pattern: ^\S+$
@@ -1973,8 +1975,8 @@ spec:
               rule: has(self.version) || has(self.image)
             - message: "the embedded database serves one replica: set replicas to 1, or add spec.database"
               rule: has(self.database) || self.replicas <= 1
-            - message: "upgrade.rehearsal and upgrade.backup.image need a PostgreSQL database: back up any other with upgrade.backup.container"
-              rule: "!has(self.upgrade) || !(has(self.upgrade.rehearsal) || has(self.upgrade.backup) && has(self.upgrade.backup.image)) || has(self.database) && (!has(self.database.vendor) || self.database.vendor == 'postgres')"
+            - message: "upgrade.rehearsal and upgrade.backup.image need PostgreSQL or MariaDB: back up any other with upgrade.backup.container"
+              rule: "!has(self.upgrade) || !(has(self.upgrade.rehearsal) || has(self.upgrade.backup) && has(self.upgrade.backup.image)) || has(self.database) && (!has(self.database.vendor) || self.database.vendor in ['postgres', 'mariadb'])"
             - message: "database.restoreFrom and onFailure: Restore read the operator's own backups: set upgrade.backup.image and claimName"
               rule: >-
                 has(self.upgrade) && has(self.upgrade.backup) && has(self.upgrade.backup.image)

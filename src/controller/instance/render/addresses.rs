@@ -72,10 +72,13 @@ impl Instance<'_> {
         format!("{scheme}://{}:{service}{}", self.service_host(), self.relative_path())
     }
 
-    /// The server's URL if `address` leads to a pod, and the port in the pod that it must lead to.
-    pub fn url_at(&self, address: std::net::SocketAddr) -> (String, u16) {
-        let WebPort { scheme, container, .. } = self.web_ports()[0];
-        (format!("{scheme}://{address}{}", self.relative_path()), container.try_into().unwrap_or_default())
+    /// The server's URL if `address` leads to [`Self::container_port`] of a pod.
+    pub fn url_at(&self, address: std::net::SocketAddr) -> String {
+        format!("{}://{address}{}", self.web_ports()[0].scheme, self.relative_path())
+    }
+
+    pub fn container_port(&self) -> u16 {
+        self.web_ports()[0].container.try_into().unwrap_or_default()
     }
 
     /// The preferred one first; never empty.

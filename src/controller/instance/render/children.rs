@@ -56,6 +56,17 @@ impl ChildKind {
     }
 }
 
+/// cert-manager can answer a challenge by adding a path to the Ingress. The list of rules is replaced whole.
+pub fn keep_challenges(desired: &mut DynamicObject, live: &DynamicObject) {
+    const PATHS: &str = "/spec/rules/0/http/paths";
+    let is_challenge =
+        |path: &&Value| path["path"].as_str().is_some_and(|path| path.starts_with("/.well-known/acme-challenge/"));
+    let challenges = live.data.pointer(PATHS).and_then(Value::as_array).into_iter().flatten().filter(is_challenge);
+    if let Some(Value::Array(paths)) = desired.data.pointer_mut(PATHS) {
+        paths.splice(..0, challenges.cloned());
+    }
+}
+
 impl Instance<'_> {
     fn child(&self, spec: Value) -> Child {
         Child { name: self.key.name.clone(), spec, ..Child::default() }
@@ -107,7 +118,9 @@ fn ingress(instance: &Instance) -> Vec<Child> {
     let Some(ingress) = &instance.spec.ingress else { return Vec::new() };
     let backend = json!({"service": {"name": instance.service_name(), "port": {"number": instance.routed_port()}}});
     let paths = instance.routed_paths(ingress.hide_admin).into_iter();
-    let paths: Vec<_> = paths.map(|path| json!({"path": path, "pathType": "Prefix", "backend": backend})).collect();
+    // The strict validation of ingress-nginx refuses a dot in a Prefix.
+    let kind = |path: &str| if path.contains('.') { "ImplementationSpecific" } else { "Prefix" };
+    let paths: Vec<_> = paths.map(|path| json!({"path": path, "pathType": kind(&path), "backend": backend})).collect();
     let host = instance.public_host();
     let mut spec = json!({"rules": [{"host": host, "http": {"paths": paths}}]});
     // Left out and not null, so that the class that the cluster fills in stays.

@@ -7,6 +7,7 @@ mod extensions;
 mod guards;
 mod marks;
 mod options;
+mod platform;
 mod pod;
 mod secrets;
 #[cfg(test)]
@@ -19,11 +20,12 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::Resource;
 use kube::api::ObjectMeta;
 
-pub use self::children::CHILD_KINDS;
+pub use self::children::{CHILD_KINDS, keep_challenges};
 pub use self::conceal::conceal;
 pub use self::guards::{HOLDER_SERVERS, Materials, holder_servers};
 pub use self::marks::{STARTED, guard_of, main_container_of, server_of, upgrade_of};
-pub use self::pod::{SERVER, web_port_of};
+pub use self::platform::NOT_PRUNED;
+pub use self::pod::{SERVER, server_in, web_port_of};
 pub use self::secrets::{Inputs, SecretValues, secrets_of};
 use crate::api::Key;
 use crate::api::digest::digest;
@@ -36,17 +38,20 @@ pub const INSTANCE_LABEL: &str = "k8s.bnerd.com/instance";
 /// Keeps the pods that never serve out of the selectors.
 const ROLE_LABEL: &str = "k8s.bnerd.com/role";
 
+#[derive(Clone)]
 pub struct Instance<'a> {
     pub key: Key,
     pub uid: String,
     pub spec: &'a InstanceSpec,
+    /// The cluster chooses the user ids of pods.
+    pub assigned_ids: bool,
 }
 
 impl<'a> Instance<'a> {
     /// The error names the field that cannot be read.
     pub fn of(stored: &'a Stored<KeycloakInstance>) -> Result<Self, String> {
         let uid = stored.metadata.uid.clone().unwrap_or_default();
-        Ok(Self { key: Key::of(stored), uid, spec: stored.spec.as_ref()? })
+        Ok(Self { key: Key::of(stored), uid, spec: stored.spec.as_ref()?, assigned_ids: false })
     }
 
     pub fn owns(&self, object: &ObjectMeta) -> bool {
@@ -77,13 +82,14 @@ impl<'a> Instance<'a> {
             name: Some(name.to_owned()),
             namespace: Some(self.key.namespace.clone()),
             labels: Some(self.labels_with(BTreeMap::new())),
+            annotations: Some(NOT_PRUNED.map(|(name, value)| (name.to_owned(), value.to_owned())).into()),
             ..ObjectMeta::default()
         }
     }
 
     /// The record is also written for a spec that is refused, so it takes no labels from the spec.
     pub fn record_metadata(&self) -> ObjectMeta {
-        let plain = Instance { key: self.key.clone(), uid: self.uid.clone(), spec: &InstanceSpec::default() };
+        let plain = Instance { spec: &InstanceSpec::default(), ..self.clone() };
         plain.lasting(&self.record_name())
     }
 
@@ -97,7 +103,7 @@ impl<'a> Instance<'a> {
             controller: Some(true),
             block_owner_deletion: None,
         };
-        ObjectMeta { owner_references: Some(vec![owner]), ..self.lasting(name) }
+        ObjectMeta { owner_references: Some(vec![owner]), annotations: None, ..self.lasting(name) }
     }
 
     fn selector(&self) -> BTreeMap<String, String> {

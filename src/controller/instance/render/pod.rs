@@ -75,7 +75,7 @@ impl Instance<'_> {
                 "securityContext": {
                     "runAsNonRoot": true,
                     "seccompProfile": {"type": "RuntimeDefault"},
-                    "fsGroup": spec.database.is_none().then_some(1000),
+                    "fsGroup": self.user_id(1000).filter(|_| spec.database.is_none()),
                 },
             },
         }))
@@ -173,7 +173,7 @@ impl Instance<'_> {
     }
 }
 
-pub(super) fn server_in(pod: Option<&PodSpec>) -> Option<&Container> {
+pub fn server_in(pod: Option<&PodSpec>) -> Option<&Container> {
     pod?.containers.iter().find(|container| container.name == SERVER)
 }
 

@@ -7,7 +7,7 @@ use states::{Config, Obstacle, Reason, Release};
 
 use super::conceal::conceal;
 use super::pod::{TLS_VOLUME, server_in};
-use super::{Instance, guards, options};
+use super::{Instance, options};
 use crate::api::digest::digest;
 use crate::api::reference::SecretKeyRef;
 use crate::api::secrets;
@@ -40,7 +40,7 @@ impl Instance<'_> {
 
     /// What the user's backup container reads, and so may print.
     pub fn backup_secret_uses(&self) -> Vec<SecretUse> {
-        let container = self.spec.upgrade.backup.as_ref().and_then(|backup| guards::own_container(backup).ok()?);
+        let container = self.spec.upgrade.backup.as_ref().and_then(|backup| self.own_container(backup).ok()?);
         let pod = PodSpec { containers: container.into_iter().collect(), ..PodSpec::default() };
         secrets_of(&PodTemplateSpec { metadata: None, spec: Some(pod) })
     }
@@ -55,8 +55,10 @@ impl Instance<'_> {
     pub fn config(&self, inputs: &Inputs) -> Result<Config, Obstacle> {
         let invalid = |why| Obstacle::new(Reason::InvalidSpec, why);
         self.check_routed_path().map_err(invalid)?;
-        let template = self.pod_template(&Release::default()).map_err(invalid)?;
-        self.spec.upgrade.backup.as_ref().map(guards::own_container).transpose().map_err(invalid)?;
+        // Where the user ids come from is no reason for a restart.
+        let as_digested = Instance { assigned_ids: false, ..self.clone() };
+        let template = as_digested.pod_template(&Release::default()).map_err(invalid)?;
+        self.spec.upgrade.backup.as_ref().map(|backup| self.own_container(backup)).transpose().map_err(invalid)?;
         let files = self.config_maps().into_iter().map(|name| {
             let missing = format!("The ConfigMap {name} does not exist. Create it.");
             inputs.config_maps.get(&name).ok_or(Obstacle::new(Reason::ConfigMapMissing, missing))

@@ -15,7 +15,7 @@ fn the_pod_template_and_its_digests_are_as_released() {
             *of_secrets = json!(conceal(of_secrets.as_str().unwrap()));
         }
         let spec = serde_json::from_value(case["spec"].clone()).unwrap();
-        let instance = Instance { key: Key::new("login", "kc"), uid: String::new(), spec: &spec };
+        let instance = Instance { key: Key::new("login", "kc"), uid: String::new(), spec: &spec, assigned_ids: false };
         let data = json!({"username": "YQ==", "password": "Yg==", "tls.crt": "Yw==", "tls.key": "ZA=="});
         let inputs = Inputs {
             secrets: [("secret".into(), typed(json!({"data": data})))].into(),
@@ -33,7 +33,8 @@ fn the_pod_template_and_its_digests_are_as_released() {
 fn config_of(spec: Value, secret: Value) -> Result<states::Config, states::Obstacle> {
     let spec = serde_json::from_value(spec).unwrap();
     let secrets = [("secret".into(), typed(json!({"data": secret})))].into();
-    Instance { key: Key::default(), uid: String::new(), spec: &spec }.config(&Inputs { secrets, ..Inputs::default() })
+    Instance { key: Key::default(), uid: String::new(), spec: &spec, assigned_ids: false }
+        .config(&Inputs { secrets, ..Inputs::default() })
 }
 
 fn with_server(fields: Value) -> Value {

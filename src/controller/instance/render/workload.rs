@@ -50,6 +50,9 @@ impl Instance<'_> {
             (&old.release, &old.config.template) == (&server.release, &server.config.template)
         };
         let mut template = earlier.iter().find(fits).cloned().map_or_else(|| self.pod_template(&server.release), Ok)?;
+        if !earlier.iter().any(|template| fits(&template)) {
+            self.annotate_for_platform(&mut template);
+        }
         marks::mark_server(&mut template, server);
         Ok(template)
     }

@@ -1,8 +1,8 @@
 //! The pods of the guards. Each is the server's pod, altered, so it has the same network, volumes and place.
 
+mod database;
 mod holder;
 mod keycloak;
-mod postgres;
 
 use jiff::Timestamp;
 use k8s_openapi::DeepMerge;
@@ -11,7 +11,6 @@ use serde_json::json;
 use states::{Guard, GuardPlan};
 
 pub use self::holder::{HOLDER_SERVERS, holder_servers};
-pub(super) use self::postgres::own_container;
 use super::pod::SERVER;
 use super::{Instance, ROLE_LABEL, marks, typed};
 

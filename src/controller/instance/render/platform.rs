@@ -1,0 +1,44 @@
+//! What other tools on a cluster need to be told. None of it is part of a template's digest, so it reaches the pods
+//! with their next restart and causes none.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::PodTemplateSpec;
+
+use super::Instance;
+use super::addresses::CLUSTER_PORTS;
+
+/// Tracking by label, Argo CD takes an object with no owner for its own if the instance is named like the application.
+pub const NOT_PRUNED: [(&str, &str); 2] = [
+    ("argocd.argoproj.io/sync-options", "Prune=false,Delete=false"),
+    ("argocd.argoproj.io/compare-options", "IgnoreExtraneous"),
+];
+
+impl Instance<'_> {
+    /// The user's own annotations win.
+    pub(super) fn annotate_for_platform(&self, template: &mut PodTemplateSpec) {
+        let volumes = template.spec.iter().flat_map(|pod| pod.volumes.iter().flatten());
+        let given = self.spec.pod_template.as_ref().and_then(|given| given["spec"]["volumes"].as_array());
+        let is_ours = |name: &&str| given.into_iter().flatten().all(|volume| volume["name"] != *name);
+        let scratch =
+            volumes.filter(|volume| volume.empty_dir.is_some()).map(|volume| volume.name.as_str()).filter(is_ours);
+        let mut annotations = BTreeMap::from([(
+            "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes".to_owned(),
+            scratch.collect::<Vec<_>>().join(","),
+        )]);
+        // The cache has its own mutual TLS. Whoever sets that option may rely on the mesh's.
+        if self.is_clustered() && !self.sets_option("cache-embedded-mtls-enabled") {
+            let ports = CLUSTER_PORTS.map(|(_, port)| port.to_string()).join(",");
+            let exclude = |side| (format!("traffic.sidecar.istio.io/exclude{side}Ports"), ports.clone());
+            annotations.extend(["Inbound", "Outbound"].map(exclude));
+        }
+        let own = &mut template.metadata.get_or_insert_default().annotations;
+        annotations.extend(own.take().unwrap_or_default());
+        *own = Some(annotations);
+    }
+
+    /// `None` where the cluster gives each namespace its own range of ids, and refuses others.
+    pub(super) fn user_id(&self, usual: i64) -> Option<i64> {
+        (!self.assigned_ids).then_some(usual)
+    }
+}
