@@ -22,5 +22,6 @@ mod restores;
 mod rotation;
 mod server;
 mod support;
+mod tasks;
 mod tenants;
 mod upgrades;

@@ -12,6 +12,7 @@ mod releases;
 #[allow(dead_code, unused_imports, reason = "the cluster tests use the rest")]
 #[path = "../cluster/support/mod.rs"]
 mod support;
+mod tutorial;
 
 use support::*;
 
@@ -32,10 +33,7 @@ fn start_operator(namespace: &str, api: &Proxy) -> Program {
 impl Sandbox {
     /// Runs the commands under a heading of a page in `docs/`, with `variables` in place of the block that sets them.
     pub fn follow(&self, page: &str, heading: &str, variables: &str) {
-        let page = std::fs::read_to_string(format!("docs/{page}.md")).unwrap();
-        let section = page.split("\n## ").find(|section| section.starts_with(heading)).unwrap();
-        let blocks = section.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap());
-        let commands: String = blocks.filter(|block| !block.starts_with("NS=")).collect();
+        let commands: String = blocks(page, heading, "sh").into_iter().filter(|block| !block.starts_with("NS=")).collect();
         assert!(!commands.is_empty());
         let script = format!("cd {}; NS={} NAME={KC} {variables}\n{commands}", *CLUSTER_STATE, self.namespace);
         run("bash", &["-euxo", "pipefail", "-c", &script]);

@@ -24,6 +24,9 @@ use crate::engine::io::read;
 use crate::engine::json::{entries, items, take};
 use crate::keycloak::{Credentials, Endpoint, Server, Trust};
 
+/// As JSON, which is what counts, it may be a third larger.
+const LARGE_MANIFEST_BYTES: usize = 192 << 10;
+
 /// Prints a realm as manifests, ready to apply. What they cannot say is listed on stderr.
 ///
 /// With --url it logs in to the master realm with KEYCLOAK_USER and KEYCLOAK_PASSWORD, or with KEYCLOAK_CLIENT_ID and
@@ -91,6 +94,9 @@ impl ExportCommand {
             for client in clients {
                 text += &print::<ClientSpec>("KeycloakClient", &client, &mut exporter.notes).context(origin.clone())?;
             }
+        }
+        if text.split("\n---").any(|manifest| manifest.len() > LARGE_MANIFEST_BYTES) {
+            exporter.notes.push("a manifest may be over the 256 KiB that `kubectl apply` takes: add --server-side".to_owned());
         }
         exporter.notes.iter().for_each(|note| eprintln!("note: {note}"));
         Ok(std::io::stdout().write_all(text.as_bytes())?)

@@ -180,3 +180,10 @@ pub fn merged(base: Value, patch: &str) -> Value {
 pub fn yaml(text: &str) -> Value {
     serde_saphyr::from_str(text).unwrap()
 }
+
+/// The code in this language, in each section of a page in `docs/` whose heading begins so.
+pub fn blocks(page: &str, heading: &str, language: &str) -> Vec<String> {
+    let (page, start) = (std::fs::read_to_string(format!("docs/{page}.md")).unwrap(), format!("```{language}\n"));
+    let sections = page.split("\n## ").filter(|section| section.starts_with(heading));
+    sections.flat_map(|section| section.split(&start).skip(1)).map(|block| block.split("```").next().unwrap().to_owned()).collect()
+}
