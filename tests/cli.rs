@@ -199,3 +199,15 @@ fn an_error_exits_with_1_and_names_its_cause() {
     assert_mentions(&run("", &[("DRIFT_INTERVAL", "soon")], b"").2, &["soon", "drift-interval"]);
     assert_mentions(&run("--version", &[], b"").1, &[env!("CARGO_PKG_VERSION")]);
 }
+
+#[test]
+fn a_manifest_that_is_too_large_for_a_plain_apply_gets_a_note() {
+    for (count, is_noted) in [(10, false), (5000, true)] {
+        let roles = Value::from_iter(
+            (0..count).map(|number| json!({"name": number.to_string(), "description": "x".repeat(50)})),
+        );
+        let file = json!({"realm": "large", "roles": {"realm": roles}}).to_string();
+        let (code, _, err) = run("export --file - --instance sso", &[], file.as_bytes());
+        assert_eq!((code, err.contains("--server-side")), (0, is_noted), "{err}");
+    }
+}

@@ -109,6 +109,11 @@ impl Server {
         &self.url
     }
 
+    /// Once its cause has been mended, so that the next call is made at once.
+    pub fn forget_failure(&self) {
+        self.resting.lock().take();
+    }
+
     pub async fn get<T: DeserializeOwned>(&self, path: &Path) -> Result<T, Error> {
         self.call(Method::GET, path, None).await?.json()
     }

@@ -62,7 +62,7 @@ fn run(seen: &Observation, change: &Change, guard: Guard, record: &mut Record) -
             Some(why) => (format!("Its pod cannot be created: {why}"), true),
             None => return Some(running),
         },
-        Some(pod) if pod.has_passed() => (restore::objection(pod, &change.target)?, true),
+        Some(pod) if pod.has_passed() => (restore::objection(pod, &change.target, record)?, true),
         Some(pod) => {
             let waits_for_room = matches!(pod.outcome, Outcome::NoRoom(_)) && !is_urgent;
             match pod.fault(if waits_for_room { Duration::MAX } else { GRACE }, seen.spec.guards.timeout) {

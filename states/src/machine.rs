@@ -32,6 +32,9 @@ pub fn step(state: State, seen: &Observation) -> (State, Plan) {
     holder::follow(seen, &need, &mut stepper.plan);
     wait_for_other_writer(seen, &mut stepper.plan);
     tell_of_checks(seen, &need, &mut stepper.plan);
+    // Nothing is stopped for a lockout that is over.
+    stepper.plan.check_access |=
+        matches!(need, Need::Drain(..)) && seen.has_access == Some(false) && seen.anything_serves();
     stepper.plan.only_add = matches!(need, Need::Drain(..) | Need::Check(..)) && seen.anything_serves();
     // `existingVersion` is stored with the first start and no earlier, so that a typo can be corrected.
     if stepper.plan.record.floor == floor {
@@ -54,10 +57,11 @@ fn provide_guards(seen: &Observation, need: &Need, plan: &mut Plan) {
             let moves = plan.workload.as_ref().is_some_and(|new| {
                 new.template.is_some() || seen.workload.as_ref().is_none_or(|old| old.replicas < new.replicas)
             });
-            let standby = plan.start_standby.clone();
+            let (standby, waits_for_node) = (plan.start_standby.clone(), plan.report.reason == Reason::NodeLost);
             guard::keep_only(seen, plan, |pod| {
                 let is_check = matches!(pod.guard, Guard::DatabaseCheck | Guard::CompatibilityCheck);
-                (is_check && moves) || Some(&pod.name) == standby.as_ref()
+                let is_verdict = pod.findings.recreate.is_some() && waits_for_node;
+                (is_check && moves) || is_verdict || Some(&pod.name) == standby.as_ref()
             });
         }
     }

@@ -115,8 +115,9 @@ pub struct Workload {
     pub updated_replicas: u32,
     /// `updateRevision == currentRevision`.
     pub revisions_agree: bool,
-    /// Why its controller cannot create a pod.
+    /// Why its controller cannot create a pod, and whether that is a quota.
     pub diagnosis: Option<String>,
+    pub over_quota: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -132,8 +133,8 @@ pub struct Pod {
     pub terminating: bool,
     /// Its node does not answer. It may still run, and cannot be stopped.
     pub lost: bool,
-    /// No node has room for it.
-    pub unschedulable: bool,
+    /// No node takes it because of the pods that are there.
+    pub crowded_out: bool,
     /// How often a container of it has exited with an error.
     pub crashes: u32,
     pub age: Duration,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::need::Change;
-use crate::{Floor, Guard, GuardPod, Observation, Pod, Record, Revision, Upgrade, Version, guard};
+use crate::{Floor, Guard, GuardPod, Observation, Pod, Record, Revision, Version, guard};
 
 /// After this many crashes, a new version is not expected to come up.
 const CRASHES: u32 = 3;
@@ -32,10 +32,16 @@ pub(crate) fn note_backups(seen: &Observation, record: &mut Record) {
     for pod in &seen.guards {
         let findings = &pod.findings;
         if let (Some(names), false) = (&findings.backups, pod.terminating) {
-            let known = |name: &String| {
-                findings.backup.iter().chain(&record.backups).find(|it| it.name == *name && it.version.is_some())
+            let version = |name: &String| {
+                let stored = record.backups.iter().find(|it| it.name == *name).and_then(|it| it.version);
+                let reported = findings.backup.as_ref().filter(|it| it.name == *name).and_then(|it| it.version);
+                // A version that failed halfway has changed the tables, and not yet said so in them.
+                let is_ahead =
+                    |started: &Version| reported.is_some_and(|reported| reported.series() < started.series());
+                let started = record.floor.started.filter(|_| pod.guard == Guard::Backup && !seen.spec.allow_downgrade);
+                stored.or(started.filter(is_ahead)).or(reported)
             };
-            let listed = |name| Backup { name: String::clone(name), version: known(name).and_then(|it| it.version) };
+            let listed = |name| Backup { name: String::clone(name), version: version(name) };
             // Names sort by time, and a trial has looked before the latest backup was made.
             let later = record.backups.iter().filter(|backup| Some(&backup.name) > names.first()).cloned();
             record.backups = later.chain(names.iter().map(listed)).collect();
@@ -64,11 +70,14 @@ pub(crate) fn note_backups(seen: &Observation, record: &mut Record) {
 pub(crate) fn redirect(seen: &Observation, change: &mut Change, record: &mut Record) {
     let is_pending = |name: &&String| !record.restored.contains(name);
     change.restore = seen.spec.restore_from.as_ref().filter(is_pending).cloned();
-    let is_current = |rollback: &Rollback| rollback.after.as_ref().is_none_or(|attempt| *attempt == change.attempt);
-    let Some(mut rollback) = record.rollback.take().filter(is_current) else { return };
+    let Some(mut rollback) = record.rollback.take() else { return };
+    // Another attempt ends a rollback that is done, and starts one that failed afresh.
+    if rollback.after.take_if(|attempt| *attempt != change.attempt).is_some() && !is_pending(&&rollback.backup) {
+        return;
+    }
     let has_failed = |pod: &Pod| pod.crashes >= CRASHES || pod.age >= seen.spec.guards.timeout;
-    let is_starting = seen.upgrade() == Some(Upgrade::Recreating) && change.restore.is_none();
-    if seen.spec.restore_on_failure && is_starting && seen.servers().any(has_failed) {
+    let mut new = seen.servers().filter(|pod| pod.server.release != rollback.server.release);
+    if seen.spec.restore_on_failure && change.restore.is_none() && new.any(has_failed) {
         rollback.after = Some(change.attempt.clone());
     }
     if rollback.after.is_some() {
@@ -85,15 +94,20 @@ pub(crate) fn keep_way_back(seen: &Observation, target: &Revision, record: &mut 
     let has_served = |old: &&Revision| old.release.version.is_some() && old.release.version == record.floor.converged;
     if let (Some(backup), Some(old)) = (backup, old.filter(has_served))
         && old.release.version < target.release.version
+        // The backup is of the target's database, and would be restored into the old one.
+        && old.config.unrollable == target.config.unrollable
     {
         record.rollback.get_or_insert(Rollback { backup: backup.name.clone(), server: old.clone(), after: None });
     }
 }
 
 /// What speaks against restoring the backup that `pod` has read.
-pub(crate) fn objection(pod: &GuardPod, target: &Revision) -> Option<String> {
+pub(crate) fn objection(pod: &GuardPod, target: &Revision, record: &Record) -> Option<String> {
+    let read = pod.findings.backup.as_ref();
+    let stored = record.backups.iter().filter(|stored| read.is_some_and(|read| read.name == stored.name));
+    let made_by = stored.chain(read).filter_map(|backup| backup.version).max();
     let name = &target.release.name;
-    match (pod.guard, pod.findings.backup.as_ref().and_then(|backup| backup.version), target.release.version) {
+    match (pod.guard, made_by, target.release.version) {
         (Guard::RestoreTrial, Some(made_by), Some(version)) if made_by <= version => None,
         (Guard::RestoreTrial, Some(made_by), Some(_)) => {
             Some(format!("The backup is from Keycloak {made_by}, which {name} cannot read. Choose {made_by} or later"))

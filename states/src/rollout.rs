@@ -9,7 +9,7 @@ use crate::{Guard, Observation, Plan, Pod, Revision, Upgrade, WorkloadPlan, guar
 /// Moves towards `target`, which must be able to run beside whatever is there.
 pub(crate) fn advance(seen: &Observation, target: &Revision, upgrade: Option<Upgrade>, plan: &mut Plan) {
     plan.record.floor.admit(&target.release);
-    let replicas = if needs_spare(seen, target) { 2 } else { staged_replicas(seen) };
+    let replicas = if needs_spare(seen, target) { 2 } else { staged_replicas(seen) }.max(replicas_past_lost_pods(seen));
     let (template, held) = match seen.workload.as_ref().filter(|set| set.template == *target) {
         // The controller may be about to make a pod from the old template.
         None => {
@@ -23,8 +23,8 @@ pub(crate) fn advance(seen: &Observation, target: &Revision, upgrade: Option<Upg
             } else if set.held && replicas == 1 && spare_has_no_room(seen) {
                 plan.delete_pods.extend(first(seen).filter(|pod| !pod.current).map(|pod| pod.name.clone()));
             }
-            let is_unfinished = !seen.all_serve() || replicas > seen.spec.replicas;
-            (None, seen.pods.iter().any(|pod| !pod.current) || (set.held && is_unfinished))
+            let has_spare = replicas > seen.spec.replicas;
+            (None, has_spare || seen.pods.iter().any(|pod| !pod.current) || (set.held && !seen.all_serve()))
         }
     };
     plan.workload = Some(WorkloadPlan { template, replicas, upgrade, held });
@@ -100,8 +100,8 @@ fn needs_spare(seen: &Observation, target: &Revision) -> bool {
 }
 
 fn spare_has_no_room(seen: &Observation) -> bool {
-    let refused = seen.workload.as_ref().is_some_and(|set| set.replicas > 1 && set.diagnosis.is_some());
-    refused || (seen.pods.len() > 1 && seen.pods.iter().any(|pod| pod.unschedulable && pod.age >= GRACE))
+    let refused = seen.workload.as_ref().is_some_and(|set| set.replicas > 1 && set.over_quota);
+    refused || (seen.pods.len() > 1 && seen.pods.iter().any(|pod| pod.crowded_out && pod.age >= GRACE))
 }
 
 /// A lost pod keeps its name, so it takes a higher ordinal to have a server again.

@@ -155,7 +155,6 @@ fn a_dead_node_never_costs_more_than_one_start() {
     until("the old version serves again", || during.instance()["status"]["servingVersion"] == "27.0.0");
     guarded.until_ready("27.1.0");
 
-    before.edit("{replicas: 2}");
     until("a healthy pod serves", || before.get("pods", "kc-1").is("Ready"));
     let (history, pods) = (before.record_history(), before.pod_ids());
     before.set_tag("27.1.0");

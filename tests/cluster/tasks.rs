@@ -4,7 +4,8 @@ use crate::support::*;
 
 /// Under `heading`, with each text replaced by another.
 fn manifests(heading: &str, local: &[(&str, &str)]) -> Vec<Value> {
-    let text = local.iter().fold(blocks("tasks", heading, "yaml").join("---\n"), |text, (old, new)| text.replace(old, new));
+    let text =
+        local.iter().fold(blocks("tasks", heading, "yaml").join("---\n"), |text, (old, new)| text.replace(old, new));
     text.split("---\n").map(yaml).collect()
 }
 
@@ -37,8 +38,14 @@ fn the_tasks_of_a_realm_add_up() {
     assert_eq!(mail.passwords.recv().unwrap(), "smtp-s3cret");
 
     shop.client("web", "redirectUris: ['https://shop/*']");
-    let login = format!("{}/realms/{}/protocol/openid-connect/auth?client_id=web&response_type=code&redirect_uri=https://shop/", shop.console.url, shop.namespace);
-    assert_mentions(&HTTP.get(login).send().unwrap().text().unwrap(), &["Forgot Password?", "GitHub", "Company account", "webauthn"]);
+    let login = format!(
+        "{}/realms/{}/protocol/openid-connect/auth?client_id=web&response_type=code&redirect_uri=https://shop/",
+        shop.console.url, shop.namespace
+    );
+    assert_mentions(
+        &HTTP.get(login).send().unwrap().text().unwrap(),
+        &["Forgot Password?", "GitHub", "Company account", "webauthn"],
+    );
     assert_mentions(shop.console.get("")["passwordPolicy"].text(), &["length(12)"]);
 }
 
@@ -56,7 +63,9 @@ fn the_tasks_of_clients_give_what_the_page_says() {
     assert_mentions(&metadata.send().unwrap().text().unwrap(), &["X509Certificate", "SingleSignOnService"]);
 
     shop.apply(list_of(manifests("Let a team", &[])));
-    let may = |what| shop.try_kubectl(&words(&format!("auth can-i {what} --as someone --as-group storefront-team")), "").is_ok();
+    let may = |what| {
+        shop.try_kubectl(&words(&format!("auth can-i {what} --as someone --as-group storefront-team")), "").is_ok()
+    };
     until("the team may create clients", || may("create kcc"));
     assert!(!may("create kcr") && !may("update kcc --subresource status"));
 }
@@ -69,7 +78,12 @@ fn a_routine_backup_can_be_restored() {
     let as_owner = |statement: &str| sql(&name, &format!("set role {name}; {statement}"));
     as_owner("create table migration_model as select 'a' as id, '27.0.0' as version, 1 as update_time");
     let (host, own_name) = (format!("value: {NODE}}}"), format!("value: {name}}}"));
-    let local = [("postgres:17", POSTGRES), ("keycloak-backups", "backups"), ("value: pg}", &host), ("value: keycloak}", &own_name)];
+    let local = [
+        ("postgres:17", POSTGRES),
+        ("keycloak-backups", "backups"),
+        ("value: pg}", &host),
+        ("value: keycloak}", &own_name),
+    ];
     sandbox.apply(&manifests("Routine backups", &local)[0]);
     sandbox.kubectl("create job now --from cronjob/keycloak-backup");
     sandbox.kubectl("wait job now --for condition=Complete --timeout 5m");
@@ -77,7 +91,10 @@ fn a_routine_backup_can_be_restored() {
     as_owner("drop table migration_model");
     let file = sandbox.kubectl("logs job/now");
     let database = merged(yaml(&database), &format!("restoreFrom: {}", file.trim().trim_start_matches("/backup/")));
-    sandbox.apply(stand_in("27.0.0", &format!("{{database: {database}, upgrade: {{backup: {{image: '{POSTGRES}', claimName: backups}}}}}}")));
+    sandbox.apply(stand_in(
+        "27.0.0",
+        &format!("{{database: {database}, upgrade: {{backup: {{image: '{POSTGRES}', claimName: backups}}}}}}"),
+    ));
     sandbox.until_ready("27.0.0");
     assert_eq!(as_owner("select id from migration_model"), "a");
 }

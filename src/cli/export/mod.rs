@@ -96,7 +96,9 @@ impl ExportCommand {
             }
         }
         if text.split("\n---").any(|manifest| manifest.len() > LARGE_MANIFEST_BYTES) {
-            exporter.notes.push("a manifest may be over the 256 KiB that `kubectl apply` takes: add --server-side".to_owned());
+            exporter
+                .notes
+                .push("a manifest may be over the 256 KiB that `kubectl apply` takes: add --server-side".to_owned());
         }
         exporter.notes.iter().for_each(|note| eprintln!("note: {note}"));
         Ok(std::io::stdout().write_all(text.as_bytes())?)

@@ -105,13 +105,15 @@ pub async fn check(
         |id: &String| context.servers.get(&endpoint, Credentials::Client { id: id.clone(), secret: secret.clone() });
     let temporary = recovery.and_then(|recovery| recovery.client.as_ref().ok());
     let attempt = async {
-        let mut server = log_in(&id)?;
+        let server = log_in(&id)?;
         match server.get::<IgnoredAny>(&Path::realm("master").at("roles/admin")).await {
             Err(keycloak::Error::Denied(_) | keycloak::Error::Refused { status: 403, .. }) => {
                 let admin =
                     || context.servers.get(&endpoint, Credentials::Password { username, password: password.into() });
-                server = temporary.map_or_else(admin, log_in)?;
-                keycloak::ensure_service_client(&server, &id, secret.expose_secret()).await?;
+                let admin = temporary.map_or_else(admin, log_in)?;
+                keycloak::ensure_service_client(&admin, &id, secret.expose_secret()).await?;
+                server.forget_failure();
+                server.get::<IgnoredAny>(&Path::realm("master").at("roles/admin")).await?;
             }
             other => drop(other?),
         }

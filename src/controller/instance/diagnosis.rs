@@ -177,7 +177,8 @@ pub fn has_served(pod: &Pod) -> bool {
     let started = pod.status.as_ref().and_then(|status| status.start_time.as_ref());
     let has_changed =
         changed.zip(started).is_some_and(|(changed, started)| changed.0 > started.0 + SignedDuration::from_secs(1));
-    is_ready(pod) || has_changed
+    // The holder does not wait for a sidecar.
+    has_changed || containers(pod).any(|container| container.name == SERVER && container.ready)
 }
 
 pub fn crashes(pod: &Pod) -> u32 {
@@ -216,9 +217,15 @@ fn scheduler_refusal(pod: &Pod) -> Option<&str> {
 }
 
 /// The scheduler gives a claim that does not exist the same reason, and only its message differs.
-pub fn lacks_room(pod: &Pod) -> bool {
+fn lacks_room(pod: &Pod) -> bool {
     pod.metadata.deletion_timestamp.is_none()
         && scheduler_refusal(pod).is_some_and(|refusal| !refusal.contains("not found"))
+}
+
+/// Unlike a selector that no node fits, this may end when another pod goes.
+pub fn is_crowded_out(pod: &Pod) -> bool {
+    let causes = ["Insufficient", "Too many pods", "anti-affinity", "free ports", "ReadWriteOncePod"];
+    scheduler_refusal(pod).is_some_and(|refusal| causes.iter().any(|cause| refusal.contains(cause)))
 }
 
 /// On a node, but with no sandbox yet.

@@ -99,16 +99,19 @@ async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>
     let instance = Instance { assigned_ids: context.settings.assigned_user_ids, ..instance };
 
     let mut world = observe::world(context, &read, &instance, pause).await?;
-    let (mut state, mut plan) = states::step(status::state(&read.status), &world.seen);
-    while let Some(refusal) = observe::refusal(context, &instance, &world, &plan).await? {
-        world.seen.refusals.push(refusal);
-        (state, plan) = states::step(status::state(&read.status), &world.seen);
-    }
-    let access = if plan.check_access {
-        Some(access::check(context, &instance, plan.record.recovery.as_ref()).await?)
-    } else {
-        None
+    let decide = async |world: &mut observe::World| loop {
+        let (state, plan) = states::step(status::state(&read.status), &world.seen);
+        match observe::refusal(context, &instance, world, &plan).await? {
+            Some(refusal) => world.seen.refusals.push(refusal),
+            None => return Ok::<_, ReconcileError>((state, plan)),
+        }
     };
+    let (mut state, mut plan) = decide(&mut world).await?;
+    let recovery = plan.record.recovery.as_ref();
+    let access = if plan.check_access { Some(access::check(context, &instance, recovery).await?) } else { None };
+    if matches!(access, Some(Ok(()))) && world.seen.has_access.replace(true) == Some(false) {
+        (state, plan) = decide(&mut world).await?;
+    }
 
     let next = status::next(&read, &instance, (state, &plan), &world, access.as_ref());
     context.cluster.store_status(&mut stored, next).await?;

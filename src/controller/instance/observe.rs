@@ -249,6 +249,7 @@ async fn lost_nodes(context: &Context, pods: &[Pod]) -> kube::Result<Vec<String>
 fn workload(instance: &Instance, set: &StatefulSet, pods: usize, evidence: &diagnosis::Evidence) -> Workload {
     let status = set.status.clone().unwrap_or_default();
     let strategy = set.spec.as_ref().and_then(|spec| spec.update_strategy.as_ref()?.type_.as_deref());
+    let diagnosis = evidence.last_warning(&set.metadata).filter(|_| (pods as i32) < replicas(set));
     Workload {
         template: template(set),
         refreshed: set
@@ -261,7 +262,8 @@ fn workload(instance: &Instance, set: &StatefulSet, pods: usize, evidence: &diag
         observed: status.observed_generation >= set.metadata.generation,
         updated_replicas: status.updated_replicas.unwrap_or(0) as u32,
         revisions_agree: status.update_revision == status.current_revision,
-        diagnosis: evidence.last_warning(&set.metadata).filter(|_| (pods as i32) < replicas(set)),
+        over_quota: diagnosis.as_ref().is_some_and(|why| why.contains("exceeded quota")),
+        diagnosis,
     }
 }
 
@@ -276,7 +278,7 @@ fn pod(pod: &Pod, set: Option<&StatefulSet>, evidence: &diagnosis::Evidence) -> 
         has_served: diagnosis::has_served(pod),
         terminating: pod.metadata.deletion_timestamp.is_some(),
         lost: evidence.is_lost(pod),
-        unschedulable: diagnosis::lacks_room(pod),
+        crowded_out: diagnosis::is_crowded_out(pod),
         crashes: diagnosis::crashes(pod),
         age: age(pod, evidence.now),
         diagnosis: evidence.diagnosis(pod),

@@ -126,6 +126,13 @@ fn lost_access_is_recovered_beside_the_servers_or_else_with_them_stopped() {
 }
 
 #[test]
+fn a_login_is_tried_before_anything_stops_for_a_lockout() {
+    let mut world = World::running("26.6.4", 1);
+    (world.wish.embedded_database, world.status.has_access) = (true, Some(false));
+    assert!(world.whole_pass().check_access);
+}
+
+#[test]
 fn a_recovery_that_fails_is_only_tried_again_on_request() {
     let mut world = World::running("26.6.4", 1);
     (world.wish.embedded_database, world.status.has_access) = (true, Some(false));

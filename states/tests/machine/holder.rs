@@ -86,9 +86,9 @@ fn with_no_room_for_the_second_pod_the_one_replica_is_replaced_in_place() {
     world.failing.0 = Some("26.6.4");
     world.settle();
     let (mut unplaced, mut refused) = (world.seen(), world.seen());
-    (unplaced.pods[1].unschedulable, unplaced.pods[1].age) = (true, Duration::from_secs(30));
+    (unplaced.pods[1].crowded_out, unplaced.pods[1].age) = (true, Duration::from_secs(30));
     refused.pods.pop();
-    refused.workload.as_mut().unwrap().diagnosis = Some("exceeded quota".into());
+    refused.workload.as_mut().unwrap().over_quota = true;
     for seen in [unplaced, refused] {
         let plan = step(State::RollingUpdate, &seen).1;
         assert_eq!((plan.delete_pods, plan.workload.unwrap().replicas), (vec!["kc-0".to_owned()], 1));

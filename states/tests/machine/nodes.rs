@@ -56,3 +56,12 @@ fn a_guard_or_a_standby_on_a_dead_node_is_replaced() {
         assert_eq!(world.serving(), ["26.7.0"]);
     }
 }
+
+#[test]
+fn a_lost_pod_gets_a_second_beside_it_and_a_verdict_outlasts_the_wait() {
+    let mut world = World::running("26.6.4", 1);
+    world.edit(|wish| (wish.guards, wish.standby) = (&[Guard::CompatibilityCheck], true));
+    lose(&mut world, Role::Ordinal(0));
+    assert_eq!((world.settle().report.reason, world.serving()), (PodsNotReady, vec!["26.6.4"]));
+    assert_eq!(world.edit(|wish| wish.build.cache_file = 1).settle().report.reason, NodeLost);
+}

@@ -117,3 +117,33 @@ fn a_version_that_comes_up_before_its_stop_stays() {
     world.failing.0 = None;
     assert_eq!((world.settle().report.reason, world.truth.database), (Converged, "26.7.0"));
 }
+
+#[test]
+fn a_rollback_that_failed_is_tried_again_on_request() {
+    let mut world = overdue(true);
+    world.failing.1 = Some(Guard::Restore);
+    assert_eq!(world.settle().report.reason, RestoreFailed);
+    world.failing.1 = None;
+    world.edit(|wish| wish.force += 1).settle();
+    world.happen(Event::Linger(0));
+    assert_eq!(world.settle().report.reason, RolledBack);
+}
+
+#[test]
+fn no_way_back_is_kept_across_a_change_of_database() {
+    let mut world = upgrading();
+    assert!(world.clone().run_until(Recreating).record.rollback.is_some());
+    assert_eq!(world.edit(|wish| wish.build.unrollable = 1).run_until(Recreating).record.rollback, None);
+}
+
+#[test]
+fn a_backup_after_a_migration_that_failed_halfway_is_not_one_of_the_old_version() {
+    let mut world = upgrading();
+    world.run_until(BackingUp);
+    world.happen(Event::Pass(world.cluster.pods.iter().position(|pod| pod.guard() == Some(Guard::Backup)).unwrap()));
+    for started in ["26.6.4", "26.7.0"].map(states::Version::parse) {
+        let mut seen = world.seen();
+        seen.record.floor.started = started;
+        assert_eq!(states::step(State::Draining, &seen).1.record.backups[0].version, started);
+    }
+}

@@ -185,5 +185,8 @@ pub fn yaml(text: &str) -> Value {
 pub fn blocks(page: &str, heading: &str, language: &str) -> Vec<String> {
     let (page, start) = (std::fs::read_to_string(format!("docs/{page}.md")).unwrap(), format!("```{language}\n"));
     let sections = page.split("\n## ").filter(|section| section.starts_with(heading));
-    sections.flat_map(|section| section.split(&start).skip(1)).map(|block| block.split("```").next().unwrap().to_owned()).collect()
+    sections
+        .flat_map(|section| section.split(&start).skip(1))
+        .map(|block| block.split("```").next().unwrap().to_owned())
+        .collect()
 }

@@ -52,7 +52,10 @@ make_copy() {
   copy() { env -i PATH="$PATH" mariadb --no-defaults --socket=/tmp/copy.sock --default-character-set=utf8mb4 --max-allowed-packet=1G "$@"; }
   mariadb-install-db "${server[@]}" --auth-root-authentication-method=normal --skip-name-resolve --skip-test-db >/dev/null
   mariadbd "${server[@]}" --socket=/tmp/copy.sock --skip-networking --skip-grant-tables --max-allowed-packet=1G &
-  until copy </dev/null 2>/dev/null; do kill -0 $! && sleep 0.2; done
+  until copy </dev/null 2>/dev/null; do
+    kill -0 $! || fail "the copy's server has ended"
+    sleep 0.2
+  done
   # With the live database's character set, which new tables get.
   query <<<"show create database \`${database//\`/\`\`}\`" | cut -f2 | copy
   dump '' | gzip --decompress | copy --database="$database"

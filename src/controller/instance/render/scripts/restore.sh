@@ -23,5 +23,7 @@ done <<<"$saved"
 [[ -z $live || -n $related ]] || fail "the backup $BACKUP_NAME is from another database"
 
 [ $# = 0 ] || finish
-load "$file" "$note $BACKUP_NAME"
+# In the background, so that deleting the pod ends it at once and nothing commits afterwards.
+load "$file" "$note $BACKUP_NAME" &
+wait $!
 finish restored=true
