@@ -107,7 +107,8 @@ fn spare_has_no_room(seen: &Observation) -> bool {
 /// A lost pod keeps its name, so it takes a higher ordinal to have a server again.
 fn replicas_past_lost_pods(seen: &Observation) -> u32 {
     let is_lost = |ordinal: &u32| seen.pods.iter().any(|pod| pod.lost && pod.name.ends_with(&format!("-{ordinal}")));
-    if seen.spec.guards.standby { (0..).take_while(is_lost).count() as u32 + 1 } else { 0 }
+    let lost = (0..).take_while(is_lost).count() as u32;
+    if lost > 0 && seen.spec.guards.standby { lost + 1 } else { 0 }
 }
 
 /// The pod with the ordinal 0, which is the one that stays.

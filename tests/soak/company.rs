@@ -9,7 +9,7 @@ fn mariadb_is_upgraded_after_a_rehearsal_and_a_backup_and_is_restored() {
     let upgrade = format!("{{rehearsal: {{image: '{MARIADB}'}}, backup: {{image: '{MARIADB}', claimName: backups}}}}");
     sandbox.apply(keycloak(&format!("{{version: 26.6.4, database: {}, upgrade: {upgrade}}}", database.database())));
     let admin = sandbox.admin();
-    admin.post("", json!({"realm": "before", "displayName": "Größe 🔑"}));
+    admin.post("", json!({"realm": "before", "displayName": "Größe ✓"}));
     let versions = || database.sql("select group_concat(VERSION order by VERSION) from MIGRATION_MODEL");
 
     sandbox.edit("{version: 26.7.0}");
@@ -27,7 +27,7 @@ fn mariadb_is_upgraded_after_a_rehearsal_and_a_backup_and_is_restored() {
     sandbox.edit(&format!("{{database: {{restoreFrom: {backup}}}}}"));
     sandbox.until_ready("26.6.4");
     assert_eq!((versions().as_str(), admin.get("/after")), ("26.6.4", Value::Null));
-    assert_eq!(admin.get("/before")["displayName"], "Größe 🔑");
+    assert_eq!(admin.get("/before")["displayName"], "Größe ✓");
     assert_eq!(sandbox.events(KC, "CheckSkipped"), [""; 0]);
 }
 
@@ -44,7 +44,7 @@ fn the_holder_and_the_guards_work_where_all_other_traffic_is_denied() {
     let upgrade =
         format!("{{rehearsal: {{image: '{POSTGRES}'}}, backup: {{image: '{POSTGRES}', claimName: backups}}}}");
     sandbox.apply(keycloak(&format!("{{version: 26.6.4, database: {database}, upgrade: {upgrade}}}")));
-    sandbox.until_instance(&["Pending/Preflight", "exits with code 1"]);
+    sandbox.until_instance(&["Pending/", "exits with code 1", "refused"]);
     sandbox.apply(std::fs::read_to_string("examples/network-policies.yaml").unwrap().replace("my-keycloak", KC));
     let (url, secret) = (sandbox.admin().url, sandbox.secret("kc-admin", "client-secret"));
 

@@ -62,6 +62,6 @@ fn a_lost_pod_gets_a_second_beside_it_and_a_verdict_outlasts_the_wait() {
     let mut world = World::running("26.6.4", 1);
     world.edit(|wish| (wish.guards, wish.standby) = (&[Guard::CompatibilityCheck], true));
     lose(&mut world, Role::Ordinal(0));
-    assert_eq!((world.settle().report.reason, world.serving()), (PodsNotReady, vec!["26.6.4"]));
+    assert_eq!((world.settle().report.reason, world.serving()), (RollingUpdate, vec!["26.6.4"]));
     assert_eq!(world.edit(|wish| wish.build.cache_file = 1).settle().report.reason, NodeLost);
 }
