@@ -1,4 +1,4 @@
-# Two servers on PostgreSQL, behind a proxy that ends TLS.
+# Two servers on PostgreSQL, behind a proxy that ends TLS. Create the Secret pg-app and the claim first.
 apiVersion: k8s.bnerd.com/v1alpha1
 kind: KeycloakInstance
 metadata: {name: my-keycloak}
@@ -12,6 +12,9 @@ spec:
     host: pg-rw
     name: keycloak
     credentialsSecretRef: {name: pg-app}
+  upgrade:
+    rehearsal: {image: "postgres:17"}
+    backup: {image: "postgres:17", claimName: keycloak-backups}
   options:
     - {name: log-console-output, value: json}
     - {name: db-pool-max-size, value: 30}

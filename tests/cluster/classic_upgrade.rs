@@ -13,7 +13,7 @@ fn a_production_instance_goes_through_a_minor_a_patch_and_a_new_database_passwor
     let history = sandbox.record_history();
     sandbox.create_database(AWKWARD_PASSWORD);
     let example = yaml(&std::fs::read_to_string("examples/instance-production.yaml").unwrap());
-    let local = format!("{{database: {{host: {NODE}, name: {}}}}}", sandbox.database());
+    let local = format!("{{upgrade: null, database: {{host: {NODE}, name: {}}}}}", sandbox.database());
     sandbox.apply(keycloak(&merged(example["spec"].clone(), &local).to_string()));
     sandbox.until_ready("26.6.4");
     let admin = sandbox.admin();
