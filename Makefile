@@ -1,7 +1,8 @@
 SCRIPTS := tests/scripts
 
 # Cluster tests that `make soak` runs, to keep `make test` under 30 minutes.
-LONG := platform::a_browser pausing:: contents::an_export contents::every_kind
+LONG := platform::a_browser pausing:: contents::an_export contents::every_kind checks:: company::a_dead_node \
+  company::a_namespace company::upgrades holder::past holder::without restores::a_backup_never tasks::the_tasks_of_a_realm
 
 .PHONY: demo down test soak mutants bench docs lint setup generate record dist images build demo-images binary
 
