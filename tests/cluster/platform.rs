@@ -124,7 +124,7 @@ fn a_changed_config_map_rolls_the_pods_that_copy_from_it() {
 
 #[test]
 fn what_is_meant_for_a_new_version_waits_with_its_drain() {
-    let sandbox = Sandbox::new("held");
+    let sandbox = Sandbox::new("waits");
     sandbox.kubectl("create configmap jars --from-literal=a.jar=first");
     sandbox.apply(stand_in("27.0.0", "providers: [{configMapRef: {name: jars}}]"));
     sandbox.until_ready("27.0.0");

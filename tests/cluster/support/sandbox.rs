@@ -1,11 +1,12 @@
 //! A namespace for one test, with an operator of its own.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::sync::{LazyLock, Once};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::*;
 
@@ -71,6 +72,8 @@ impl Sandbox {
     }
 
     pub fn without_operator(name: &str) -> Self {
+        static NAMES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+        assert!(NAMES.lock().insert(name.to_owned()), "another test has a sandbox named {name}");
         let shared = CLUSTER.read_recursive();
         Self { _shared: Some(shared), namespace: Self::create(format!("{name}-{}", *RUN)) }
     }
