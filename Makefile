@@ -22,7 +22,7 @@ test: ## Lint, unit tests and cluster tests
 	cargo test --locked
 	$(SCRIPTS)/cluster-tests $(addprefix --skip ,$(LONG))
 
-soak: export MORE_VERSIONS = 26.5.6
+soak: export MORE_VERSIONS = 26.5.6 26.7.4
 soak: ## A deeper model, faults and long stories; then the last commit, installed from Git, on each minor
 	@$(SCRIPTS)/setup soak
 	MODEL_DEPTH=2 cargo test --locked -p states explore
@@ -30,7 +30,7 @@ soak: ## A deeper model, faults and long stories; then the last commit, installe
 	DOCKERFILE=1 $(SCRIPTS)/cluster-tests $(LONG)
 	for network in shared ipv6; do NETWORK=$$network SUITE=soak $(SCRIPTS)/cluster-tests company::the_main_job || exit; done
 	cargo install --locked --force --git file://$(CURDIR) --root target/installed --target-dir target keycloak-operator
-	for version in 26.5.6 26.6.4 26.7.0; do \
+	for version in 26.5.6 26.6.4 26.7.0 26.7.4; do \
 	  OPERATOR=target/installed/bin/keycloak-operator KEYCLOAK_VERSION=$$version \
 	    $(SCRIPTS)/cluster-tests realms:: clients:: rotation:: deleting:: pausing:: contents:: || exit; \
 	done

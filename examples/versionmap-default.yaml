@@ -7,4 +7,5 @@ spec:
     "26.5.7": {image: quay.io/keycloak/keycloak:26.5.7}
     "26.6.4": {image: quay.io/keycloak/keycloak:26.6.4}
     "26.7.0": {image: quay.io/keycloak/keycloak:26.7.0}
-  aliases: {latest: "26.7.0", stable: "26.6.4", "26": "26.6.4", "26.5": "26.5.7", "26.6": "26.6.4", "26.7": "26.7.0"}
+    "26.7.4": {image: quay.io/keycloak/keycloak:26.7.4}
+  aliases: {latest: "26.7.4", stable: "26.6.4", "26": "26.6.4", "26.5": "26.5.7", "26.6": "26.6.4", "26.7": "26.7.4"}

@@ -12,5 +12,6 @@ mod runtime;
 
 pub use controller::run;
 pub use engine::kinds::Kind;
+pub use engine::kinds::realm::can_be_set as is_realm_setting;
 pub use holder::HoldCommand;
 pub use runtime::settings::Settings;

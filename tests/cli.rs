@@ -48,14 +48,7 @@ fn a_file_is_converted_with_references_for_placeholders_and_a_note_for_all_that_
     assert_eq!(manifests[3]["spec"]["defaultRoles"], json!({"realm": ["user"]}));
     assert_mentions(
         &err,
-        &[
-            "placeholder TITLE",
-            "nodeReRegistrationTimeout",
-            "config.clientSecret",
-            "credentials",
-            "social",
-            "privateKey",
-        ],
+        &["placeholder TITLE", "notBefore", "config.clientSecret", "credentials", "social", "privateKey"],
     );
     assert!(!(out + &err).contains("hunter2"));
 }

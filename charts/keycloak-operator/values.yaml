@@ -35,6 +35,9 @@ crds:
   # A second release needs a namespace of its own, and this and versionMap.installDefault off.
   install: true
 
+# The ClusterRoles for people and pipelines: keycloak-view, keycloak-edit and keycloak-plan. Default: as crds.install.
+userRoles: null
+
 versionMap:
   # The KeycloakVersionMap "default". It is kept on uninstall.
   installDefault: true
@@ -42,7 +45,8 @@ versionMap:
     "26.5.7": {image: quay.io/keycloak/keycloak:26.5.7}
     "26.6.4": {image: quay.io/keycloak/keycloak:26.6.4}
     "26.7.0": {image: quay.io/keycloak/keycloak:26.7.0}
-  aliases: {latest: "26.7.0", stable: "26.6.4", "26": "26.6.4", "26.5": "26.5.7", "26.6": "26.6.4", "26.7": "26.7.0"}
+    "26.7.4": {image: quay.io/keycloak/keycloak:26.7.4}
+  aliases: {latest: "26.7.4", stable: "26.6.4", "26": "26.6.4", "26.5": "26.5.7", "26.6": "26.6.4", "26.7": "26.7.4"}
 
 monitoring:
   # These two need the Prometheus Operator's CRDs.

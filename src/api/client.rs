@@ -10,9 +10,10 @@ use serde_with::skip_serializing_none;
 
 use super::authorization::Authorization;
 use super::managed::{DriftPolicy, ListMap, Mapper, Protocol, Removals, Role, RoleSet, TextMap};
-use super::reference::SecretKeyRef;
+use super::realm::contents::{ClientScope, Group};
+use super::reference::{LocalRef, SecretKeyRef};
 use super::rule;
-use super::scalar::Span;
+use super::scalar::{Joined, Span};
 use super::status::Summary;
 use super::stored::ResourceKind;
 
@@ -30,14 +31,17 @@ use super::stored::ResourceKind;
 #[x_kube(validation = rule("has(self.clientId) == has(oldSelf.clientId) && (!has(self.clientId) || self.clientId == oldSelf.clientId)", "clientId cannot change: make a new KeycloakClient"))]
 #[x_kube(validation = rule("!(has(self.secretRotation) && has(self.clientSecretRef))", "secretRotation replaces a generated secret: remove it, or clientSecretRef"))]
 #[x_kube(validation = rule("!(has(self.publicClient) && self.publicClient) || !(has(self.secretRotation) || has(self.clientSecretRef) || has(self.authorization) || has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled)", "a publicClient has no secret, so no secretRotation, clientSecretRef, serviceAccountsEnabled or authorization"))]
-#[x_kube(validation = rule("!(has(self.serviceAccountRoles) || has(self.authorization)) || has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled", "serviceAccountRoles and authorization need serviceAccountsEnabled: true"))]
-#[x_kube(validation = rule("!has(self.serviceAccount) || has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled", "serviceAccount needs serviceAccountsEnabled: true"))]
+#[x_kube(validation = rule("!(has(self.serviceAccountRoles) || has(self.authorization)) || (has(self.serviceAccountsEnabled) ? self.serviceAccountsEnabled : has(self.serviceAccountRef))", "serviceAccountRoles and authorization need serviceAccountsEnabled: true"))]
+#[x_kube(validation = rule("!has(self.serviceAccount) || (has(self.serviceAccountsEnabled) ? self.serviceAccountsEnabled : has(self.serviceAccountRef))", "serviceAccount needs serviceAccountsEnabled: true"))]
+#[x_kube(validation = rule("!has(self.serviceAccountRef) || !(has(self.secretRotation) || has(self.clientSecretRef) || has(self.samlMetadata) || has(self.publicClient) && self.publicClient || has(self.protocol) && self.protocol == 'saml' || has(self.clientAuthenticatorType) && self.clientAuthenticatorType != 'federated-jwt')", "with serviceAccountRef a client logs in with that token alone: remove secretRotation, clientSecretRef, publicClient, clientAuthenticatorType and SAML"))]
+#[x_kube(validation = rule("!has(self.samlMetadata) || !has(self.protocol) || self.protocol == 'saml'", "samlMetadata is for protocol: saml"))]
+#[x_kube(validation = rule(r"has(self.clientId) || has(self.samlMetadata) == has(oldSelf.samlMetadata) && (!has(self.samlMetadata) || self.samlMetadata.find('entityID *= *.[^\x22\x27]*') == oldSelf.samlMetadata.find('entityID *= *.[^\x22\x27]*'))", "the entityID in samlMetadata is the clientId, which cannot change: make a new KeycloakClient"))]
 #[serde(rename_all = "camelCase")]
 pub struct ClientSpec {
     /// The KeycloakRealm. One in another namespace must list this one in `clientGrants`. Immutable.
     #[x_kube(validation = rule("self == oldSelf", "realmRef cannot change: make a new KeycloakClient"))]
     pub realm_ref: RealmRef,
-    /// The id that applications use. Default: `metadata.name`. Immutable.
+    /// The id that applications use. Default: the entityID in `samlMetadata`, or else `metadata.name`. Immutable.
     #[schemars(length(min = 1, max = 255))]
     pub client_id: Option<String>,
     /// Takes over a client that exists in Keycloak and that no other resource owns.
@@ -54,6 +58,13 @@ pub struct ClientSpec {
     pub credentials_secret: Option<CredentialsSecret>,
     /// Replaces the generated secret on a schedule.
     pub secret_rotation: Option<Rotation>,
+    /// A ServiceAccount of this namespace. Its token logs in as this client, which then has no secret.
+    pub service_account_ref: Option<LocalRef>,
+    /// The XML metadata of a SAML service provider. The other fields win over it. At most 128 KiB.
+    #[schemars(length(min = 1, max = 131_072))]
+    pub saml_metadata: Option<String>,
+    /// The other namespaces whose clients may use this one.
+    pub shared_with: Option<Vec<Share>>,
 
     /// Shown to users.
     #[schemars(length(max = 255))]
@@ -78,7 +89,7 @@ pub struct ClientSpec {
     pub implicit_flow_enabled: Option<bool>,
     /// Allows the password grant.
     pub direct_access_grants_enabled: Option<bool>,
-    /// Allows the client credentials grant.
+    /// Allows the client credentials grant. Default: true with `serviceAccountRef`.
     pub service_accounts_enabled: Option<bool>,
     /// Asks users for their consent.
     pub consent_required: Option<bool>,
@@ -103,8 +114,10 @@ pub struct ClientSpec {
     /// Origins allowed by CORS. `+` stands for those of `redirectUris`.
     #[schemars(inner(length(max = 255)))]
     pub web_origins: Option<Vec<String>>,
-    /// Further settings, such as `pkce.code.challenge.method` or `saml.client.signature`.
-    pub attributes: Option<TextMap>,
+    /// Further settings, such as `pkce.code.challenge.method` or `saml.client.signature`. A list is joined with `##`.
+    pub attributes: Option<BTreeMap<String, Joined>>,
+    /// The seconds for which a node of a clustered application stays registered.
+    pub node_re_registration_timeout: Option<i32>,
     /// Flows that replace the realm's, by alias.
     pub authentication_flow_binding_overrides: Option<FlowOverrides>,
     /// What goes into its tokens or assertions.
@@ -123,6 +136,23 @@ pub struct ClientSpec {
     pub scope_mappings: Option<RoleSet>,
     /// Turns on authorization services.
     pub authorization: Option<Authorization>,
+    /// Client scopes of the realm that belong to this client. Under a grant, their names start with its prefix.
+    pub client_scopes: Option<Vec<ClientScope>>,
+    /// Groups of the realm that belong to this client. Under a grant, their names start with its prefix.
+    pub groups: Option<Vec<Group>>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Share {
+    /// Its clients may name this one as an audience. It needs a grant of its own in the realm.
+    #[schemars(length(max = 63), pattern(r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"))]
+    pub namespace: String,
+    /// The roles of this client that they may hold or map.
+    pub roles: Option<Vec<String>>,
+    /// The scopes from `clientScopes` that they may use.
+    pub client_scopes: Option<Vec<String>>,
 }
 
 #[skip_serializing_none]
@@ -170,8 +200,27 @@ pub struct CredentialsSecret {
     pub labels: Option<BTreeMap<String, String>>,
     /// Added to the Secret.
     pub annotations: Option<BTreeMap<String, String>>,
-    /// Further keys. In a value, `${client-id}`, `${client-secret}` and `${issuer-url}` are replaced.
+    /// Further keys. In a value, the Secret's own keys are replaced: `${client-id}`, `${client-secret}`, `${issuer-url}`.
     pub template: Option<TextMap>,
+    /// Workloads of this namespace that are restarted when the Secret's data changes. At most 32.
+    #[schemars(length(max = 32))]
+    pub restart: Option<Vec<WorkloadRef>>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct WorkloadRef {
+    /// What it is.
+    pub kind: WorkloadKind,
+    /// Its name.
+    #[schemars(length(max = 253), pattern(r"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"))]
+    pub name: String,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema, strum::IntoStaticStr)]
+pub enum WorkloadKind {
+    Deployment,
+    StatefulSet,
+    DaemonSet,
 }
 
 #[skip_serializing_none]
@@ -197,6 +246,10 @@ pub struct ClientStatus {
     pub last_rotation: Option<Time>,
     /// When the secret is replaced next.
     pub next_rotation: Option<Time>,
+    /// The value of the annotation `k8s.bnerd.com/rotate`, once that rotation is done.
+    pub rotated_for: Option<String>,
+    /// With `serviceAccountRef`, the audience of the token to project.
+    pub audience: Option<String>,
 }
 
 impl ResourceKind for KeycloakClient {

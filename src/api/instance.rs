@@ -77,7 +77,7 @@ pub struct InstanceSpec {
     #[serde(default)]
     #[schemars(schema_with = "scalar::version_name")]
     #[x_kube(validation = rule(
-        "type(self) == int || !self.matches('^[vV][0-9]')",
+        "!string(self).matches('^[vV][0-9]')",
         "write the version without the leading v, such as \"26.7.0\"",
     ))]
     pub version: Option<Scalar>,
@@ -375,6 +375,8 @@ pub struct InstanceStatus {
     /// The newest twenty backups, as last seen on their volume.
     #[serde(default, skip_serializing_if = "is_default")]
     pub backups: Vec<KnownBackup>,
+    /// Whether the pods have the token with which Keycloak reads the cluster's keys, for clients with `serviceAccountRef`.
+    pub has_cluster_token: Option<bool>,
     /// A copy of the ConfigMap `<name>-versions`, from which a lost one is restored.
     #[serde(default)]
     #[schemars(schema_with = "scalar::free_form")]

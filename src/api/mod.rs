@@ -14,6 +14,7 @@ pub mod reference;
 pub mod reserved;
 pub mod scalar;
 pub mod secrets;
+pub mod spelling;
 pub mod status;
 pub mod stored;
 pub mod upgrade;
@@ -30,6 +31,8 @@ pub const OPERATOR: &str = "keycloak-operator";
 pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 /// Changing it reconciles the resource at once.
 pub const RECONCILE_FORCE: &str = "k8s.bnerd.com/reconcile-force";
+/// Each new value replaces the secret of a client, or the admin credentials of an instance.
+pub const ROTATE: &str = "k8s.bnerd.com/rotate";
 pub const ALLOW_DOWNGRADE: &str = "k8s.bnerd.com/allow-downgrade";
 
 pub fn definitions() -> Vec<CustomResourceDefinition> {

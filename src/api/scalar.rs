@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// Text, which may be written as a bare `true` or `10`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -52,6 +52,18 @@ impl JsonSchema for Scalars {
     }
 }
 
+/// One value or a list of them, where Keycloak keeps a list as one text.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(from = "Scalars")]
+#[schemars(with = "Scalars", description = "")]
+pub struct Joined(pub String);
+
+impl From<Scalars> for Joined {
+    fn from(Scalars(values): Scalars) -> Self {
+        Self(Vec::from_iter(values.into_iter().map(|value| value.0)).join("##"))
+    }
+}
+
 /// An object in Keycloak's own format, which Keycloak checks.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Document(pub serde_json::Map<String, Value>);
@@ -68,7 +80,9 @@ impl JsonSchema for Document {
 
 /// Also takes a bare `26`. A bare `26.10` is refused: YAML has already made it 26.1.
 pub fn version_name(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({"x-kubernetes-int-or-string": true, "minLength": 1, "maxLength": 64})
+    // A wrong type keeps CEL rules from running, so the advice can only reach the message as a supported value.
+    let advice = json!({"anyOf": [{"enum": ["a version in quotes, such as '26.7'"]}, {"multipleOf": 1}]});
+    json_schema!({"x-kubernetes-int-or-string": true, "minLength": 1, "maxLength": 64, "allOf": [advice]})
 }
 
 /// An object that the operator checks, since its schema would be too large or is Keycloak's.

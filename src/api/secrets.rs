@@ -9,12 +9,21 @@ use super::reference::SecretKeyRef;
 
 /// The error is a message for people.
 pub fn value<'a>(secret: Option<&'a Secret>, at: &SecretKeyRef) -> Result<&'a [u8], String> {
-    let SecretKeyRef { name, key } = at;
-    let data = data(secret.ok_or_else(|| format!("The Secret {name} does not exist. Create it, with the key {key}."))?);
-    data.get(key.as_str()).copied().ok_or_else(|| {
-        let keys = data.keys().copied().collect::<Vec<_>>().join(", ");
-        format!("The Secret {name} has no key {key}. Add it, or name one of its keys: {keys}.")
-    })
+    secret.and_then(|secret| data(secret).remove(at.key.as_str())).ok_or_else(|| lack(secret, &at.name, &[&at.key]))
+}
+
+/// Says that a Secret is missing, or that these keys of it are.
+pub fn lack(secret: Option<&Secret>, name: &str, keys: &[&str]) -> String {
+    let (noun, pronoun) = if keys.len() == 1 { ("key", "it") } else { ("keys", "them") };
+    let (keys, present) =
+        (keys.join(" and "), secret.map(|secret| Vec::from_iter(data(secret).into_keys()).join(", ")));
+    match present {
+        Some(present) => {
+            format!("The Secret {name} has no {noun} {keys}. Add {pronoun}, or name one of its keys: {present}.")
+        }
+        None if keys.is_empty() => format!("The Secret {name} does not exist. Create it."),
+        None => format!("The Secret {name} does not exist. Create it, with the {noun} {keys}."),
+    }
 }
 
 /// Without the line break that `echo` or an editor leaves at the end.

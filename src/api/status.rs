@@ -10,6 +10,8 @@ use serde_with::skip_serializing_none;
 
 pub const READY: &str = "Ready";
 pub const DRIFTED: &str = "Drifted";
+/// Something works, and not as its owner would expect.
+pub const WARNING: &str = "Warning";
 const RECONCILING: &str = "Reconciling";
 pub const STALLED: &str = "Stalled";
 const PAUSED: &str = "ReconciliationPaused";

@@ -78,6 +78,11 @@ impl Address {
         self.0.first().is_some_and(|(kind, _)| *kind == Kind::Client)
     }
 
+    /// Whether this is a client scope or a group, or something inside one. A client's resource can declare those too.
+    pub fn can_belong_to_client(&self) -> bool {
+        self.0.first().is_some_and(|(kind, _)| matches!(kind, Kind::ClientScope | Kind::Group))
+    }
+
     /// Whether this is within `other`, or within an object beside it of the same kind.
     pub fn is_in_list_of(&self, other: &Self) -> bool {
         let Some(((kind, _), holder)) = other.0.split_last() else { return true };

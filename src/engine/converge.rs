@@ -9,6 +9,7 @@ use super::address::Address;
 use super::change::{Action, Change};
 use super::declaration::Declaration;
 use super::descriptor::Listing;
+use super::desired::{Desired, DesiredValue};
 use super::diff::Diff;
 use super::inventory::Inventory;
 use super::live::Live;
@@ -17,6 +18,7 @@ use super::references::{self, ServerInfo};
 use super::removal::{self, Schedule};
 use super::request::{self, WriteContext};
 use crate::api::digest::digest;
+use crate::api::reference::SecretKeyRef;
 
 /// One resource, through the rounds of one reconcile.
 pub struct Convergence {
@@ -48,6 +50,7 @@ pub struct Findings {
     /// Each removal that destroyed data, with its toll.
     pub destroyed: Vec<String>,
     pub rotated: bool,
+    pub warnings: Vec<String>,
 }
 
 /// What is left to do in one round.
@@ -116,6 +119,7 @@ impl Convergence {
         let reported = screen(&self.declaration, &mut diff, live, server);
         let Diff { writes, removals, problems, lost } = diff;
         (self.findings.admitted, self.findings.problems, self.findings.reported) = (true, problems, reported);
+        self.findings.warnings = self.declaration.all_warnings(live);
         let schedule = removal::schedule(writes, removals, &self.declaration.removals, &self.declaration.desired, live);
         Round { schedule, lost, stage: RoundStage::Start, queue: VecDeque::new(), progress_before: self.progress() }
     }
@@ -161,7 +165,8 @@ impl Convergence {
         let Declaration { claim, desired, inventory, .. } = &mut self.declaration;
         let mut create = writes.extract_if(.., |write| write.address == claim.root).next()?;
         for write in writes.into_iter().filter(|write| write.action == Action::Create) {
-            let is_part = matches!(write.address.kind().descriptor().listing, Listing::WithClient);
+            let is_part = write.address.is_of_client()
+                && matches!(write.address.kind().descriptor().listing, Listing::WithClient);
             if is_part && write.address.target().is_none_or(|target| live.has(&target)) {
                 create.parts.push(write);
             } else {
@@ -177,8 +182,12 @@ impl Convergence {
     fn announced(&mut self, changes: Vec<Change>, live: &Live) -> VecDeque<Change> {
         let stored = std::cell::LazyCell::new(|| self.declaration.claim.inventory(live).unwrap_or_default());
         let (mut queue, mut new, mut is_news) = (VecDeque::new(), Vec::new(), false);
+        let mut refused = Vec::new();
         for change in changes {
             let address = &change.address;
+            if refused.iter().any(|holder| address.is_within(holder)) {
+                continue;
+            }
             // Once announced, it is known to be new even if its former name is in use again.
             let has_former_name = self.declaration.desired.renamed_from.contains_key(address);
             if change.action == Action::Create
@@ -188,6 +197,7 @@ impl Convergence {
                 // Or each round would announce it, and withdraw that.
                 if let Some(refusal) = self.refusals.get(address).filter(|_| !is_announced) {
                     self.findings.problems.push(refusal.clone());
+                    refused.push(address.clone());
                     continue;
                 }
                 is_news |= !is_announced;
@@ -257,7 +267,11 @@ impl Convergence {
             self.made.insert(name);
             return;
         };
-        let problem = problem.at(place);
+        let problem = about_secret(problem, &change, &self.declaration.desired).at(place);
+        if change.action == Action::Create && !is_race {
+            // They would only add that it does not exist.
+            round.queue.retain(|later| !later.address.is_within(&change.address));
+        }
         if description.is_none() {
             // They have not been announced.
             let (dropped, kept): (VecDeque<_>, _) =
@@ -278,10 +292,25 @@ impl Convergence {
     pub fn record_published(&mut self, secret: Option<String>) {
         let own = &mut self.declaration.secret;
         let before = std::mem::replace(&mut own.held, secret);
-        if own.rotation.is_some() && before != own.held {
+        if (own.rotation.is_some() || own.request.is_some()) && before != own.held {
             self.findings.rotated |= before.is_some();
             self.made.insert(format!("publish {}", before.is_some()));
         }
+    }
+}
+
+/// A password that Keycloak refuses is mended in its Secret, and not in the spec.
+fn about_secret(problem: Problem, change: &Change, desired: &Desired) -> Problem {
+    let password = desired.objects.get(&change.address).and_then(|fields| fields.get("initialPassword"));
+    match password {
+        Some(DesiredValue::Secret(at, _)) if change.action == Action::Create && problem.message.contains("assword") => {
+            let SecretKeyRef { name, key } = &**at;
+            let why = format!(
+                "The key {key} of the Secret {name} does not meet the realm's passwordPolicy. Change it there."
+            );
+            Problem::new(problem.cause, why)
+        }
+        _ => problem,
     }
 }
 

@@ -13,16 +13,17 @@ use super::diff::{Diff, diff};
 use super::grant::{self, Tenant};
 use super::inventory::Inventory;
 use super::kinds::{Kind, realm};
+use super::kubernetes_login::KubernetesLogin;
 use super::live::Live;
 use super::ownership::Claim;
 use super::problem::{Cause, Problem};
 use super::rename::DeclaredRename;
 use super::rotation::{self, ClientSecret, SecretStep};
-use super::{normalize, rename};
-use crate::api::Key;
+use super::{normalize, ownership, rename, saml, warnings};
 use crate::api::client::ClientSpec;
 use crate::api::managed::{DriftPolicy, Removals};
 use crate::api::realm::{Grant, RealmSpec};
+use crate::api::{Key, ROTATE};
 
 /// What the resource's status remembers.
 #[derive(Default)]
@@ -38,6 +39,9 @@ pub struct Declaration {
     pub drift_policy: DriftPolicy,
     pub removals: Removals,
     pub secret: ClientSecret,
+    pub login: Option<Box<KubernetesLogin>>,
+    /// About the parts of the resource that do not go to Keycloak.
+    pub warnings: Vec<String>,
     /// Read from Keycloak once, and then kept up to date with each write.
     pub inventory: Inventory,
     is_inventory_read: bool,
@@ -54,8 +58,9 @@ pub fn realm_name<'a>(key: &'a Key, spec: &'a RealmSpec) -> &'a str {
     spec.realm_name.as_deref().unwrap_or(&key.name)
 }
 
-pub fn client_id<'a>(key: &'a Key, spec: &'a ClientSpec) -> &'a str {
-    spec.client_id.as_deref().unwrap_or(&key.name)
+pub fn client_id(key: &Key, spec: &ClientSpec) -> String {
+    let of_metadata = || saml::entity_id(spec.saml_metadata.as_ref()?);
+    spec.client_id.clone().or_else(of_metadata).unwrap_or_else(|| key.name.clone())
 }
 
 pub fn realm_of(key: &Key, spec: &ClientSpec) -> Key {
@@ -69,7 +74,7 @@ impl Declaration {
     }
 
     pub fn client(key: &Key, spec: &ClientSpec, realm: &RealmSpec, past: Past) -> Result<Self, Problem> {
-        let (id, grants) = (client_id(key, spec), realm.client_grants.as_deref().unwrap_or_default());
+        let (id, grants) = (&client_id(key, spec), realm.client_grants.as_deref().unwrap_or_default());
         let is_tenant = realm_of(key, spec).namespace != key.namespace;
         let found = is_tenant.then(|| grant::find(grants, &key.namespace, id)).transpose();
         let grant = is_tenant.then(|| Box::new(found.clone().ok().flatten().cloned().unwrap_or_default()));
@@ -82,8 +87,10 @@ impl Declaration {
         let mut removals = spec.removals.clone().unwrap_or_default();
         let of_realm = realm.removals.as_ref().and_then(|removals| removals.require_confirmation);
         removals.require_confirmation = removals.require_confirmation.max(of_realm);
-        let secret = ClientSecret { held: None, rotation: spec.secret_rotation };
-        let client = Self { secret, grant, removals, ..Self::new(key, desired, spec.adopt, spec.drift_policy, past) };
+        let secret = ClientSecret { rotation: spec.secret_rotation, ..ClientSecret::default() };
+        let login = spec.service_account_ref.as_ref().map(|it| KubernetesLogin::new(&key.namespace, &it.name).into());
+        let client =
+            Self { secret, login, grant, removals, ..Self::new(key, desired, spec.adopt, spec.drift_policy, past) };
         match refusal {
             Some(problem) => client.refused(problem),
             None => Ok(client),
@@ -107,7 +114,9 @@ impl Declaration {
             desired,
             drift_policy: drift_policy.unwrap_or_default(),
             removals: Removals::default(),
-            secret: ClientSecret { held: None, rotation: None },
+            secret: ClientSecret::default(),
+            login: None,
+            warnings: Vec::new(),
             inventory: Inventory::default(),
             is_inventory_read: false,
             grant: None,
@@ -128,15 +137,36 @@ impl Declaration {
             (self.inventory, self.is_inventory_read) = (self.claim.inventory(live)?, true);
         }
         rename::follow_others(&self.renames, &mut self.desired, &mut self.inventory, live);
+        let login = self.login.as_ref().map_or(Ok(()), |login| login.declare(&mut self.desired, live));
         if let Some(revocations) = self.check_grant(live)? {
             return Ok(revocations);
         }
-        self.claim.check(live, claims)?;
+        self.claim.check(live, claims).and(login)?;
+        if self.claim.adopt && self.claim.root.is_of_client() && !self.is_of_tenant() {
+            let is_free = |it: &&Address| {
+                let is_keycloaks = it.ancestors().any(|holder| holder != Address::REALM && live.is_built_in(&holder));
+                it.can_belong_to_client() && ownership::client_of(live, it).is_none() && !is_keycloaks
+            };
+            self.desired.adopted = self.desired.objects.keys().filter(is_free).cloned().collect();
+        }
         if self.secret.rotation.is_some() && !rotation::has_secret(&self.desired, live) {
             return Err(Problem::invalid("spec.secretRotation needs a client that logs in with a secret."));
         }
         let diff = diff(&self.desired, &mut self.inventory, live);
         Ok(if exists { diff } else { self.for_new_root(diff, live, now) })
+    }
+
+    pub fn all_warnings(&self, live: &Live) -> Vec<String> {
+        let is_generated = self.own_secret().is_none() && rotation::has_secret(&self.desired, live);
+        let in_vain =
+            format!("The annotation {ROTATE} does nothing, since the operator generates no secret for this client.");
+        let in_vain = (self.secret.request.is_some() && !is_generated).then_some(in_vain);
+        warnings::all(&self.desired, live).into_iter().chain(self.warnings.clone()).chain(in_vain).collect()
+    }
+
+    /// What the realm lacks for this client's login.
+    pub fn realm_changes(&self, live: &Live) -> Result<Vec<Change>, Problem> {
+        self.login.as_ref().filter(|_| self.refusal.is_none()).map_or(Ok(Vec::new()), |login| login.realm_changes(live))
     }
 
     /// What has to be taken away from a tenant before anything else is done.
@@ -168,8 +198,9 @@ impl Declaration {
 
     /// What the spec changes in the client itself, if that can be told from a `live` that holds nothing else.
     pub fn own_fields_change(&mut self, live: &Live) -> Option<Change> {
-        // A grant cannot be checked without the other clients.
-        let diff = (self.claim.holds(live) && !self.is_of_tenant()).then(|| self.assess(live, |_| true, 0).ok())??;
+        // Neither a grant nor a login can be checked without the rest of the realm.
+        let diff = (self.claim.holds(live) && !self.is_of_tenant() && self.login.is_none())
+            .then(|| self.assess(live, |_| true, 0).ok())??;
         // The comparison has struck out what it did not see.
         self.inventory = self.claim.inventory(live).ok()?;
         let change = diff.writes.into_iter().find(|change| change.address == self.claim.root && !change.drift)?;
@@ -237,7 +268,7 @@ pub fn assessor(
     claims: impl Fn(&Key, &Address) -> bool,
     now: i64,
 ) -> impl FnMut(&mut Declaration, &Live) -> Result<Diff, Problem> {
-    let mut taken = HashMap::new();
+    let (mut taken, mut subjects) = (HashMap::new(), HashMap::new());
     move |declaration, live| {
         let root = declaration.claim.root.clone();
         if root != Address::REALM && !(live.has(&Address::REALM) && realm.holds(live)) {
@@ -245,6 +276,12 @@ pub fn assessor(
             return Err(Problem::new(Cause::WaitingForRealm, why));
         }
         let diff = declaration.assess(live, |key| claims(key, &root), now)?;
+        if let Some(login) = declaration.login.as_ref().filter(|_| declaration.refusal.is_none()) {
+            let first = subjects.entry(login.subject.clone()).or_insert_with(|| root.clone());
+            if *first != root {
+                return Err(login.taken_by(first));
+            }
+        }
         match taken.entry(root.clone()).or_insert_with(|| declaration.claim.key.clone()) {
             first if *first == declaration.claim.key => Ok(diff),
             first => Err(Problem::new(

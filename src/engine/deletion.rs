@@ -1,6 +1,7 @@
 //! What becomes of a realm or a client in Keycloak when its resource is deleted.
 
 use super::address::Address;
+use super::change::Change;
 use super::kinds::Kind;
 use super::live::Live;
 use super::ownership::{self, Claim};
@@ -53,4 +54,17 @@ pub fn of_realm(
     } else {
         clients.find_map(keeps_realm).map_or(Fate::Delete, spare)
     }
+}
+
+/// The client scopes and the top-level groups that belong to a client.
+pub fn belongings(live: &Live, client: &Address) -> Vec<Address> {
+    let is_own =
+        |it: &Address| it.parent() == Address::REALM && ownership::client_of(live, it).as_ref() == Some(client);
+    ownership::inventory_of(live, client).0.into_keys().filter(is_own).collect()
+}
+
+/// For one of those, whose removal says what it destroys. A group that holds data waits for the client's return.
+pub fn outlives_client(removal: &Change) -> Option<String> {
+    (removal.address.kind() == Kind::Group && !removal.destroys.is_empty())
+        .then(|| format!("The {} stays in Keycloak: it has {}.", removal.address.label(), removal.destroys.join(", ")))
 }

@@ -106,9 +106,9 @@ pub enum Masked {
 pub enum Handling {
     /// The alias of a flow, which must exist.
     NamesFlow,
-    /// A theme of this type, or a provider of this SPI. Keycloak stores an unknown one, and fails at a later login.
+    /// A theme of this type, or a provider of one of these SPIs. Keycloak may store an unknown one, and fail later.
     NamesTheme(&'static str),
-    NamesProvider(&'static str),
+    NamesProvider(&'static [&'static str]),
     /// A list of objects whose order counts.
     Ordered,
     /// Keycloak only changes it if the object is removed and created.
@@ -150,6 +150,10 @@ pub struct Quirks {
     pub shows_zero: fn(&str) -> bool,
     /// Like `Handling::Derived`, where that depends on the values.
     pub is_derived: fn(&Live, &Address, &str) -> bool,
+    /// The names in the value of a field of `Handling::NamesProvider`.
+    pub providers_in: for<'a> fn(&str, &'a Value) -> Vec<&'a str>,
+    /// It is the realm's, and only an export with the clients shows it.
+    pub needs_clients: bool,
 }
 
 impl Quirks {
@@ -163,6 +167,8 @@ impl Quirks {
         displaces: |_, _| Vec::new(),
         shows_zero: |_| false,
         is_derived: |_, _, _| false,
+        providers_in: |_, value| super::json::texts(value).chain(value.as_str()).collect(),
+        needs_clients: false,
     };
 }
 

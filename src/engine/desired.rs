@@ -9,10 +9,10 @@ use super::address::Address;
 use super::change::Edit;
 use super::descriptor::{Masked, Rename};
 use super::inventory::digest;
-use super::json::{take, text};
+use super::json::{entries, set, take, text};
 use super::kinds::Kind;
 use super::problem::Problem;
-use super::{Fields, MASK, Objects, normalize, ownership, scope_lists};
+use super::{Fields, MASK, Objects, normalize, ownership, saml, scope_lists, sharing};
 use crate::api::client::ClientSpec;
 use crate::api::realm::RealmSpec;
 use crate::api::reference::SecretKeyRef;
@@ -20,8 +20,18 @@ use crate::api::reference::SecretKeyRef;
 /// Fields of a spec that speak to the operator, not to Keycloak.
 const REALM_CONTROLS: &[&str] =
     &["instanceRef", "external", "realmName", "adopt", "deletionPolicy", "driftPolicy", "removals", "clientGrants"];
-const CLIENT_CONTROLS: &[&str] =
-    &["realmRef", "adopt", "deletionPolicy", "driftPolicy", "removals", "credentialsSecret", "secretRotation"];
+const CLIENT_CONTROLS: &[&str] = &[
+    "realmRef",
+    "adopt",
+    "deletionPolicy",
+    "driftPolicy",
+    "removals",
+    "credentialsSecret",
+    "secretRotation",
+    "serviceAccountRef",
+    "samlMetadata",
+    "sharedWith",
+];
 
 /// Entries of `config` that Keycloak treats as secrets.
 const SECRET_CONFIG: &[&str] =
@@ -37,6 +47,16 @@ pub struct Desired {
     pub renamed_from: BTreeMap<Address, Address>,
     /// The objects with `adopt: true`.
     pub adopted: BTreeSet<Address>,
+    /// The identity providers whose `config` is yet to be filled in.
+    pub metadata: BTreeMap<Address, Metadata>,
+    /// Objects that are left as they are, since it is not known what they should be.
+    pub unknown: BTreeMap<Address, Problem>,
+}
+
+#[derive(serde::Serialize)]
+pub enum Metadata {
+    Url(String),
+    Document(String),
 }
 
 pub type DesiredFields = BTreeMap<String, DesiredValue>;
@@ -59,18 +79,38 @@ impl Desired {
     }
 
     pub fn client(client_id: &str, spec: &ClientSpec) -> Result<Self, Problem> {
-        Self::new(Address::top(Kind::Client, client_id), json!(spec), CLIENT_CONTROLS)
+        let (root, mut document) = (Address::top(Kind::Client, client_id), json!(spec));
+        spec.saml_metadata.iter().try_for_each(|metadata| saml::fill_in(&mut document, metadata))?;
+        if spec.service_account_ref.is_some() && spec.service_accounts_enabled.is_none() {
+            set(&mut document, "serviceAccountsEnabled", true);
+        }
+        let mut desired = Self::new(root.clone(), document, CLIENT_CONTROLS)?;
+        for (address, fields) in &mut desired.objects {
+            let mark = ownership::client_mark(address.kind(), &root);
+            fields.extend(mark.map(|(field, value)| (field.to_owned(), DesiredValue::Plain(value))));
+        }
+        if let Some(shares) = &spec.shared_with {
+            desired.set(&root, sharing::SHARED_WITH, json!(shares).to_string().into());
+        }
+        Ok(desired)
     }
 
     fn new(root: Address, mut spec: Value, controls: &[&str]) -> Result<Self, Problem> {
         controls.iter().for_each(|field| drop(take(&mut spec, field)));
         Kind::iter().try_for_each(|kind| (kind.descriptor().quirks.prepare)(&mut spec))?;
         let (exclusive, mut objects) = (scope_lists::declared(&root, &spec), Objects::new());
-        if let Some(repeated) = normalize::flatten(&root, spec, &mut objects).first() {
+        let mut repeated = Vec::new();
+        if root.is_of_client() {
+            let of_realm =
+                json!({"clientScopes": take(&mut spec, "clientScopes"), "groups": take(&mut spec, "groups")});
+            repeated = normalize::flatten(&Address::REALM, of_realm, &mut objects);
+            objects.remove(&Address::REALM);
+        }
+        repeated.extend(normalize::flatten(&root, spec, &mut objects));
+        if let Some(repeated) = repeated.first() {
             return Err(Problem::invalid(format!("{repeated} is declared twice. Keep one.")));
         }
-        let (renamed_from, adopted) = Default::default();
-        let mut desired = Self { root, objects: BTreeMap::new(), exclusive, renamed_from, adopted };
+        let mut desired = Self { root, exclusive, ..Self::default() };
         for (address, fields) in objects {
             desired.add(&address, fields).map_err(|problem| problem.at(&address))?;
         }
@@ -90,8 +130,32 @@ impl Desired {
         if descriptor.quirks.needs_adoption && fields.remove("adopt") == Some(json!(true)) {
             self.adopted.insert(address.clone());
         }
+        if kind == Kind::IdentityProvider {
+            let metadata = match ["metadataUrl", "metadata"].map(|field| fields.remove(field)) {
+                [Some(_), Some(_)] => return Err(Problem::invalid("it has metadataUrl and metadata. Keep one.")),
+                [Some(url), None] => Some(Metadata::Url(text(&url).to_owned())),
+                [None, document] => document.map(|document| Metadata::Document(text(&document).to_owned())),
+            };
+            self.metadata.extend(metadata.map(|metadata| (address.clone(), metadata)));
+        }
         self.objects.insert(address.clone(), desired_fields(descriptor.masked, fields)?);
         Ok(())
+    }
+
+    pub fn set(&mut self, address: &Address, field: &str, value: Value) {
+        self.objects.entry(address.clone()).or_default().insert(field.to_owned(), DesiredValue::Plain(value));
+    }
+
+    /// Takes what Keycloak has made of a provider's metadata. What the spec says itself wins.
+    pub fn add_config(&mut self, provider: &Address, config: Result<Value, Problem>) {
+        let config = match config {
+            Ok(config) => entries(config).filter(|(key, value)| !text(value).is_empty() && key != "hideOnLoginPage"),
+            Err(problem) => return drop(self.unknown.insert(provider.clone(), problem.at(provider))),
+        };
+        let fields = self.objects.entry(provider.clone()).or_default();
+        for (key, value) in config {
+            fields.entry(format!("config.{key}")).or_insert(DesiredValue::Plain(value));
+        }
     }
 
     pub fn has(&self, address: &Address) -> bool {

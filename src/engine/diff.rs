@@ -14,7 +14,7 @@ use super::kinds::{Kind, flow};
 use super::live::Live;
 use super::problem::{Cause, Problem};
 use super::rename::{self, PendingRename};
-use super::{is_masked, scope_lists};
+use super::{is_masked, ownership, scope_lists};
 
 #[derive(Default)]
 pub struct Diff {
@@ -31,6 +31,10 @@ pub struct Diff {
 /// Also notes in `inventory` what is found in place, and forgets what is gone.
 pub fn diff(desired: &Desired, inventory: &mut Inventory, live: &Live) -> Diff {
     let mut differ = Differ { desired, live, diff: Diff::default(), frozen: Vec::new(), removed: BTreeSet::new() };
+    for (address, problem) in &desired.unknown {
+        differ.diff.problems.push(problem.clone());
+        differ.frozen.push(address.clone());
+    }
     for rename in rename::pending(desired, inventory, live) {
         differ.rename(rename, inventory);
     }
@@ -49,7 +53,7 @@ struct Differ<'a> {
     desired: &'a Desired,
     live: &'a Live,
     diff: Diff,
-    /// Objects that are left alone with all that needs them: they are being renamed, or are someone else's.
+    /// Objects that are left alone with all that needs them: they are being renamed, cannot be made, or are someone else's.
     frozen: Vec<Address>,
     removed: BTreeSet<Address>,
 }
@@ -62,6 +66,9 @@ impl Differ<'_> {
     /// Whether the object in Keycloak is the one that the entry is about, where that can be in doubt.
     fn is_ours(&self, address: &Address, entry: Option<&Entry>) -> bool {
         let is_same = |entry: &Entry| entry.identity.is_none() || entry.identity == self.identity(address);
+        if address.can_belong_to_client() {
+            return ownership::client_of(self.live, address).unwrap_or_default() == self.desired.root;
+        }
         !address.kind().descriptor().quirks.needs_adoption || entry.is_some_and(is_same)
     }
 
@@ -70,8 +77,12 @@ impl Differ<'_> {
     }
 
     fn conflict(&mut self, address: &Address) {
-        let why = "it exists in Keycloak, and this resource did not make it. Choose another name, \
-                   or set adopt: true on it if you trust whoever has its password.";
+        let foreign = "it exists in Keycloak, and this resource did not make it. Choose another name";
+        let why = match ownership::client_of(self.live, address) {
+            Some(client) => format!("it belongs to the {client}. Choose another name."),
+            None if address.can_belong_to_client() => format!("{foreign}."),
+            None => format!("{foreign}, or set adopt: true on it if you trust whoever has its password."),
+        };
         self.diff.problems.push(Problem::new(Cause::Conflict, why).at(address));
         self.frozen.push(address.clone());
     }
@@ -113,7 +124,10 @@ impl Differ<'_> {
                 entry.note = Some(Note::TargetGone);
                 self.diff.lost.push(Problem::missing(&target).at(address));
             }
-            (entry, _) => drop(self.create(address, entry.as_deref())),
+            (entry, _) => {
+                let can_be_made = self.create(address, entry.as_deref());
+                self.frozen.extend((!can_be_made).then(|| address.clone()));
+            }
         }
     }
 

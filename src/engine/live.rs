@@ -35,7 +35,7 @@ impl Live {
         Self { realm: realm.to_owned(), objects: objects(export), ..Default::default() }
     }
 
-    /// Adds a client, of which only the id, the reserved attributes and the flows show until it is opened.
+    /// Adds a client, of which only the id, the flows and a few attributes show until it is opened.
     /// `None` if it is no client.
     pub fn fold_in(&mut self, client: Box<RawValue>) -> Option<()> {
         #[derive(Deserialize)]
@@ -49,7 +49,7 @@ impl Live {
             flows: Fields,
         }
         let Outline { id, client_id, mut attributes, mut flows } = serde_json::from_str(client.get()).ok()?;
-        attributes.retain(|name, _| ownership::is_reserved(name));
+        attributes.retain(|name, _| ownership::is_reserved(name) || name.starts_with("jwt.credential."));
         for id in flows.values_mut() {
             if let Some(flow) = self.children(&Address::REALM, Kind::Flow).find(|flow| self.value(flow, "id") == id) {
                 *id = json!(flow.name());

@@ -60,8 +60,8 @@ pub fn exposures(diff: &Diff, desired: &Desired, inventory: &Inventory, live: &L
         return exposures;
     }
     // Clients in their list only link to the realm's own objects.
-    let clients = live.children(&Address::REALM, Kind::Client).filter(|_| desired.root == Address::REALM);
-    let of_clients = clients.flat_map(|client| live.unfold(client).into_keys());
+    let clients = live.children(&Address::REALM, Kind::Client).filter(|_| !exposures.keys().all(Address::is_of_client));
+    let of_clients = Vec::from_iter(clients).into_iter().flat_map(|client| live.unfold(client).into_keys());
     for link in live.within(&Address::REALM).filter(|it| it.kind().is_link()).cloned().chain(of_clients) {
         let Some(target) = link.target().filter(|target| !stays(target)) else { continue };
         for holder in target.ancestors() {

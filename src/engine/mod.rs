@@ -18,6 +18,7 @@ mod inventory;
 pub mod io;
 pub mod json;
 pub mod kinds;
+pub mod kubernetes_login;
 pub mod live;
 mod loss;
 pub mod normalize;
@@ -29,10 +30,13 @@ mod removal;
 mod rename;
 pub mod request;
 pub mod rotation;
+mod saml;
 mod scope_lists;
 pub mod selection;
+pub mod sharing;
 #[cfg(test)]
 mod tests;
+mod warnings;
 
 use std::collections::BTreeMap;
 

@@ -1,8 +1,11 @@
 //! The attributes by which a realm or a client in Keycloak says whose it is.
 
+use serde_json::{Value, json};
+
 use super::address::Address;
 use super::change::Edit;
 use super::inventory::Inventory;
+use super::kinds::Kind;
 use super::live::Live;
 use super::problem::{Cause, Problem};
 use crate::api::Key;
@@ -11,6 +14,10 @@ const OWNER: &str = "attributes.k8s.bnerd.com/owner";
 /// `created` or `adopted`.
 const ORIGIN: &str = "attributes.k8s.bnerd.com/origin";
 const INVENTORY: &str = "attributes.k8s.bnerd.com/declared";
+/// On a client scope or a group: the clientId of the client that it belongs to.
+const CLIENT: &str = "attributes.k8s.bnerd.com/client";
+/// Begins the name of what the operator adds to a realm for its clients.
+pub const OWN_NAMES: &str = "k8s.bnerd.com-";
 
 pub fn is_reserved(attribute: &str) -> bool {
     attribute.starts_with("k8s.bnerd.com/") || attribute.starts_with("client.secret.")
@@ -18,6 +25,28 @@ pub fn is_reserved(attribute: &str) -> bool {
 
 pub fn owner(live: &Live, root: &Address) -> Option<Key> {
     live.text(root, OWNER)?.split_once('/').map(|(namespace, name)| Key::new(namespace, name))
+}
+
+/// The field by which a client scope or a group says that it belongs to `client`.
+pub fn client_mark(kind: Kind, client: &Address) -> Option<(&'static str, Value)> {
+    match kind {
+        Kind::ClientScope => Some((CLIENT, json!(client.name()))),
+        Kind::Group => Some((CLIENT, json!([client.name()]))),
+        _ => None,
+    }
+}
+
+/// The client that a client scope or a group belongs to, with all that is in it.
+pub fn client_of(live: &Live, address: &Address) -> Option<Address> {
+    let marked = |holder: Address| live.value(&holder, CLIENT)[0].as_str().or(live.text(&holder, CLIENT));
+    let holders = address.ancestors().filter(|holder| holder.can_belong_to_client());
+    holders.filter_map(marked).last().map(|client_id| Address::top(Kind::Client, client_id))
+}
+
+/// What the owner of `root` has declared, as far as that can be read.
+pub fn inventory_of(live: &Live, root: &Address) -> Inventory {
+    let claim = |key| Claim { key, root: root.clone(), adopt: false, known_id: None };
+    owner(live, root).and_then(|key| claim(key).inventory(live).ok()).unwrap_or_default()
 }
 
 /// When in doubt it counts as adopted, since those are kept on deletion.
@@ -72,9 +101,10 @@ impl Claim {
             Problem::new(Cause::InventoryUnreadable, why)
         })?;
         // Whoever can edit one client must not be able to have other things removed.
-        inventory
-            .0
-            .retain(|address, _| address.is_within(&self.root) && address.is_of_client() == self.root.is_of_client());
+        inventory.0.retain(|address, _| {
+            let is_inside = address.is_within(&self.root) && address.is_of_client() == self.root.is_of_client();
+            is_inside || (address.can_belong_to_client() && client_of(live, address).is_none_or(|it| it == self.root))
+        });
         Ok(inventory)
     }
 
@@ -88,7 +118,7 @@ impl Claim {
         [
             self.owner_edit(),
             Edit::set(ORIGIN, if created { "created" } else { "adopted" }),
-            Edit::set(INVENTORY, serde_json::json!(inventory).to_string()),
+            Edit::set(INVENTORY, json!(inventory).to_string()),
         ]
     }
 }

@@ -1,17 +1,21 @@
 //! The changes that a reconcile would make, from the same comparison.
 
+use std::collections::BTreeSet;
+
 use super::address::Address;
 use super::change::{Action, Change};
 use super::converge::screen;
 use super::declaration::{Declaration, assessor, share_renames};
 use super::diff::Diff;
 use super::inventory::Inventory;
+use super::kinds::Kind;
 use super::live::Live;
-use super::ownership::Claim;
-use super::problem::Problem;
+use super::ownership::{self, Claim};
+use super::problem::{Cause, Problem, list};
 use super::references::ServerInfo;
-use super::removal;
 use super::rotation::SecretStep;
+use super::sharing::SHARED_WITH;
+use super::{Fields, MASK, removal};
 use crate::api::Key;
 
 #[derive(Default)]
@@ -19,6 +23,7 @@ pub struct DryRun {
     pub changes: Vec<Change>,
     pub reported: Vec<String>,
     pub problems: Vec<Problem>,
+    pub warnings: Vec<String>,
 }
 
 /// For each declaration, the changes that come first, and the comparison that follows them. `live` is left as it is
@@ -35,7 +40,7 @@ pub fn compare(
     }
     share_renames(declarations.iter_mut().collect());
     let mut assess = assessor(realm, claims, now);
-    let compare = |declaration: &mut Declaration| {
+    let mut compare = |declaration: &mut Declaration, live: &mut Live| {
         let mut first = Vec::new();
         loop {
             let mut diff = match assess(declaration, live) {
@@ -43,8 +48,14 @@ pub fn compare(
                 Err(problem) => return (first, Diff { problems: vec![problem], ..Diff::default() }),
             };
             let Some(change) = take_first(&declaration.claim, &mut diff, live) else {
-                if let Some(SecretStep::Write(change)) = declaration.secret_step(live, now, String::new()) {
+                if let Some(SecretStep::Write(change) | SecretStep::Stage(change)) =
+                    declaration.secret_step(live, now, MASK.to_owned())
+                {
                     diff.writes.push(change);
+                }
+                match declaration.realm_changes(live) {
+                    Ok(changes) => first.extend(changes),
+                    Err(problem) => diff.problems.push(problem),
                 }
                 return (first, diff);
             };
@@ -52,7 +63,56 @@ pub fn compare(
             first.push(change);
         }
     };
-    declarations.iter_mut().map(compare).collect()
+    // Each client is compared with itself as it is, and with the others as they will be shared.
+    let mut outlines: Vec<_> = declarations.iter().map(|declaration| shared_outline(declaration, live)).collect();
+    outlines.iter_mut().for_each(|outline| swap(outline, live));
+    let compared = declarations.iter_mut().zip(&mut outlines).map(|(declaration, outline)| {
+        swap(outline, live);
+        let compared = compare(declaration, live);
+        swap(outline, live);
+        compared
+    });
+    let compared = compared.collect();
+    outlines.iter_mut().for_each(|outline| swap(outline, live));
+    compared
+}
+
+/// The fields of a client, or `None` for one that is absent.
+type Outline = Option<(Address, Option<Fields>)>;
+
+fn shared_outline(Declaration { claim, desired, .. }: &Declaration, live: &Live) -> Outline {
+    let is_own = claim.root.is_of_client() && (claim.holds(live) || !live.has(&claim.root));
+    let mut fields = live.get(&claim.root).cloned().unwrap_or_default();
+    let owner = claim.owner_edit();
+    fields
+        .extend([(owner.field, owner.new), (SHARED_WITH.to_owned(), desired.plain(&claim.root, SHARED_WITH).clone())]);
+    is_own.then(|| (claim.root.clone(), Some(fields)))
+}
+
+fn swap(outline: &mut Outline, live: &mut Live) {
+    if let Some((client, fields)) = outline {
+        *fields = match fields.take() {
+            Some(fields) => live.objects.insert(client.clone(), fields),
+            None => live.objects.remove(client),
+        };
+    }
+}
+
+/// The links of every resource of the realm, also of those that are not among `declarations`.
+fn declared_links(live: &Live, declarations: &[Declaration]) -> Vec<(Key, Address)> {
+    let mut links = Vec::new();
+    for Declaration { claim, desired, .. } in declarations {
+        links.extend(desired.objects.keys().map(|address| (claim.key.clone(), address.clone())));
+    }
+    let given: BTreeSet<_> = declarations.iter().map(|declaration| &declaration.claim.root).collect();
+    for root in
+        live.children(&Address::REALM, Kind::Client).chain([&Address::REALM]).filter(|root| !given.contains(root))
+    {
+        let Some(owner) = ownership::owner(live, root) else { continue };
+        links.extend(ownership::inventory_of(live, root).0.into_keys().map(|address| (owner.clone(), address)));
+    }
+    links.retain(|(_, address)| address.kind().is_link());
+    links
 }
 
 /// A change that the rest of the comparison depends on: a new realm, an adoption or a rename.
@@ -93,6 +153,7 @@ pub fn conclude(
         .chain(writes.map(|write| &write.address))
         .map(|it| (it.clone(), Default::default()))
         .collect();
+    let links = declared_links(live, declarations);
     let conclude = |(declaration, (mut changes, mut diff)): (&Declaration, (Vec<Change>, Diff))| {
         let reported = screen(declaration, &mut diff, &afterwards, server);
         let Diff { mut writes, removals, mut problems, lost } = diff;
@@ -104,9 +165,16 @@ pub fn conclude(
         let is_clear = schedule.is_clear(&problems);
         schedule.report(&mut problems);
         problems.extend(lost);
+        for removal in schedule.removals.iter().filter(|removal| is_clear && removal.address.kind().is_linked_to()) {
+            let needs_it = |(_, link): &&(Key, Address)| link.target().is_some_and(|it| it.is_within(&removal.address));
+            let users = BTreeSet::from_iter(links.iter().filter(needs_it).map(|(owner, _)| owner.to_string()));
+            let why = format!("it is dropped, and {} would still name it.", list(&Vec::from_iter(users.clone()), ", "));
+            problems
+                .extend((!users.is_empty()).then(|| Problem::new(Cause::MissingReference, why).at(&removal.address)));
+        }
         let last = [schedule.replacements, schedule.afterwards, schedule.removals].into_iter().filter(|_| is_clear);
         changes.extend(schedule.writes.into_iter().chain(last.flatten()));
-        DryRun { changes, reported, problems }
+        DryRun { changes, reported, problems, warnings: declaration.all_warnings(live) }
     };
     declarations.iter().zip(compared).map(conclude).collect()
 }

@@ -58,6 +58,7 @@ impl From<keycloak::Error> for Problem {
             keycloak::Error::Unreachable(_) | keycloak::Error::BadReply(_) => {
                 (Cause::Unreachable, "It is tried again.")
             }
+            keycloak::Error::TooOld(_) => (Cause::Refused, "Upgrade it."),
             keycloak::Error::Denied(_) => (Cause::Denied, "Check the credentials."),
             keycloak::Error::Refused { status: 403, .. } => {
                 (Cause::Denied, "The account needs the master realm's role admin.")

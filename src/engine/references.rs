@@ -8,10 +8,12 @@ use serde::de::IgnoredAny;
 use super::address::Address;
 use super::change::{Action, Change, Edit};
 use super::descriptor::Handling;
-use super::json::{text, texts};
-use super::kinds::Kind;
+use super::json::text;
+use super::kinds::{Kind, realm};
+use super::kubernetes_login;
 use super::live::Live;
 use super::problem::Problem;
+use crate::api::spelling::nearest;
 
 /// What the server has. With an empty one, every name passes.
 #[derive(Default, Deserialize)]
@@ -34,31 +36,54 @@ struct Spi {
 /// It is large, so it is only read for changes that name something in it.
 pub fn need_server_info(changes: &[Change]) -> bool {
     changes.iter().any(|change| {
-        let mut handling = change.edits.iter().flat_map(|edit| change.address.kind().handling(&edit.field));
+        let (kind, name) = (change.address.kind(), new_name(change));
+        let mut handling = change.edits.iter().chain(&name).flat_map(|edit| kind.handling(&edit.field));
         handling.any(|it| matches!(it, Handling::NamesTheme(_) | Handling::NamesProvider(_)))
     })
 }
 
+/// The name of some kinds is that of a provider.
+fn new_name(change: &Change) -> Option<Edit> {
+    let key = change.address.kind().key().filter(|_| change.action == Action::Create)?;
+    Some(Edit::set(key, change.address.name()))
+}
+
 /// Takes out the edits that name something unknown. False if that leaves nothing to write.
 pub fn check(change: &mut Change, live: &Live, server: &ServerInfo, problems: &mut Vec<Problem>) -> bool {
-    let (address, count) = (&change.address, change.edits.len());
-    change.edits.retain(|edit| {
-        let problem = address.kind().handling(&edit.field).find_map(|handling| unknown(handling, edit, live, server));
+    let (name, address, count) = (new_name(change), &change.address, change.edits.len());
+    let mut is_known = |edit: &Edit| {
+        let kind = address.kind();
+        let problem = kind.handling(&edit.field).find_map(|handling| unknown(kind, handling, edit, live, server));
+        let misspelt =
+            || realm::meant_by(live, &edit.field).map(|meant| not_on_server("such setting", Some(meant), &[]));
+        let problem = problem.or_else(|| (kind == Kind::Realm && !edit.new.is_null()).then(misspelt)?);
         problem.map(|problem| problems.push(problem.at(format!("{address} ({})", edit.field)))).is_none()
-    });
+    };
+    if !name.iter().all(&mut is_known) {
+        return false;
+    }
+    change.edits.retain(is_known);
     // Something new waits whole: a client without its flow would let in those whom the flow keeps out.
     change.edits.len() == count || (change.action == Action::Update && !change.edits.is_empty())
 }
 
-fn unknown(handling: Handling, edit: &Edit, live: &Live, server: &ServerInfo) -> Option<Problem> {
-    let mut names = texts(&edit.new).chain([text(&edit.new)]).filter(|name| !name.is_empty());
+fn unknown(kind: Kind, handling: Handling, edit: &Edit, live: &Live, server: &ServerInfo) -> Option<Problem> {
+    let names = match handling {
+        Handling::NamesProvider(_) => (kind.descriptor().quirks.providers_in)(&edit.field, &edit.new),
+        _ => vec![text(&edit.new)],
+    };
+    let mut names = names.into_iter().filter(|name| !name.is_empty());
     let known: Vec<&str> = match handling {
         Handling::NamesFlow => {
             let mut flows = names.map(|alias| Address::top(Kind::Flow, alias));
             return flows.find(|flow| !live.has(flow)).map(|flow| Problem::missing(&flow));
         }
         Handling::NamesTheme(kind) => server.themes.get(kind)?.iter().map(|theme| &*theme.name).collect(),
-        Handling::NamesProvider(spi) => server.providers.get(spi)?.providers.keys().map(String::as_str).collect(),
+        Handling::NamesProvider(spis) => {
+            server.providers.get(*spis.first()?)?;
+            let spis = spis.iter().filter_map(|spi| server.providers.get(*spi));
+            spis.flat_map(|spi| spi.providers.keys()).map(String::as_str).collect()
+        }
         Handling::Ordered
         | Handling::Recreates
         | Handling::Fixed(_)
@@ -70,5 +95,13 @@ fn unknown(handling: Handling, edit: &Edit, live: &Live, server: &ServerInfo) ->
         | Handling::Required => return None,
     };
     let name = names.find(|name| !known.contains(name))?;
-    Some(Problem::invalid(format!("the server has no {name:?}. It has: {}.", known.join(", "))))
+    if name == kubernetes_login::AUTHENTICATOR {
+        return Some(Problem::invalid("a login with a ServiceAccount's token needs Keycloak 26.6 or later."));
+    }
+    Some(not_on_server(&format!("{name:?}"), nearest(name, known.iter().copied()), &known))
+}
+
+fn not_on_server(what: &str, meant: Option<&str>, known: &[&str]) -> Problem {
+    let help = meant.map_or_else(|| format!("It has: {}.", known.join(", ")), |it| format!("Did you mean {it:?}?"));
+    Problem::invalid(format!("the server has no {what}. {help}"))
 }

@@ -16,22 +16,30 @@ use super::kinds::Kind;
 use super::live::Live;
 use super::problem::{Cause, Problem};
 use crate::api::client::Rotation;
+use crate::api::digest::digest;
 
 /// The name of the realm's client profile and policy, without which Keycloak drops a second secret.
-pub const ROTATION_POLICY: &str = "k8s.bnerd.com-secret-rotation";
+const ROTATION_POLICY: &str = "k8s.bnerd.com-secret-rotation";
 const ROTATING: &str = "attributes.k8s.bnerd.com/rotating";
 const ROTATED_AT: &str = "attributes.k8s.bnerd.com/rotated-at";
+/// A digest of the last request, and one of the secret that it replaces.
+const REQUEST: &str = "attributes.k8s.bnerd.com/rotate";
 const SECOND: &str = "attributes.client.secret.rotated";
 const SECOND_SINCE: &str = "attributes.client.secret.rotated.creation.time";
 const SECOND_UNTIL: &str = "attributes.client.secret.rotated.expiration.time";
 /// The end of a second secret that is the next one. Keycloak 26.5 counts seconds in 32 bits.
 const NEVER: i64 = i32::MAX as i64;
+/// For a rotation on request, where the spec has no `secretRotation`.
+const USUAL_OVERLAP: Duration = Duration::from_hours(1);
 const PERIODS: std::ops::RangeInclusive<Duration> = Duration::from_secs(10)..=Duration::from_hours(3650 * 24);
 
+#[derive(Default)]
 pub struct ClientSecret {
     /// What the operator put in the Secret, if it is there and nobody has edited it.
     pub held: Option<String>,
     pub rotation: Option<Rotation>,
+    /// The value of the annotation that asks for a rotation.
+    pub request: Option<String>,
 }
 
 pub enum SecretStep {
@@ -66,7 +74,21 @@ impl ClientSecret {
     /// What the write that creates the client carries. Unless a secret is held, Keycloak makes one.
     pub fn first_edits(&self, now: i64) -> Vec<Edit> {
         let secret = self.held.iter().map(|held| secret("secret", held));
-        secret.chain(self.rotation.map(|_| Edit::set(ROTATED_AT, now.to_string()))).collect()
+        // A secret that Keycloak has yet to make needs no rotation.
+        let request = self.request.iter().filter(|_| self.held.is_none()).map(|request| note(request, ""));
+        secret.chain(self.rotation.map(|_| Edit::set(ROTATED_AT, now.to_string()))).chain(request).collect()
+    }
+
+    fn new_request(&self, client: &Address, live: &Live) -> Option<&str> {
+        let noted = live.text(client, REQUEST).unwrap_or_default();
+        self.request.as_deref().filter(|request| !noted.starts_with(&digest(request)))
+    }
+
+    /// The request, once Keycloak and the Secret both hold the secret that it has brought.
+    pub fn fulfilled_request(&self, client: &Address, live: &Live) -> Option<&str> {
+        let held = self.held.as_deref().filter(|held| !is_replaced(held, client, live))?;
+        let is_done = self.new_request(client, live).is_none() && live.text(client, "secret") == Some(held);
+        self.request.as_deref().filter(|_| is_done)
     }
 
     /// `fresh` is a secret that has never been used.
@@ -75,12 +97,21 @@ impl ClientSecret {
         let Some(current) = live.text(client, "secret") else {
             return SecretStep::Write(update(vec![secret("secret", self.held.as_ref().unwrap_or(&fresh))]));
         };
+        let overlap = whole(self.rotation.map_or(USUAL_OVERLAP, |rotation| rotation.overlap.0));
+        let (request, rotated_now) = (self.new_request(client, live), Edit::set(ROTATED_AT, now.to_string()));
+        if let Some(request) = request.filter(|request| request.starts_with("revoke") || overlap == 0) {
+            // Keycloak goes first, so that the old secret ends even if the Secret cannot be written.
+            let ended = [ROTATING, SECOND, SECOND_SINCE, SECOND_UNTIL].map(|field| Edit::set(field, ""));
+            let edits = [secret("secret", &fresh), rotated_now, note(request, self.held.as_deref().unwrap_or(current))];
+            return SecretStep::Write(update(edits.into_iter().chain(ended).collect()));
+        }
         let Some(held) = self.held.as_deref() else { return SecretStep::Publish(current.to_owned()) };
         let until = seconds(live, client, SECOND_UNTIL);
         let next = live.text(client, SECOND).filter(|_| until == Some(NEVER));
         let is_due = self.next_rotation(client, live).is_some_and(|time| time <= now);
-        let overlap = self.rotation.map_or(0, |rotation| whole(rotation.overlap.0));
-        let rotated_now = Edit::set(ROTATED_AT, now.to_string());
+        let stage = |note: Option<Edit>| {
+            SecretStep::Stage(update(second(&fresh, now, NEVER).into_iter().chain(note).collect()))
+        };
 
         if next == Some(held) && held != current {
             let edits = [secret("secret", held), rotated_now].into_iter().chain(second(
@@ -89,6 +120,11 @@ impl ClientSecret {
                 (now + overlap).min(NEVER - 1),
             ));
             SecretStep::Write(update(edits.collect()))
+        } else if let Some(request) = request {
+            stage(Some(note(request, held)))
+        } else if is_replaced(held, client, live) {
+            next.or((held != current).then_some(current))
+                .map_or_else(|| stage(None), |it| SecretStep::Publish(it.to_owned()))
         } else if held != current {
             let edits = [secret("secret", held)].into_iter().chain(is_due.then_some(rotated_now));
             SecretStep::Write(Change { drift: !is_due, ..update(edits.collect()) })
@@ -101,7 +137,7 @@ impl ClientSecret {
         } else if is_due && overlap == 0 {
             SecretStep::Publish(fresh)
         } else if is_due && until.is_none_or(|until| until < now) {
-            SecretStep::Stage(update(second(&fresh, now, NEVER).into()))
+            stage(None)
         } else {
             SecretStep::Publish(held.to_owned())
         }
@@ -118,6 +154,15 @@ impl ClientSecret {
             .map(|until| until.saturating_add(1))
             .or(self.next_rotation(client, live))
     }
+}
+
+fn note(request: &str, replaced: &str) -> Edit {
+    Edit::set(REQUEST, format!("{} {}", digest(&request), digest(&replaced)))
+}
+
+/// Such a secret never comes back, not even from a restored Secret.
+fn is_replaced(secret: &str, client: &Address, live: &Live) -> bool {
+    live.text(client, REQUEST).is_some_and(|noted| noted.ends_with(&digest(&secret)))
 }
 
 pub fn rotated_at(client: &Address, live: &Live) -> Option<i64> {
@@ -147,7 +192,7 @@ pub fn policy(live: &Live) -> Vec<Change> {
 pub fn unavailable(problem: Problem) -> Problem {
     let why = format!(
         "The secret is not rotated: an overlap needs Keycloak's feature client-secret-rotation. \
-         Enable it, or set spec.secretRotation.overlap to 0s. {}",
+         Enable it, set spec.secretRotation.overlap to 0s, or revoke the secret. {}",
         problem.message
     );
     if problem.cause == Cause::Refused { Problem::new(Cause::RotationUnavailable, why) } else { problem }

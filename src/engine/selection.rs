@@ -49,6 +49,10 @@ impl Selection {
         Self { clients: true, ..Self::default() }
     }
 
+    pub fn clients_in_full() -> Self {
+        Self { client_parts: true, ..Self::clients() }
+    }
+
     /// All that a spec can hold, with these users.
     pub fn everything(users: &[String]) -> Self {
         let whole = <Kind as strum::IntoEnumIterator>::iter()
@@ -92,7 +96,9 @@ impl Selection {
     }
 
     fn add(&mut self, address: &Address) {
-        let of_client = address.is_of_client() || address.target().is_some_and(|target| target.is_of_client());
+        let of_client = address.is_of_client()
+            || address.kind().descriptor().quirks.needs_clients
+            || address.target().is_some_and(|target| target.is_of_client());
         // Any client may be bound to a flow.
         self.clients |= of_client || address.kind() == Kind::Flow;
         match address.kind().descriptor().listing {

@@ -16,6 +16,8 @@ pub enum Error {
     /// The credentials do not work.
     #[error("Keycloak refuses the login: {0}")]
     Denied(String),
+    #[error("{0}")]
+    TooOld(String),
     /// Keycloak did not take this one request.
     #[error("Keycloak answers {status}: {message}")]
     Refused { status: u16, message: String },

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use reqwest::header::LOCATION;
-use reqwest::{Client, Method, Response, redirect};
+use reqwest::header::{ACCEPT, LOCATION};
+use reqwest::multipart::Form;
+use reqwest::{Client, Method, RequestBuilder, Response, redirect};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -15,7 +16,7 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use super::session::Session;
-use super::{Credentials, Error, Path, Trust, Tunnel, trust};
+use super::{ADMIN_API_SCOPE, Credentials, Error, Path, Trust, Tunnel, trust};
 
 const MAX_IN_FLIGHT: usize = 8;
 pub const MAX_REPLY_BYTES: usize = 64 << 20;
@@ -44,6 +45,8 @@ pub struct Servers {
 
 /// Is told the method and the result of each request.
 type Observer = fn(&str, &str);
+
+type AddBody<'a> = &'a dyn Fn(RequestBuilder) -> RequestBuilder;
 
 /// A digest of an endpoint and credentials.
 type Identity = [u8; 32];
@@ -119,6 +122,16 @@ impl Server {
     }
 
     pub async fn call(&self, method: Method, path: &Path, body: Option<&Value>) -> Result<Reply, Error> {
+        self.send(method, path, &|request| body.into_iter().fold(request, RequestBuilder::json)).await
+    }
+
+    /// Posts a form, as a browser does one with a file.
+    pub async fn upload(&self, path: &Path, fields: &[(&'static str, &str)]) -> Result<Reply, Error> {
+        let form = || fields.iter().fold(Form::new(), |form, (name, value)| form.text(*name, (*value).to_owned()));
+        self.send(Method::POST, path, &|request| request.multipart(form())).await
+    }
+
+    async fn send(&self, method: Method, path: &Path, body: AddBody<'_>) -> Result<Reply, Error> {
         if !path.is_addressable() {
             return Err(Error::Refused { status: 400, message: "a name cannot be empty, \".\" or \"..\"".to_owned() });
         }
@@ -133,17 +146,18 @@ impl Server {
             Err(Error::Unreachable(_)) => ("unreachable", Some(REST_WHEN_UNREACHABLE)),
             Err(Error::BadReply(_)) => ("unreachable", None),
             Err(Error::Denied(_)) => ("denied", Some(REST_WHEN_DENIED)),
-            Err(Error::Refused { .. }) => ("refused", None),
+            Err(Error::Refused { .. } | Error::TooOld(_)) => ("refused", None),
         };
         (self.observer)(method.as_str(), result);
         *self.resting.lock() = reply.as_ref().err().cloned().zip(rest.map(|rest| Instant::now() + rest));
         reply
     }
 
-    async fn call_logged_in(&self, method: &Method, path: &Path, body: Option<&Value>) -> Result<Reply, Error> {
+    async fn call_logged_in(&self, method: &Method, path: &Path, body: AddBody<'_>) -> Result<Reply, Error> {
         let send = async |token: &SecretString| {
+            // Some endpoints would answer in YAML.
             let request = self.http.request(method.clone(), format!("{}{path}", self.url));
-            let request = body.into_iter().fold(request, |request, body| request.json(body));
+            let request = body(request.header(ACCEPT, "application/json, */*;q=0.1"));
             read_reply(request.bearer_auth(token.expose_secret()).send().await?).await
         };
         let token = self.session.token(&self.http, None).await?;
@@ -153,7 +167,9 @@ impl Server {
             reply => return reply,
         }
         match send(&self.session.token(&self.http, Some(&token)).await?).await {
-            Err(Error::Refused { status: 401, message }) => Err(Error::Denied(message)),
+            Err(Error::Refused { status: 401, message }) => Err(Error::Denied(format!(
+                "the admin API does not take its token ({message}). From Keycloak 26.8.2 on, a client needs the default scope {ADMIN_API_SCOPE}"
+            ))),
             reply => reply,
         }
     }

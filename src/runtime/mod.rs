@@ -20,6 +20,7 @@ pub struct Context {
     pub secrets: secrets::Secrets,
     pub servers: Servers,
     pub queue: queue::Queue,
+    token_issuer: tokio::sync::OnceCell<String>,
 }
 
 impl Context {
@@ -27,6 +28,20 @@ impl Context {
         let ((queue, worker), cluster) = (queue::Queue::new(), cluster::Cluster(client));
         let secrets = secrets::Secrets::new(cluster.clone(), queue.clone());
         let servers = Servers::new(|method, result| metrics::METRICS.count_keycloak_request(method, result));
-        (Self { settings, cluster, secrets, servers, queue }, worker)
+        (Self { settings, cluster, secrets, servers, queue, token_issuer: Default::default() }, worker)
+    }
+
+    /// The `iss` of the tokens of this cluster's ServiceAccounts.
+    pub async fn token_issuer(&self) -> kube::Result<&str> {
+        #[derive(serde::Deserialize)]
+        struct Discovery {
+            issuer: String,
+        }
+        let read = async || {
+            let request = kube::core::Request::new("/.well-known").get("openid-configuration", &Default::default());
+            let discovery: Discovery = self.cluster.0.request(request.map_err(kube::Error::BuildRequest)?).await?;
+            Ok(discovery.issuer)
+        };
+        self.token_issuer.get_or_try_init(read).await.map(String::as_str)
     }
 }

@@ -2,16 +2,9 @@
 
 use crate::support::*;
 
-/// Under `heading`, with each text replaced by another.
-fn manifests(heading: &str, local: &[(&str, &str)]) -> Vec<Value> {
-    let text =
-        local.iter().fold(blocks("tasks", heading, "yaml").join("---\n"), |text, (old, new)| text.replace(old, new));
-    text.split("---\n").map(yaml).collect()
-}
-
 /// Adds the realm's fields under `heading` to `spec`, as the page tells people to.
 fn add(shop: &Shop, spec: &mut Value, heading: &str, local: &[(&str, &str)]) {
-    let more = merged(manifests(heading, local)[0]["spec"].clone(), "instanceRef: null");
+    let more = merged(manifests("tasks", heading, local)[0]["spec"].clone(), "instanceRef: null");
     *spec = merged(spec.take(), &more.to_string());
     shop.realm(&spec.to_string());
 }
@@ -25,8 +18,9 @@ fn the_tasks_of_a_realm_add_up() {
     let (spec, port) = (&mut json!({"deletionPolicy": "Delete"}), mail.port.to_string());
     add(&shop, spec, "Send mail", &[("mail.example.com", NODE), ("587", &port), ("starttls: true", "starttls: false")]);
     add(&shop, spec, "Users from LDAP", &[("ldaps://ldap.example.com", &ldap.url)]);
+    let company = format!("{}/realms/master", shop.console.url);
     for heading in ["Password rules", "Passkeys", "Log in with GitHub"] {
-        add(&shop, spec, heading, &[]);
+        add(&shop, spec, heading, &[("https://login.example.com", &company)]);
     }
     shop.assert_at_rest();
 
@@ -53,21 +47,149 @@ fn the_tasks_of_a_realm_add_up() {
 fn the_tasks_of_clients_give_what_the_page_says() {
     let shop = Shop::new("client-tasks");
     shop.realm("{}");
-    for client in ["A SAML", "An API", "Permissions"].into_iter().flat_map(|heading| manifests(heading, &[])) {
+    for client in ["An API", "Permissions"].into_iter().flat_map(|heading| manifests("tasks", heading, &[])) {
         shop.apply(&client);
         shop.until_says("kcc", client["metadata"]["name"].text(), SYNCED);
     }
     let token = shop.token("reports", &shop.client_secret("reports")).unwrap();
     assert_eq!((&token["aud"], &token["resource_access"]["orders"]["roles"]), (&json!("orders"), &json!(["read"])));
-    let metadata = HTTP.get(format!("{}/realms/{}/protocol/saml/descriptor", shop.console.url, shop.namespace));
-    assert_mentions(&metadata.send().unwrap().text().unwrap(), &["X509Certificate", "SingleSignOnService"]);
 
-    shop.apply(list_of(manifests("Let a team", &[])));
-    let may = |what| {
-        shop.try_kubectl(&words(&format!("auth can-i {what} --as someone --as-group storefront-team")), "").is_ok()
+    shop.kubectl(&blocks("tasks", "Let a team manage its clients", "sh")[0].replace("kubectl -n storefront ", ""));
+    shop.kubectl("create rolebinding viewers --clusterrole view --group viewers");
+    shop.kubectl("create rolebinding admins --clusterrole admin --group admins");
+    let may = |group, what| {
+        shop.try_kubectl(&words(&format!("auth can-i {what} --as someone --as-group {group}")), "").is_ok()
     };
-    until("the team may create clients", || may("create kcc"));
-    assert!(!may("create kcr") && !may("update kcc --subresource status"));
+    until("each may do its part", || {
+        may("storefront-team", "create kcc") && may("admins", "delete kcr") && may("viewers", "list kci")
+    });
+    assert!(!may("viewers", "create kcc") && !may("admins", "update kcc --subresource status"));
+}
+
+#[test]
+fn admins_workflows_registrations_and_organizations_do_what_the_page_says() {
+    let shop = Shop::new("administration");
+    let spec = &mut json!({"deletionPolicy": "Delete", "settings": {"adminPermissionsEnabled": true}});
+    for heading in ["Let a team manage its own people", "Disable people", "Let applications register", "Organizations"]
+    {
+        add(&shop, spec, heading, &[]);
+    }
+    shop.assert_at_rest();
+    let (console, realm) = (&shop.console, &shop.namespace);
+    let person = |name: &str, group: &str| {
+        let fields = format!(
+            "{{username: {name}, enabled: true, email: {name}@acme.example, firstName: A, lastName: B, groups: [{group}]}}"
+        );
+        console.post("/users", merged(yaml(&fields), "credentials: [{type: password, value: pw}]"));
+        console.get(&format!("/users?username={name}"))[0]["id"].text().to_owned()
+    };
+    let [_, member, other] =
+        [("lead", "/leads"), ("member", "/support"), ("other", "")].map(|(name, group)| person(name, group));
+    let log_in = |name, scope| {
+        let form = [
+            ("grant_type", "password"),
+            ("client_id", "portal"),
+            ("username", name),
+            ("password", "pw"),
+            ("scope", scope),
+        ];
+        console.grant(realm, &form).unwrap()
+    };
+    shop.client("portal", "{publicClient: true, directAccessGrantsEnabled: true}");
+    let token = log_in("lead", "openid")["access_token"].text().to_owned();
+    let status = |user| {
+        HTTP.get(format!("{}/admin/realms/{realm}/users/{user}", console.url))
+            .bearer_auth(&token)
+            .send()
+            .unwrap()
+            .status()
+    };
+    assert_eq!([status(&member), status(&other)], [200, 403]);
+
+    until("the workflow has begun", || !console.get(&format!("/workflows/scheduled/{member}")).items().is_empty());
+
+    let register = |uri: &str| {
+        let endpoint = format!("{}/realms/{realm}/clients-registrations/openid-connect", console.url);
+        HTTP.post(endpoint).json(&json!({"redirect_uris": [uri]})).send().unwrap().status()
+    };
+    assert_eq!([register("https://tools.example.com/back"), register("https://else.example/back")], [201, 403]);
+
+    let organization = format!("/organizations/{}", console.get("/organizations")[0]["id"].text());
+    let group = console.get(&format!("{organization}/groups?search=emea"))[0]["id"].text().to_owned();
+    console.post(&format!("{organization}/members"), json!(member));
+    console.call(reqwest::Method::PUT, &format!("{organization}/groups/{group}/members/{member}"), Value::Null);
+    assert_mentions(&claims(&log_in("member", "organization"))["realm_access"].to_string(), &["buyer"]);
+
+    let login = [("KEYCLOAK_USER", "admin"), ("KEYCLOAK_PASSWORD", &console.password)];
+    let exported = command(&format!("export --url {} --realm {realm}", console.url), &login, "").out;
+    let exported = yaml(exported.split("---\n").nth(1).unwrap());
+    for field in ["adminPermissions", "workflows", "anonymousRegistrationPolicies"] {
+        assert_eq!(names(&exported["spec"][field]), names(&spec[field]));
+    }
+    let exported = merged(exported["spec"].clone(), "external: null").to_string();
+    let plan = command(&format!("plan -n {realm} -f -"), &[], &shop.realm_manifest(&exported).to_string());
+    assert_eq!(plan.code, 0, "{}{}", plan.out, plan.err);
+
+    let before = comparable(&console.everything());
+    console.delete(&format!("/workflows/{}", console.get("/workflows")[0]["id"].text()));
+    console.edit(&format!("{organization}/groups/{group}"), "description: Edited");
+    console.delete(&format!("/groups/{}", console.get("/group-by-path/support")["id"].text()));
+    until("the drift is undone", || {
+        !shop.events(SHOP, "DriftRepaired").is_empty() && console.get("/workflows") != json!([])
+    });
+    shop.until_says("kcr", SHOP, SYNCED);
+    shop.assert_at_rest();
+    let lasting = |all: Value| merged(all, "users: null");
+    assert_eq!(differences("", &lasting(before), &lasting(comparable(&console.everything()))), [""; 0]);
+}
+
+#[test]
+fn a_broker_is_declared_from_its_metadata_and_logs_a_user_in() {
+    let (shop, partner) = (Shop::new("brokers"), Shop::new("brokers-partner"));
+    let [home, away] = [&shop, &partner].map(|it| format!("{}/realms/{}", it.console.url, it.namespace));
+    partner.realm("deletionPolicy: Delete");
+    let person = "{username: sam, enabled: true, email: sam@example.com, firstName: S, lastName: M, credentials: [{type: password, value: pw}]}";
+    partner.console.post("/users", yaml(person));
+    partner.client("shop", &format!("redirectUris: ['{home}/*']"));
+    shop.put_secret("brokers", &[("github", "one"), ("company", &partner.client_secret("shop"))]);
+    let spec = &mut json!({"deletionPolicy": "Delete"});
+    add(&shop, spec, "Log in with GitHub", &[("https://login.example.com", &away)]);
+    shop.client("web", &format!("redirectUris: ['{home}/done']"));
+    let start =
+        format!("{home}/protocol/openid-connect/auth?client_id=web&response_type=code&redirect_uri={home}/done");
+    assert_mentions(&browser_login(&format!("{start}&kc_idp_hint=company"), "sam", "pw"), &["/done?", "code="]);
+
+    let metadata = |url: &str| HTTP.get(url).send().unwrap().text().unwrap();
+    let saml = json!({"alias": "saml", "providerId": "saml", "metadata": metadata(&format!("{away}/protocol/saml/descriptor"))});
+    shop.realm(&json!({"deletionPolicy": "Delete", "identityProviders": [spec["identityProviders"][1], saml], "roles": spec["roles"]}).to_string());
+    partner.client_says(
+        "saml",
+        &json!({"samlMetadata": metadata(&format!("{home}/broker/saml/endpoint/descriptor"))}).to_string(),
+        SYNCED,
+    );
+    partner.console.post("/users", merged(yaml(person), "{username: kim, email: kim@example.com}"));
+    let browser = Curl::default();
+    let forward = |page: String, field: &str| {
+        let value = |name: &str| {
+            format!("{name}={}", attribute(page.split_once(&format!("\"{name}\"")).expect(&page).1, "value"))
+        };
+        browser.visit(&[
+            "--data-urlencode",
+            &value(field),
+            "--data-urlencode",
+            &value("RelayState"),
+            &attribute(&page, "action"),
+        ])
+    };
+    let page = forward(browser.visit(&[&format!("{start}&kc_idp_hint=saml")]), "SAMLRequest");
+    let page = forward(browser.visit(&["-d", "username=kim&password=pw", &attribute(&page, "action")]), "SAMLResponse");
+    assert_mentions(&page, &["Update Account Information"]);
+    shop.assert_at_rest();
+
+    let before = shop.console.get("/identity-provider/instances/company");
+    spec["identityProviders"][1]["metadataUrl"] = json!(format!("{away}/nothing"));
+    shop.realm_says(&spec.to_string(), &["MissingReference", "metadataUrl"]);
+    assert_eq!(shop.console.get("/identity-provider/instances/company"), before);
 }
 
 #[test]
@@ -84,7 +206,7 @@ fn a_routine_backup_can_be_restored() {
         ("value: pg}", &host),
         ("value: keycloak}", &own_name),
     ];
-    sandbox.apply(&manifests("Routine backups", &local)[0]);
+    sandbox.apply(&manifests("tasks", "Routine backups", &local)[0]);
     sandbox.kubectl("create job now --from cronjob/keycloak-backup");
     sandbox.kubectl("wait job now --for condition=Complete --timeout 5m");
 

@@ -25,7 +25,15 @@ realmSpec:
       mappers: [{name: the-mapper, providerId: hardcoded-ldap-role-mapper, config: {role: first}}]
   keyProviders: [{name: the-key, providerId: hmac-generated}]
   userProfile: {unmanagedAttributePolicy: ENABLED}
-  organizations: [{alias: the-organization, name: Acme}]
+  organizations: [{alias: the-organization, name: Acme, groups: [{name: the-group}]}]
+  adminPolicies:
+    - {name: the-policy, type: aggregate}
+    - {name: first, type: time, config: {hour: '1'}}
+    - {name: second, type: time, config: {hour: '2'}}
+  adminPermissions: [{name: the-permission, resourceType: Groups, scopes: [view]}]
+  anonymousRegistrationPolicies: [{name: the-policy, providerId: max-clients, config: {max-clients: '5'}}]
+  authenticatedRegistrationPolicies: [{name: the-policy, providerId: max-clients, config: {max-clients: '5'}}]
+  workflows: [{name: the-workflow, steps: [{uses: disable-user, after: 30d}]}]
   clientProfiles: [{name: the-profile}, {name: first}, {name: second}]
   clientPolicies: [{name: the-policy}]
   localizations: [{locale: de, texts: {kept: kept}}]
@@ -54,8 +62,9 @@ kinds:
     at: /clientSpec
     # The last three cannot be had with authorization services. `of_a_client` has them.
     skip: [realmRef, adopt, deletionPolicy, driftPolicy, removals, clientSecretRef, credentialsSecret, secretRotation, protocol,
-      publicClient, bearerOnly, serviceAccountsEnabled]
+      publicClient, bearerOnly, serviceAccountsEnabled, serviceAccountRef, samlMetadata, sharedWith, clientScopes, groups]
     values:
+      nodeReRegistrationTimeout: [1111, 2222]
       clientAuthenticatorType: [client-secret-jwt, client-jwt]
       rootUrl: &urls ['https://first', 'https://second']
       baseUrl: *urls
@@ -86,7 +95,7 @@ kinds:
     values: {priority: [1, 2], config: [{max_auth_age: '11'}, {max_auth_age: '22'}]}
   identityProvider:
     at: /realmSpec/identityProviders/0
-    skip: [secretConfig]
+    skip: [secretConfig, metadata, metadataUrl]
     values: {providerId: [gitlab, google], firstBrokerLoginFlowAlias: [first, second], postBrokerLoginFlowAlias: [first, second]}
   providerMapper:
     at: /realmSpec/identityProviders/1/mappers/0
@@ -145,6 +154,26 @@ kinds:
       logic: *logic
       decisionStrategy: *strategies
       config: [{scopes: [first], applyPolicies: [first]}, {resources: [the-resource], applyPolicies: [second]}]
+  organizationGroup: {at: /realmSpec/organizations/0/groups/0, values: {roles: *roles}}
+  adminPolicy:
+    at: /realmSpec/adminPolicies/0
+    values: {type: [time, role], logic: *logic, decisionStrategy: *strategies, config: [{applyPolicies: [first]}, {applyPolicies: [second]}]}
+  adminPermission:
+    at: /realmSpec/adminPermissions/0
+    values: {resourceType: [Users, Clients], resources: [[/first], [/first, /second]], scopes: [[manage], [view-members]], policies: *names}
+  anonymousRegistrationPolicy:
+    at: /realmSpec/anonymousRegistrationPolicies/0
+    values: &registration {providerId: [scope, consent-required], config: [{max-clients: '1111'}, {max-clients: '2222'}]}
+  authenticatedRegistrationPolicy: {at: /realmSpec/authenticatedRegistrationPolicies/0, values: *registration}
+  workflow:
+    at: /realmSpec/workflows/0
+    values:
+      "on": &events [user-created, user-authenticated]
+      "true": *events
+      if: [has-role(first), has-role(second)]
+      schedule: [{after: 11d}, {after: 22d, batch-size: 33}]
+      concurrency: [{restart-in-progress: user-created}, {cancel-in-progress: user-authenticated}]
+      steps: [[{uses: set-user-attribute, with: {one: first}}], [{uses: grant-role, after: 11d, with: {role: [first, second]}}, {uses: delete-user}]]
 # The settings of a realm that are no flag or number, or that a new realm does not show.
 settings:
   displayName: [first, second]

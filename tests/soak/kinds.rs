@@ -64,9 +64,13 @@ impl Trial {
     fn try_field(&mut self, at: &str, field: &str, values: &[Value], can_be_empty: bool) {
         let what = |step: &str| format!("{at}/{field} {step}");
         for (value, earlier) in values.iter().zip([&Value::Null].into_iter().chain(values)) {
-            // A flow is bound by its id, and a `false` shows as nothing.
-            let is_shown =
-                |leaf: &String| !field.ends_with("Overrides") && !value.is_boolean() && !leaves(earlier).contains(leaf);
+            // A flow is bound by its id, as a group is in a permission. A `false` shows as nothing.
+            let is_shown = |leaf: &String| {
+                !field.ends_with("Overrides")
+                    && field != "resources"
+                    && !value.is_boolean()
+                    && !leaves(earlier).contains(leaf)
+            };
             let shown: Vec<_> = leaves(value).into_iter().filter(is_shown).collect();
             self.step(&what(&format!("= {value}")), &self.with(at, field, value), Some(&shown));
         }
@@ -173,7 +177,9 @@ fn each_field_of_each_kind() {
             };
             let is_choice =
                 of_field["enum"].is_array() || ["providerId", "clientAuthenticatorType"].contains(&field.as_str());
-            let is_needed = names(&schema["required"]).contains(&field.as_str()) || kind == Kind::UserProfile;
+            let is_needed = names(&schema["required"]).contains(&field.as_str())
+                || kind == Kind::UserProfile
+                || of_field["minItems"] == 1;
             trial.try_field(at, field, &values, !is_choice && !is_needed);
         }
     }

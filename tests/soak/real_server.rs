@@ -76,7 +76,7 @@ fn an_embedded_instance_renews_its_certificate_and_outlives_its_resource() {
         sandbox.namespace
     ));
     sandbox.apply(&instance);
-    sandbox.until_ready("26.7.0");
+    sandbox.until_ready("26.7.4");
     let admin = sandbox.admin();
     admin.post("", json!({"realm": "kept"}));
     let discovery: Value = HTTP
@@ -99,7 +99,7 @@ fn an_embedded_instance_renews_its_certificate_and_outlives_its_resource() {
 
     sandbox.kubectl("delete kci kc --cascade=foreground");
     sandbox.apply(&instance);
-    sandbox.until_ready("26.7.0");
+    sandbox.until_ready("26.7.4");
     assert_eq!(sandbox.admin().get("/kept")["realm"], "kept");
 
     sandbox.kubectl("delete secret kc-admin");
@@ -186,4 +186,57 @@ fn the_rehearsal_runs_with_features_that_reach_beyond_the_database_and_a_cache_f
         options: [{name: cache-remote-host, value: infinispan}, {name: cache-remote-username, value: a}, {name: cache-remote-password, value: b}]}");
     sandbox.until_instance(&["Rehearsing"]);
     sandbox.until_instance(&["WaitingForWindow"]);
+}
+
+#[test]
+fn a_certificate_logs_a_client_in_and_the_admin_credentials_are_replaced_on_request() {
+    let (_cores, sandbox) = (Cores::take(), Sandbox::new("mutual"));
+    let ((serving, serving_key), (own, own_key)) = (certificate("sso.example.com"), certificate("till"));
+    sandbox.put_secret("sso-tls", &[("tls.crt", &serving), ("tls.key", &serving_key)]);
+    sandbox.put_secret("client-authority", &[("ca.crt", &own)]);
+    let here = format!("namespace: {}", sandbox.namespace);
+    let [client, instance] =
+        manifests("teams", "Log in with a client certificate", &[("namespace: login", &here)]).try_into().unwrap();
+    let server =
+        format!("{{version: latest, hostname: sso.example.com, database: {}}}", sandbox.create_database("secret"));
+    sandbox.apply(keycloak(&merged(instance["spec"].clone(), &server).to_string()));
+    sandbox.apply(list_of([resource("KeycloakRealm", SHOP, yaml("instanceRef: {name: kc}")), client]));
+    sandbox.until_says("kcc", "storefront-till", SYNCED);
+    let (admin, file) = (sandbox.admin(), format!("{}/{}.pem", *CLUSTER_STATE, sandbox.namespace));
+    std::fs::write(&file, own + &own_key).unwrap();
+    let request = format!(
+        "-k -d grant_type=client_credentials&client_id=storefront-till {}/realms/shop/protocol/openid-connect/token",
+        admin.url
+    );
+    let token = |more: &str| yaml(&Curl::default().visit(&words(&format!("{request} {more}"))));
+    assert_eq!(claims(&token(&format!("--cert {file}")))["azp"], "storefront-till");
+    assert_eq!(token("")["error"], "invalid_client");
+
+    let (pods, value) = (sandbox.pod_ids(), |key| sandbox.secret("kc-admin", key));
+    let works = |secret: &str| admin.client_token("master", "keycloak-operator", secret).is_some();
+    let (secret, rotations) = (value("client-secret"), || sandbox.events(KC, "SecretRotated"));
+    sandbox
+        .kubectl(&blocks("tasks", "Replace the operator", "sh")[0].replace("kubectl ", "").replace("my-keycloak", KC));
+    until("it is rotated", || rotations().len() == 1);
+    assert!(!works(&secret) && works(&value("client-secret")));
+    assert!(admin.log_in().is_none() && sandbox.admin().log_in().is_some());
+
+    // As if the operator had stopped between its write to Keycloak and the one to the Secret.
+    let (console, password) = (sandbox.admin().within("master"), value("password"));
+    sandbox.helm("replicaCount: 0");
+    until("the operator is away", || sandbox.operator_pods().is_empty());
+    sandbox.patch("secret", "kc-admin", "stringData: {next-client-secret: next, next-password: unused}");
+    console.edit(
+        &format!("/clients/{}", console.get("/clients?clientId=keycloak-operator")[0]["id"].text()),
+        "secret: next",
+    );
+    let reset = format!("/users/{}/reset-password", console.get("/users?username=admin")[0]["id"].text());
+    console.call(reqwest::Method::PUT, &reset, json!({"value": "chosen"}));
+    sandbox.helm("{}");
+    until("it is finished", || rotations().len() == 2);
+    assert_mentions(&rotations().concat(), &["and a new password", "password is as it was"]);
+    assert_eq!([value("client-secret"), value("password"), value("next-password")], ["next", &password, ""]);
+    sandbox.patch("kcr", SHOP, "spec: {settings: {displayName: Later}}");
+    sandbox.until_says("kcr", SHOP, SYNCED);
+    assert!(sandbox.pod_ids() == pods && sandbox.events(KC, "LockedOut").is_empty());
 }

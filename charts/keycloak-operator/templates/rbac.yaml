@@ -5,6 +5,8 @@
 - {apiGroups: [k8s.bnerd.com], resources: [keycloakrealms, keycloakclients], verbs: [get, list, watch, patch]}
 # Setting an owner reference takes the right to delete.
 - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, create, update, delete]}
+# For credentialsSecret.restart.
+- {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [patch]}
 - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [networking.k8s.io], resources: [ingresses, networkpolicies], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch, delete]}
@@ -31,6 +33,8 @@
 - {apiGroups: [k8s.bnerd.com], resources: [keycloakversionmaps], verbs: [get, list, watch]}
 # To tell whether a pod's node still answers.
 - {apiGroups: [""], resources: [nodes], verbs: [get]}
+# The issuer of the cluster's tokens, for serviceAccountRef.
+- {nonResourceURLs: [/.well-known/openid-configuration], verbs: [get]}
 {{- end }}
 
 {{- define "rules.lease" -}}

@@ -122,15 +122,22 @@ pub struct Organization {
     pub attributes: Option<ListMap>,
     /// Its identity providers, by alias.
     pub identity_providers: Option<Vec<String>>,
+    /// Its own groups. They need Keycloak 26.6, and their roles 26.7. They can be renamed, and not moved.
+    pub groups: Option<Vec<Group>>,
 }
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Domain {
     /// Such as `example.com`.
     pub name: String,
     /// Whether its ownership is confirmed.
     pub verified: Option<bool>,
+    /// The one of `identityProviders` at which its users log in. It needs Keycloak 26.8.
+    pub identity_provider_alias: Option<String>,
+    /// Sends them there unasked. It needs Keycloak 26.8.
+    pub auto_redirect: Option<bool>,
 }
 
 #[skip_serializing_none]

@@ -42,6 +42,12 @@ pub struct IdentityProvider {
     pub first_broker_login_flow_alias: Option<String>,
     /// The flow after every login.
     pub post_broker_login_flow_alias: Option<String>,
+    /// The address of its OpenID discovery document or its SAML metadata, from which `config` is filled in.
+    #[schemars(length(max = 2048), pattern(r"^https?://"))]
+    pub metadata_url: Option<String>,
+    /// That document itself, in place of `metadataUrl`. At most 128 KiB.
+    #[schemars(length(min = 1, max = 131_072))]
+    pub metadata: Option<String>,
     /// Such as `clientId`, `authorizationUrl` and `tokenUrl`.
     pub config: Option<TextMap>,
     /// Entries of `config` that come from Secrets, such as `clientSecret`.

@@ -1,5 +1,6 @@
 //! KeycloakRealm.
 
+pub mod administration;
 pub mod contents;
 pub mod login;
 
@@ -8,8 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+use self::administration::{AdminPermission, RegistrationPolicy, Workflow};
 use self::contents::{ClientPolicy, ClientProfile, ClientScope, Group, Localization, Organization, User};
 use self::login::{Federation, Flow, IdentityProvider, KeyProvider, RequiredAction};
+use super::authorization::Policy;
 use super::managed::{DriftPolicy, Removals, Role, RoleSet};
 use super::reference::{CredentialsRef, LocalRef, SecretKeyRef};
 use super::rule;
@@ -88,6 +91,16 @@ pub struct RealmSpec {
     pub client_policies: Option<Vec<ClientPolicy>>,
     /// Texts that replace the theme's.
     pub localizations: Option<Vec<Localization>>,
+    /// Conditions for `adminPermissions`, such as being in a group.
+    pub admin_policies: Option<Vec<Policy>>,
+    /// Fine-grained permissions in the admin console and API. They turn on `settings.adminPermissionsEnabled`.
+    pub admin_permissions: Option<Vec<AdminPermission>>,
+    /// Client registration policies for requests with no token.
+    pub anonymous_registration_policies: Option<Vec<RegistrationPolicy>>,
+    /// Client registration policies for requests with a token.
+    pub authenticated_registration_policies: Option<Vec<RegistrationPolicy>>,
+    /// What Keycloak does to users or clients by itself, such as disabling those who stay away.
+    pub workflows: Option<Vec<Workflow>>,
     /// Users for bootstrap and service use. Each costs three requests in a drift check.
     #[schemars(length(max = 100))]
     pub users: Option<Vec<User>>,
@@ -131,7 +144,7 @@ pub struct Grant {
     /// The namespace whose KeycloakClients may use this realm.
     #[schemars(length(max = 63), pattern(r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"))]
     pub namespace: String,
-    /// Its clientIds must start with this.
+    /// Its clientIds must start with this, and so must its groups and client scopes. Default for those: the namespace.
     pub client_id_prefix: Option<String>,
     /// The roles that its clients may hold or map, besides those of the namespace's own clients.
     pub allow_roles: Option<RoleSet>,

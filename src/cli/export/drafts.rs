@@ -11,11 +11,11 @@ use super::{RealmSource, import};
 use crate::engine::address::Address;
 use crate::engine::compare::same;
 use crate::engine::descriptor::{Handling, Shape};
-use crate::engine::json::{entries, items, push, slot, take, take_list, text};
+use crate::engine::json::{entries, items, push, put, slot, take, take_list, text};
 use crate::engine::kinds::{Kind, realm};
 use crate::engine::live::Live;
 use crate::engine::normalize::normalize;
-use crate::engine::rotation::ROTATION_POLICY;
+use crate::engine::{kubernetes_login, ownership, sharing};
 
 const MAX_USERS: usize = 100;
 /// The admin API lets nobody change this client, or its roles.
@@ -63,14 +63,19 @@ impl Exporter {
         walk.note_removed_links(&normalized);
 
         let mut spec = walk.object(&Address::REALM).unwrap_or_else(|| json!({}));
+        let mut belongings = take_belongings(&live, &mut spec);
         let clients = take_list(&mut spec, "clients").into_iter().map(|mut client| {
             let client_id = text(&client["clientId"]).to_owned();
+            entries(take(&mut belongings, &client_id)).for_each(|(field, list)| client[field] = list);
             let source = items(&normalized["clients"]).iter().find(|source| source["clientId"] == client_id);
             walk.finish_client(&Address::top(Kind::Client, &client_id), source.unwrap_or(&Value::Null), &mut client);
             (client["realmRef"], client["adopt"]) = (json!({"name": name}), json!(true));
             Draft { name: self.client_names.unique(&format!("{name}-{client_id}")), spec: client }
         });
         let clients = clients.collect();
+        let orphans = entries(belongings)
+            .map(|(client, _)| format!("what belongs to the client {client:?}, which is gone, is left out"));
+        walk.notes.extend(orphans);
         entries(self.server.clone()).for_each(|(field, value)| spec[field] = value);
         (spec["realmName"], spec["adopt"]) = (json!(realm), json!(true));
         spec["removals"] = json!({"requireConfirmation": true});
@@ -79,16 +84,30 @@ impl Exporter {
     }
 }
 
+/// The client scopes and groups that belong to clients, by clientId.
+fn take_belongings(live: &Live, realm: &mut Value) -> Value {
+    let mut belongings = Value::Null;
+    for (field, kind) in [("clientScopes", Kind::ClientScope), ("groups", Kind::Group)] {
+        for object in take_list(realm, field) {
+            match ownership::client_of(live, &Address::top(kind, text(&object["name"]))) {
+                Some(client) => push(slot(&mut belongings, client.name()), field, object),
+                None => push(realm, field, object),
+            }
+        }
+    }
+    belongings
+}
+
 impl Walk<'_> {
     /// `None` for what Keycloak makes itself, if nobody has touched it.
     fn object(&mut self, address: &Address) -> Option<Value> {
         let (live, kind) = (self.live, address.kind());
         let is_fresh = live.fresh().contains_key(address);
         let is_keycloaks_alone = live.is_built_in(address) && !is_fresh && matches!(kind, Kind::Client | Kind::Role);
-        if is_keycloaks_alone && kind == Kind::Client && !address.name().ends_with("-realm") {
+        if is_keycloaks_alone && kind == Kind::Client && address.name() == "_system" {
             self.notes.push(format!("{address} is managed by Keycloak itself, and is left out with all that is in it"));
         }
-        if is_keycloaks_alone || address.name() == ROTATION_POLICY {
+        if is_keycloaks_alone || (kind != Kind::Client && address.name().starts_with(ownership::OWN_NAMES)) {
             return None;
         }
         let mut object = self.fields(address)?;
@@ -174,7 +193,11 @@ impl Walk<'_> {
     }
 
     /// Spells out what a new client would get wrong if it were left out.
-    fn finish_client(&self, client: &Address, source: &Value, spec: &mut Value) {
+    fn finish_client(&mut self, client: &Address, source: &Value, spec: &mut Value) {
+        self.name_service_account(client, spec);
+        if let shares @ [_, ..] = &sharing::shares(self.live, client)[..] {
+            spec["sharedWith"] = json!(shares);
+        }
         for (kind, field) in
             [(Kind::DefaultScope, "defaultClientScopes"), (Kind::OptionalScope, "optionalClientScopes")]
         {
@@ -196,6 +219,17 @@ impl Walk<'_> {
         if ["authorization", "serviceAccountRoles", "serviceAccount"].iter().any(|field| spec[field].is_object()) {
             spec["serviceAccountsEnabled"] = json!(true);
         }
+    }
+
+    fn name_service_account(&mut self, client: &Address, spec: &mut Value) {
+        use kubernetes_login::{AUTHENTICATOR, PROVIDER, SUBJECT, service_account};
+        let [provider, subject] = [PROVIDER, SUBJECT].map(|field| self.live.text(client, field).unwrap_or_default());
+        let is_ours = provider.starts_with(ownership::OWN_NAMES) && spec["clientAuthenticatorType"] == AUTHENTICATOR;
+        let Some((namespace, name)) = service_account(subject).filter(|_| is_ours) else { return };
+        [PROVIDER, SUBJECT, "clientAuthenticatorType"].iter().for_each(|field| put(spec, field, None));
+        spec["serviceAccountRef"] = json!({"name": name});
+        spec["serviceAccountsEnabled"] = json!(spec["serviceAccountsEnabled"] == true);
+        self.notes.push(format!("{client} logs in as a ServiceAccount of the namespace {namespace}. Apply it there"));
     }
 
     fn note_components(&mut self, components: &Value) {

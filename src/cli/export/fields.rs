@@ -9,7 +9,7 @@ use crate::engine::descriptor::{Handling, Masked};
 use crate::engine::desired::{is_secret_config, is_vault_reference};
 use crate::engine::json::{entries, items, put, take, text};
 use crate::engine::kinds::{Kind, flow, realm};
-use crate::engine::{is_masked, ownership};
+use crate::engine::{is_masked, kubernetes_login, ownership};
 
 impl Walk<'_> {
     /// Those that differ from the default. `None` if the object cannot be declared.
@@ -64,7 +64,7 @@ impl Walk<'_> {
     fn is_default(&self, address: &Address, field: &str, value: &Value) -> bool {
         let (kind, default) = (address.kind(), self.live.default(address, field).unwrap_or_default());
         // In a list of settings, zero and false can differ from a default that is absent.
-        let is_set_to_zero = matches!(kind, Kind::Policy | Kind::Permission)
+        let is_set_to_zero = matches!(kind, Kind::Policy | Kind::Permission | Kind::AdminPolicy)
             && field.starts_with("config.")
             && default.is_null()
             && value != "";
@@ -81,6 +81,7 @@ impl Walk<'_> {
 
     fn is_derived(&self, address: &Address, field: &str) -> bool {
         field == "id"
+            || (address.kind() == Kind::Realm && self.live.value(address, field) == kubernetes_login::FLOW)
             || address.kind().handles(field, Handling::Derived)
             || (address.kind().descriptor().quirks.is_derived)(self.live, address, field)
             || field.strip_prefix("attributes.").is_some_and(ownership::is_reserved)

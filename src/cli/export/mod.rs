@@ -123,7 +123,7 @@ impl ExportCommand {
             let found = items(&value["users"]).iter().any(|user| user["username"] == name.to_lowercase());
             ensure!(found, "the realm has no user {name:?}");
         }
-        if read::has_users(&server, realm).await? {
+        if read::count_users(&server, realm).await? > 0 {
             notes.push(format!("{realm}: users are left out, except those named with --user"));
         }
         Ok(RealmSource { origin: url.to_owned(), is_file: false, export: value, placeholders: Placeholders::default() })

@@ -1,16 +1,22 @@
 //! The resources in people's files, as they would be once applied.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context as _, bail, ensure};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
-use kube::api::ObjectMeta;
+use kube::api::{ListParams, ObjectMeta};
+use kube::{Api, CustomResourceExt, Resource};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::report::{PlanOutput, ResourceChanges};
+use super::specs;
+use super::validation::Validation;
 use crate::api::Key;
 use crate::api::stored::{ResourceKind, Stored};
+use crate::api::version_map::{DEFAULT_MAP, KeycloakVersionMap, VersionMapSpec};
 use crate::cli::files::{InputDocument, typed};
 use crate::engine::json::text;
 use crate::runtime::Context;
@@ -21,6 +27,7 @@ pub struct Manifests<'a> {
     pub documents: Vec<InputDocument>,
     /// For a manifest that names none.
     pub namespace: String,
+    pub is_namespace_chosen: bool,
 }
 
 impl Manifests<'_> {
@@ -36,14 +43,30 @@ impl Manifests<'_> {
     }
 
     /// Each has the spec from its file, and the status from the cluster.
-    pub async fn resources<K: ResourceKind<Spec: Serialize>>(&self) -> anyhow::Result<BTreeMap<Key, Stored<K>>> {
-        let (api_version, kind) = (K::api_version(&()), K::kind(&()));
+    /// One that the API server would refuse goes into `report` instead.
+    pub async fn resources<K>(
+        &self,
+        kind: &'static str,
+        report: &mut PlanOutput,
+    ) -> anyhow::Result<BTreeMap<Key, Stored<K>>>
+    where
+        K: ResourceKind<Spec: Serialize> + CustomResourceExt,
+    {
+        let (api_version, validation) = (K::api_version(&()), Validation::of::<K>());
         let mut resources = BTreeMap::new();
-        for document in self.of_kind(&api_version, &kind) {
+        for document in self.of_kind(&api_version, kind) {
             let key = self.key(document);
             let place = || format!("{}: {kind} {key}", document.file);
-            let (metadata, spec) = parts::<K>(&document.value).with_context(place)?;
-            let mut resource = self.in_cluster::<K>(&key).await?.unwrap_or(Stored {
+            let (metadata, spec) = parts::<K::Spec>(&document.value).with_context(place)?;
+            let stored = self.in_cluster::<K>(&key).await?;
+            let before =
+                stored.as_ref().and_then(|it| Some(json!({"metadata": it.metadata, "spec": it.spec.as_ref().ok()?})));
+            let problems = validation.refusals(&without_nulls(document.value.clone()), before.as_ref());
+            if !problems.is_empty() {
+                report.resources.push(ResourceChanges { problems, ..ResourceChanges::new(kind, &key) });
+                continue;
+            }
+            let mut resource = stored.unwrap_or(Stored {
                 metadata: ObjectMeta {
                     namespace: Some(key.namespace.clone()),
                     name: metadata.name,
@@ -60,6 +83,42 @@ impl Manifests<'_> {
             ensure!(resources.insert(key.clone(), resource).is_none(), "{}: it is declared twice", place());
         }
         Ok(resources)
+    }
+
+    /// The map `default`, if the files have one that the API server would take.
+    pub async fn version_map(&self, report: &mut PlanOutput) -> anyhow::Result<Option<VersionMapSpec>> {
+        let (api_version, kind) = (KeycloakVersionMap::api_version(&()), "KeycloakVersionMap");
+        let Some(document) = self.of_kind(&api_version, kind).find(|it| it.value["metadata"]["name"] == DEFAULT_MAP)
+        else {
+            return Ok(None);
+        };
+        let (_, spec) =
+            parts::<VersionMapSpec>(&document.value).with_context(|| format!("{}: {kind}", document.file))?;
+        let stored = Api::<KeycloakVersionMap>::all(self.context.cluster.0.clone()).get_opt(DEFAULT_MAP).await?;
+        let problems = Validation::of::<KeycloakVersionMap>().refusals(&without_nulls(document.value.clone()), None);
+        let changes = Vec::from_iter(specs::difference(&stored.map(|map| map.spec), &spec));
+        let is_taken = problems.is_empty();
+        report.resources.push(ResourceChanges { changes, problems, ..ResourceChanges::new(kind, &DEFAULT_MAP) });
+        Ok(is_taken.then_some(spec))
+    }
+
+    /// The resources with these labels that the files do not have, in the namespaces that the files use.
+    pub async fn absent<K: ResourceKind>(&self, selector: &str) -> anyhow::Result<BTreeMap<Key, Stored<K>>> {
+        let (api_version, kind) = (K::api_version(&()), K::kind(&()));
+        let given = BTreeSet::from_iter(self.of_kind(&api_version, &kind).map(|document| self.key(document)));
+        let named = self
+            .documents
+            .iter()
+            .filter(|it| it.value["apiVersion"] == *api_version && it.value["kind"] != "KeycloakVersionMap");
+        let named = named.map(|document| self.key(document).namespace);
+        let mut absent = BTreeMap::new();
+        for namespace in BTreeSet::from_iter(named.chain(self.is_namespace_chosen.then(|| self.namespace.clone()))) {
+            let api = self.context.cluster.api::<Stored<K>>(&Key::new(&namespace, ""));
+            let listed = api.list(&ListParams::default().labels(selector)).await;
+            let listed = listed.with_context(|| format!("cannot list the {kind}s in {namespace}"))?;
+            absent.extend(listed.into_iter().map(|it| (Key::of(&it), it)).filter(|(key, _)| !given.contains(key)));
+        }
+        Ok(absent)
     }
 
     pub async fn in_cluster<K: ResourceKind>(&self, key: &Key) -> anyhow::Result<Option<Stored<K>>> {
@@ -94,13 +153,13 @@ impl Manifests<'_> {
     }
 }
 
-fn parts<K: ResourceKind>(manifest: &Value) -> anyhow::Result<(ObjectMeta, K::Spec)> {
+fn parts<Spec: DeserializeOwned>(manifest: &Value) -> anyhow::Result<(ObjectMeta, Spec)> {
     #[derive(serde::Deserialize)]
     struct ManifestParts<Spec> {
         metadata: ObjectMeta,
         spec: Spec,
     }
-    let (ManifestParts::<K::Spec> { metadata, spec }, unknown) = typed(&without_nulls(manifest.clone()))?;
+    let (ManifestParts::<Spec> { metadata, spec }, unknown) = typed(&without_nulls(manifest.clone()))?;
     ensure!(metadata.name.is_some(), "metadata.name is missing");
     match unknown.iter().find(|field| field.starts_with("spec.")) {
         Some(field) => bail!("unknown field {field}"),

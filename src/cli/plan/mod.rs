@@ -1,7 +1,10 @@
 //! `keycloak-operator plan`.
 
 mod manifests;
+mod prune;
 mod report;
+mod specs;
+mod validation;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::Write;
@@ -25,6 +28,7 @@ use crate::controller::realm::connect::{self, Connection};
 use crate::controller::realm::{prepare, realm_key};
 use crate::engine::address::Address;
 use crate::engine::declaration::{Declaration, client_id, realm_name};
+use crate::engine::io::metadata::MetadataCache;
 use crate::engine::io::{dry_run, read};
 use crate::engine::live::Live;
 use crate::engine::ownership;
@@ -43,6 +47,12 @@ pub struct PlanCommand {
     /// For manifests that name none. Default: that of the kubeconfig's context.
     #[arg(long, short)]
     namespace: Option<String>,
+    /// Also shows the deletion of each resource that the files lack, in their namespaces and in --namespace.
+    #[arg(long)]
+    prune: bool,
+    /// With --prune, only resources with these labels count.
+    #[arg(long, short = 'l', requires = "prune")]
+    selector: Option<String>,
     #[arg(long, short, value_enum, default_value_t = Output::Text)]
     output: Output,
 }
@@ -51,10 +61,18 @@ pub struct PlanCommand {
 enum Output {
     Text,
     Json,
+    Markdown,
 }
 
 struct Planner<'a> {
     manifests: Manifests<'a>,
+    map: Option<states::VersionMap>,
+    given: Resources,
+    pruned: Resources,
+}
+
+#[derive(Default)]
+struct Resources {
     instances: BTreeMap<Key, Stored<KeycloakInstance>>,
     realms: BTreeMap<Key, Stored<KeycloakRealm>>,
     clients: BTreeMap<Key, Stored<KeycloakClient>>,
@@ -67,71 +85,119 @@ impl PlanCommand {
             documents.extend(files::read(path, str::to_owned)?);
         }
         let client = kube::Client::try_default().await.context("cannot find a cluster: set KUBECONFIG")?;
+        let is_namespace_chosen = self.namespace.is_some();
         let namespace = self.namespace.unwrap_or_else(|| client.default_namespace().to_owned());
         let (context, _) = Context::new(settings, client);
-        let manifests = Manifests { context: &context, documents, namespace };
-        let (instances, realms, clients) =
-            (manifests.resources().await?, manifests.resources().await?, manifests.resources().await?);
+        let (manifests, mut report) =
+            (Manifests { context: &context, documents, namespace, is_namespace_chosen }, PlanOutput::default());
+        let map = manifests.version_map(&mut report).await?.map(Into::into);
+        let given = Resources {
+            instances: manifests.resources("KeycloakInstance", &mut report).await?,
+            realms: manifests.resources("KeycloakRealm", &mut report).await?,
+            clients: manifests.resources("KeycloakClient", &mut report).await?,
+        };
+        let mut pruned = Resources::default();
+        if self.prune {
+            let selector = self.selector.as_deref().unwrap_or_default();
+            pruned = Resources {
+                instances: manifests.absent(selector).await?,
+                realms: manifests.absent(selector).await?,
+                clients: manifests.absent(selector).await?,
+            };
+        }
+        let count = report.resources.len() + given.instances.len() + given.realms.len() + given.clients.len();
         ensure!(
-            instances.len() + realms.len() + clients.len() > 0,
+            count > 0 || (self.prune && is_namespace_chosen),
             "the input holds no KeycloakInstance, KeycloakRealm or KeycloakClient"
         );
         manifests.assume_secrets().await?;
 
-        let (planner, mut report) = (Planner { manifests, instances, realms, clients }, PlanOutput::default());
-        for (key, instance) in &planner.instances {
-            report
-                .resources
-                .push(planner.instance(key, instance).await.with_context(|| format!("KeycloakInstance {key}"))?);
-        }
-        for key in
-            planner.realms.keys().cloned().chain(planner.clients.values().map(realm_key)).collect::<BTreeSet<_>>()
-        {
-            report.resources.extend(planner.realm(&key).await.with_context(|| format!("KeycloakRealm {key}"))?);
-        }
+        report.resources.extend(Planner { manifests, map, given, pruned }.all().await);
         match self.output {
             Output::Text => write!(anstream::stdout(), "{report}")?,
             Output::Json => writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(&report)?)?,
+            Output::Markdown => write!(std::io::stdout(), "{}", report.markdown())?,
         }
         Ok(report.exit_code())
     }
 }
 
+impl Resources {
+    /// Those that are here themselves, or by a client.
+    fn realm_keys(&self) -> BTreeSet<Key> {
+        self.realms.keys().cloned().chain(self.clients.values().map(realm_key)).collect()
+    }
+
+    /// A problem for the realm and each of its clients, if they are here.
+    fn unplanned(&self, realm: &Key, error: &anyhow::Error) -> Vec<ResourceChanges> {
+        let clients = self.clients.iter().filter(|(_, client)| realm_key(client) == *realm);
+        let own = self.realms.contains_key(realm).then_some(("KeycloakRealm", realm));
+        let problems = vec![format!("KeycloakRealm {realm}: {error:#}")];
+        let entry = |(kind, key)| ResourceChanges { problems: problems.clone(), ..ResourceChanges::new(kind, key) };
+        own.into_iter().chain(clients.map(|(key, _)| ("KeycloakClient", key))).map(entry).collect()
+    }
+}
+
 impl Planner<'_> {
-    async fn instance(&self, key: &Key, stored: &Stored<KeycloakInstance>) -> anyhow::Result<ResourceChanges> {
-        let (forecast, children) = crate::controller::instance::forecast(self.manifests.context, stored).await?;
-        let version = forecast.target.map(|release| release.name);
+    /// What cannot be planned has a problem, and does not keep the rest from being planned.
+    async fn all(&self) -> Vec<ResourceChanges> {
+        let mut entries = Vec::new();
+        for (key, instance) in &self.given.instances {
+            entries.push(self.instance(key, instance).await.unwrap_or_else(|error| ResourceChanges {
+                problems: vec![format!("{error:#}")],
+                ..ResourceChanges::new("KeycloakInstance", key)
+            }));
+        }
+        for key in self.given.realm_keys() {
+            entries.extend(self.realm(&key).await.unwrap_or_else(|error| self.given.unplanned(&key, &error)));
+        }
+        for key in self.pruned.realm_keys() {
+            entries.extend(self.prune_realm(&key).await.unwrap_or_else(|error| self.pruned.unplanned(&key, &error)));
+        }
+        entries.extend(self.pruned.instances.keys().map(prune::instance));
+        entries
+    }
+
+    async fn instance(&self, key: &Key, given: &Stored<KeycloakInstance>) -> anyhow::Result<ResourceChanges> {
+        let (forecast, children) =
+            crate::controller::instance::forecast(self.manifests.context, given, self.map.clone()).await?;
+        let stored = self.manifests.in_cluster::<KeycloakInstance>(key).await?.and_then(|stored| stored.spec.ok());
+        let both = stored.as_ref().zip(given.spec.as_ref().ok());
+        let too_old = forecast.target.as_ref().and_then(|release| crate::keycloak::too_old(release.version?));
+        let children = children.into_iter().map(|(action, object)| Line::new(action, object));
+        let is_blocked = forecast.effect == Effect::Blocked;
         Ok(ResourceChanges {
-            kind: "KeycloakInstance",
-            name: key.to_string(),
-            problems: (forecast.effect == Effect::Blocked)
-                .then(|| "The operator would not apply this.".to_owned())
-                .into_iter()
-                .collect(),
-            instance: Some(InstanceEffect { version, effect: forecast.effect.to_string(), why: forecast.why }),
-            changes: children.into_iter().map(|(action, object)| Line::new(action, object)).collect(),
-            reported: Vec::new(),
+            changes: both.and_then(|(old, new)| specs::difference(old, new)).into_iter().chain(children).collect(),
+            warnings: both.and_then(|(old, new)| specs::other_database(old, new)).into_iter().chain(too_old).collect(),
+            problems: Vec::from_iter(is_blocked.then(|| "The operator would not apply this.".to_owned())),
+            instance: Some(InstanceEffect {
+                version: forecast.target.map(|release| release.name),
+                effect: forecast.effect.to_string(),
+                why: forecast.why,
+            }),
+            ..ResourceChanges::new("KeycloakInstance", key)
         })
     }
 
     /// The realm if it is in the files, and those of its clients that are.
     async fn realm(&self, key: &Key) -> anyhow::Result<Vec<ResourceChanges>> {
         let context = self.manifests.context;
-        let realm = match self.realms.get(key) {
+        ensure!(!self.pruned.realms.contains_key(key), "it would be deleted");
+        let realm = match self.given.realms.get(key) {
             Some(realm) => realm.clone(),
             None => self.manifests.in_cluster(key).await?.context("it is neither in the input nor in the cluster")?,
         };
         let spec = realm.spec.as_ref().map_err(|why| anyhow!("{why}"))?;
         let mut prepared = Vec::new();
-        if self.realms.contains_key(key) {
+        if self.given.realms.contains_key(key) {
             prepared.push(("KeycloakRealm", key, prepare::realm(context, &realm).await?));
         }
-        for (name, client) in self.clients.iter().filter(|(_, client)| realm_key(client) == *key) {
+        for (name, client) in self.given.clients.iter().filter(|(_, client)| realm_key(client) == *key) {
             prepared.push(("KeycloakClient", name, prepare::client(context, client, spec).await?));
         }
         let (mut entries, mut declarations) = (Vec::new(), Vec::new());
         for (kind, name, declaration) in prepared {
-            let entry = ResourceChanges { kind, name: name.to_string(), ..ResourceChanges::default() };
+            let entry = ResourceChanges::new(kind, name);
             match declaration {
                 Ok(declaration) => declarations.push((entry, declaration)),
                 Err(problem) => entries.push(ResourceChanges { problems: vec![problem.message], ..entry }),
@@ -142,6 +208,9 @@ impl Planner<'_> {
         let (name, claim, connection) =
             (realm_name(key, spec), prepare::realm_claim(&realm), self.connect(key, spec).await?);
         let server = connection.as_ref().map(|connection| &*connection.server);
+        if let (Some(server), Some(first)) = (server, declarations.first_mut()) {
+            MetadataCache::default().fill_in(server, &mut first.desired).await;
+        }
         let live = match server {
             Some(server) => read::for_declarations(server, name, &Vec::from_iter(&declarations), read::PAGE).await?.0,
             None => Live::new(name, serde_json::Value::Null),
@@ -158,6 +227,7 @@ impl Planner<'_> {
         entries.extend(compared.into_iter().zip(runs).map(|(entry, run)| ResourceChanges {
             changes: run.changes.iter().map(Line::from).collect(),
             reported: run.reported,
+            warnings: run.warnings,
             problems: run.problems.into_iter().map(|problem| problem.message).collect(),
             ..entry
         }));
@@ -179,7 +249,7 @@ impl Planner<'_> {
         };
         let Some(stored) = self.manifests.in_cluster::<KeycloakInstance>(&key).await? else {
             ensure!(
-                self.instances.contains_key(&key),
+                self.given.instances.contains_key(&key),
                 "the KeycloakInstance {key} is neither in the input nor in the cluster"
             );
             return Ok(None);

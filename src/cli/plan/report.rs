@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
 use crate::engine::MASK;
-use crate::engine::change::{Action, Change};
+use crate::engine::change::{Action, Change, Edit};
 
 #[derive(Default, Serialize)]
 pub struct PlanOutput {
@@ -22,10 +22,14 @@ pub struct ResourceChanges {
     pub kind: &'static str,
     /// `namespace/name`.
     pub name: String,
+    /// It is in the cluster, and no longer in the files.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub deleted: bool,
     pub instance: Option<InstanceEffect>,
     pub changes: Vec<Line>,
     /// Drift that `driftPolicy: Report` leaves.
     pub reported: Vec<String>,
+    pub warnings: Vec<String>,
     pub problems: Vec<String>,
 }
 
@@ -53,6 +57,10 @@ impl Line {
     pub fn new(action: Action, object: String) -> Self {
         Self { action, object, from: None, destroys: Vec::new(), fields: Vec::new() }
     }
+
+    pub fn of_spec(edits: &[Edit]) -> Self {
+        Self { fields: edits.iter().map(Field::from).collect(), ..Self::new(Action::Update, "spec".to_owned()) }
+    }
 }
 
 #[derive(Serialize)]
@@ -62,25 +70,92 @@ pub struct Field {
     new: Value,
 }
 
+impl From<&Edit> for Field {
+    fn from(edit: &Edit) -> Self {
+        let secret = edit.secret || edit.field.ends_with("private.key");
+        let shown = |value: &Value| if secret && !value.is_null() { json!(MASK) } else { value.clone() };
+        Self { field: edit.field.clone(), old: shown(&edit.old), new: shown(&edit.new) }
+    }
+}
+
 impl From<&Change> for Line {
     fn from(change: &Change) -> Self {
-        let fields = change.edits.iter().map(|edit| {
-            let secret = edit.secret || edit.field.ends_with("private.key");
-            let shown = |value: &Value| if secret && !value.is_null() { json!(MASK) } else { value.clone() };
-            Field { field: edit.field.clone(), old: shown(&edit.old), new: shown(&edit.new) }
-        });
+        let fields = change.edits.iter().map(Field::from);
         let (from, destroys) = (change.from.as_ref().map(ToString::to_string), change.destroys.clone());
         Self { from, destroys, fields: fields.collect(), ..Self::new(change.action, change.address.to_string()) }
     }
 }
 
 impl ResourceChanges {
+    pub fn new(kind: &'static str, name: &impl ToString) -> Self {
+        Self { kind, name: name.to_string(), ..Self::default() }
+    }
+
+    fn has_news(&self) -> bool {
+        self.is_changed()
+            || self.instance.is_some()
+            || self.problems.len() + self.warnings.len() + self.reported.len() > 0
+    }
+
+    fn title(&self) -> String {
+        format!("{} {}{}", self.kind, self.name, if self.deleted { " (deleted)" } else { "" })
+    }
+
+    /// Each with its colour. The signs are those of a diff.
+    fn lines(&self) -> Vec<(Style, String)> {
+        let [green, yellow, red] = [AnsiColor::Green, AnsiColor::Yellow, AnsiColor::Red].map(AnsiColor::on_default);
+        let (plain, mut lines) = (Style::new(), Vec::new());
+        if let Some(InstanceEffect { version, effect, why }) = &self.instance {
+            lines.push((plain, format!("version: {}", version.as_deref().unwrap_or("not resolved"))));
+            lines.push((yellow, format!("{effect}: {why}")));
+        }
+        for Line { action, object, from, destroys, fields } in &self.changes {
+            lines.push(match action {
+                Action::Create => (green, format!("+ {object}")),
+                Action::Update | Action::Rename => (yellow, format!("~ {object}")),
+                Action::Remove => (red, format!("- {object}")),
+            });
+            lines.extend(from.iter().map(|from| (plain, format!("    renamed from {from}"))));
+            lines.extend(destroys.iter().map(|loss| (red, format!("    destroys {loss}"))));
+            for Field { field, old, new } in fields {
+                let old = if *action == Action::Create { String::new() } else { format!("{old} -> ") };
+                lines.push((plain, format!("    {field}: {old}{new}")));
+            }
+        }
+        lines.extend(self.reported.iter().map(|place| (plain, format!("? drift that is only reported: {place}"))));
+        lines.extend(self.warnings.iter().map(|warning| (yellow, format!("? {warning}"))));
+        lines.extend(self.problems.iter().map(|problem| (red, format!("! {problem}"))));
+        lines
+    }
+
     fn is_changed(&self) -> bool {
-        !self.changes.is_empty() || self.instance.as_ref().is_some_and(|outlook| outlook.effect != "none")
+        self.deleted
+            || !self.changes.is_empty()
+            || self.instance.as_ref().is_some_and(|outlook| outlook.effect != "none")
     }
 }
 
 impl PlanOutput {
+    fn totals(&self) -> String {
+        let count = |test: fn(&ResourceChanges) -> bool| self.resources.iter().filter(|entry| test(entry)).count();
+        let (changed, with_problems) = (count(ResourceChanges::is_changed), count(|entry| !entry.problems.is_empty()));
+        format!("Resources: {}. With changes: {changed}. With problems: {with_problems}.", self.resources.len())
+    }
+
+    /// For a comment on a pull request. All text from the manifests is inside fences that it cannot end.
+    pub fn markdown(&self) -> String {
+        let section = |entry: &ResourceChanges| {
+            let lines = entry.lines().into_iter().map(|(_, line)| line);
+            let text = Vec::from_iter([format!("@@ {} @@", entry.title())].into_iter().chain(lines)).join("\n");
+            let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or_default();
+            let fence = "`".repeat(longest.max(2) + 1);
+            format!("\n{fence}diff\n{text}\n{fence}\n")
+        };
+        let mut news: Vec<_> = self.resources.iter().filter(|entry| entry.has_news()).collect();
+        news.sort_by_key(|entry| (entry.problems.is_empty(), !entry.deleted));
+        format!("### Keycloak plan\n\n{}\n{}", self.totals(), String::from_iter(news.into_iter().map(section)))
+    }
+
     pub fn exit_code(&self) -> ExitCode {
         if self.resources.iter().any(|entry| !entry.problems.is_empty()) {
             ExitCode::FAILURE
@@ -94,39 +169,27 @@ impl PlanOutput {
 
 impl fmt::Display for PlanOutput {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (bold, [green, yellow, red]) =
-            (Style::new().bold(), [AnsiColor::Green, AnsiColor::Yellow, AnsiColor::Red].map(AnsiColor::on_default));
-        let has_news = |entry: &&ResourceChanges| {
-            entry.is_changed() || entry.instance.is_some() || entry.problems.len() + entry.reported.len() > 0
-        };
-        for entry in self.resources.iter().filter(has_news) {
-            writeln!(f, "{bold}{} {}{bold:#}", entry.kind, entry.name)?;
-            if let Some(InstanceEffect { version, effect, why }) = &entry.instance {
-                writeln!(
-                    f,
-                    "  version: {}\n  {yellow}{effect}{yellow:#}: {why}",
-                    version.as_deref().unwrap_or("not resolved")
-                )?;
-            }
-            for Line { action, object, from, destroys, fields } in &entry.changes {
-                let (sign, colour) = match action {
-                    Action::Create => ('+', green),
-                    Action::Update | Action::Rename => ('~', yellow),
-                    Action::Remove => ('-', red),
-                };
-                writeln!(f, "  {colour}{sign} {object}{colour:#}")?;
-                from.iter().try_for_each(|from| writeln!(f, "      renamed from {from}"))?;
-                destroys.iter().try_for_each(|loss| writeln!(f, "      {red}destroys {loss}{red:#}"))?;
-                for Field { field, old, new } in fields {
-                    let old = if *action == Action::Create { String::new() } else { format!("{old} -> ") };
-                    writeln!(f, "      {field}: {old}{new}")?;
-                }
-            }
-            entry.reported.iter().try_for_each(|place| writeln!(f, "  ? drift that is only reported: {place}"))?;
-            entry.problems.iter().try_for_each(|problem| writeln!(f, "  {red}! {problem}{red:#}"))?;
+        let bold = Style::new().bold();
+        for entry in self.resources.iter().filter(|entry| entry.has_news()) {
+            writeln!(f, "{bold}{}{bold:#}", entry.title())?;
+            entry.lines().iter().try_for_each(|(style, line)| writeln!(f, "  {style}{line}{style:#}"))?;
         }
-        let count = |test: fn(&ResourceChanges) -> bool| self.resources.iter().filter(|entry| test(entry)).count();
-        let (changed, with_problems) = (count(ResourceChanges::is_changed), count(|entry| !entry.problems.is_empty()));
-        writeln!(f, "Resources: {}. With changes: {changed}. With problems: {with_problems}.", self.resources.len())
+        writeln!(f, "{}", self.totals())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markdown_begins_with_the_problems_and_no_text_ends_its_fence() {
+        let changed = ResourceChanges {
+            changes: vec![Line::new(Action::Create, "role".into())],
+            ..ResourceChanges::new("A", &"a")
+        };
+        let refused = ResourceChanges { problems: vec!["\n```\n# b".into()], ..ResourceChanges::new("B", &"b") };
+        let sections = "\n````diff\n@@ B b @@\n! \n```\n# b\n````\n\n```diff\n@@ A a @@\n+ role\n```\n";
+        assert!(PlanOutput { resources: vec![changed, refused] }.markdown().ends_with(sections));
     }
 }

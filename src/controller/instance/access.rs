@@ -9,7 +9,6 @@ use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::PostParams;
 use secrecy::ExposeSecret;
-use serde::de::IgnoredAny;
 use states::{Obstacle, Reason, Recovery};
 
 use super::render::{Instance, SecretValues};
@@ -17,7 +16,7 @@ use super::{act, forward};
 use crate::api::OPERATOR;
 use crate::api::reference::SecretKeyRef;
 use crate::api::secrets;
-use crate::keycloak::{self, Credentials, Endpoint, Path, Server, Trust, Tunnel};
+use crate::keycloak::{self, Credentials, Endpoint, Server, Trust, Tunnel};
 use crate::runtime::Context;
 use crate::runtime::queue::Task;
 
@@ -106,16 +105,16 @@ pub async fn check(
     let temporary = recovery.and_then(|recovery| recovery.client.as_ref().ok());
     let attempt = async {
         let server = log_in(&id)?;
-        match server.get::<IgnoredAny>(&Path::realm("master").at("roles/admin")).await {
+        match keycloak::check_access(&server).await {
             Err(keycloak::Error::Denied(_) | keycloak::Error::Refused { status: 403, .. }) => {
                 let admin =
                     || context.servers.get(&endpoint, Credentials::Password { username, password: password.into() });
                 let admin = temporary.map_or_else(admin, log_in)?;
                 keycloak::ensure_service_client(&admin, &id, secret.expose_secret()).await?;
                 server.forget_failure();
-                server.get::<IgnoredAny>(&Path::realm("master").at("roles/admin")).await?;
+                keycloak::check_access(&server).await?;
             }
-            other => drop(other?),
+            other => other?,
         }
         match temporary {
             Some(temporary) => keycloak::remove_client(&server, temporary).await,
@@ -156,7 +155,7 @@ async fn pair(
     Ok(first.and_then(|first| Ok([first, second?])))
 }
 
-async fn endpoint(context: &Context, instance: &Instance<'_>, reader: &Task) -> kube::Result<Endpoint> {
+pub async fn endpoint(context: &Context, instance: &Instance<'_>, reader: &Task) -> kube::Result<Endpoint> {
     let mut pem = String::new();
     if let Some(tls) = &instance.spec.tls {
         for key in ["tls.crt", "ca.crt"] {

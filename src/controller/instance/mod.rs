@@ -11,6 +11,7 @@ mod holder;
 mod observe;
 mod record;
 pub mod render;
+mod rotation;
 mod status;
 mod termination_message;
 mod triggers;
@@ -39,7 +40,7 @@ const DEADLINE: Duration = Duration::from_secs(90);
 const RETRY: Duration = Duration::from_secs(5);
 const RETRY_WHEN_FORBIDDEN: Duration = Duration::from_secs(30);
 const RETRY_AFTER_RACE: Duration = Duration::from_millis(100);
-const LOOK_FOR_API: Duration = Duration::from_secs(15);
+const LOOK_AGAIN: Duration = Duration::from_secs(15);
 
 static RECONCILES: Semaphore = Semaphore::const_new(16);
 
@@ -72,16 +73,20 @@ pub async fn reconcile(context: &Context, key: &Key) -> Option<Duration> {
     Some(if is_forbidden { RETRY_WHEN_FORBIDDEN } else { RETRY })
 }
 
-/// What the operator would do with `stored`, and the other objects that it would write.
+/// What the operator would do with `stored`, and the other objects that it would write. `map` replaces the cluster's.
 pub async fn forecast(
     context: &Context,
     stored: &Stored<KeycloakInstance>,
+    map: Option<states::VersionMap>,
 ) -> anyhow::Result<(states::Forecast, Vec<(Action, String)>)> {
     let instance = Instance::of(stored).map_err(ReconcileError::Unreadable)?;
     // Observed as if paused, it tries out no write, so the right to read is enough.
     let world = observe::world(context, stored, &instance, Some(String::new())).await?;
     let children = world.children.changes.iter().map(children::ChildWrite::describe).collect();
-    Ok((states::forecast(&states::Observation { pause: None, ..world.seen }), children))
+    Ok((
+        states::forecast(&states::Observation { pause: None, map: map.or(world.seen.map.clone()), ..world.seen }),
+        children,
+    ))
 }
 
 async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>, ReconcileError> {
@@ -108,6 +113,8 @@ async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>
     };
     let (mut state, mut plan) = decide(&mut world).await?;
     let recovery = plan.record.recovery.as_ref();
+    // It goes first: after a crash in the middle, the secret that the check uses may be the outdated one.
+    let is_rotating = plan.check_access && rotation::rotate(context, &read, &instance).await?;
     let access = if plan.check_access { Some(access::check(context, &instance, recovery).await?) } else { None };
     if matches!(access, Some(Ok(()))) && world.seen.has_access.replace(true) == Some(false) {
         (state, plan) = decide(&mut world).await?;
@@ -134,7 +141,8 @@ async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>
 
     act::carry_out(context, &instance, &world, &plan).await?;
     let again = access.and_then(Result::err).map_or(plan.recheck, |problem| problem.retry);
-    Ok(Some(if world.children.missing_apis.is_empty() { again } else { again.min(LOOK_FOR_API) }))
+    let again = if is_rotating { again.min(LOOK_AGAIN) } else { again };
+    Ok(Some(if world.children.missing_apis.is_empty() { again } else { again.min(LOOK_AGAIN) }))
 }
 
 /// A reconcile that failed must not leave an older status standing as the truth.

@@ -11,9 +11,10 @@ use super::observe::World;
 use super::render::Instance;
 use crate::api::ALLOW_DOWNGRADE;
 use crate::api::instance::{InstanceStatus, KeycloakInstance};
-use crate::api::status::{Standing, Summary};
+use crate::api::status::{Standing, Summary, WARNING};
 use crate::api::stored::Stored;
 use crate::api::upgrade::KnownBackup;
+use crate::keycloak;
 
 const STATE: &str = "State";
 const AVAILABLE: &str = "Available";
@@ -81,6 +82,9 @@ pub fn next(
     let missing = world.children.missing_apis.join(" and no ");
     let advice = format!("The cluster has no {missing}. Install the CRD, or switch that off in the spec.");
     summary.flag(API_MISSING, (!missing.is_empty()).then_some(("NotInstalled", &advice)));
+    let too_old = report.target_version.as_deref().and_then(states::Version::parse).and_then(keycloak::too_old);
+    summary.flag(WARNING, too_old.as_deref().map(|why| ("UnsupportedVersion", why)));
+    let template = world.templates.first().filter(|_| world.set.is_some()).and_then(|live| live.spec.as_ref());
     let should_hold = instance.spec.upgrade.hold_requests != Some(false);
     match &report.holding {
         Holding::Yes => summary.set(REQUESTS_HELD, true, "Holding", "Connections wait while nothing serves."),
@@ -110,6 +114,7 @@ pub fn next(
         next_version: report.next_version.clone(),
         upgrades: history::next(&stored.status, state, report, Timestamp::now()),
         backups: if can_restore { backups(&plan.record, &stored.status) } else { Vec::new() },
+        has_cluster_token: template.map(|pod| pod.automount_service_account_token != Some(false)),
         // The metadata is long, and can be had again.
         versions: Some(Record { metadata: Vec::new(), ..plan.record.clone() }),
     }

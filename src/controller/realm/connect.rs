@@ -67,6 +67,17 @@ impl Realms<'_> {
         }
     }
 
+    /// A warning for a client with `serviceAccountRef`.
+    pub(super) fn lack_of_cluster_token(&self, place: &Place) -> Option<String> {
+        let key = Key::of(place.realm).sibling(&place.spec.instance_ref.as_ref()?.name);
+        (self.instances.get(&key)?.status.has_cluster_token == Some(false)).then(|| {
+            format!(
+                "The pods of the KeycloakInstance {key} have no token to read the cluster's keys with. Unless those \
+                 are public, no login works until it has podTemplate.spec.automountServiceAccountToken: true."
+            )
+        })
+    }
+
     /// A server that is down on purpose is no fault.
     pub(super) fn unless_down_on_purpose(&self, place: &Place, problem: Problem) -> Problem {
         let key = place.spec.instance_ref.as_ref().map(|named| Key::of(place.realm).sibling(&named.name));

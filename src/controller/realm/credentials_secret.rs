@@ -2,14 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{DeleteParams, ObjectMeta, Patch, PatchParams};
 use kube::{Resource, ResourceExt};
 use serde_json::json;
 
+use super::restart;
 use crate::api::client::{ClientSpec, CredentialsSecret, KeycloakClient};
 use crate::api::digest::digest;
+use crate::api::managed::Protocol;
+use crate::api::spelling::nearest;
 use crate::api::stored::Stored;
 use crate::api::{Key, secrets};
 use crate::api::{MANAGED_BY, OPERATOR};
@@ -25,12 +29,16 @@ const CLIENT: &str = "k8s.bnerd.com/client";
 const CHECKSUM: &str = "k8s.bnerd.com/checksum";
 /// Changes when a key, a label or an annotation is dropped from the spec.
 const LAYOUT: &str = "k8s.bnerd.com/layout";
+/// The time of a change for which the workloads are yet to be restarted.
+const RESTART_DUE: &str = "k8s.bnerd.com/restart-due";
 const CLIENT_SECRET: &str = "client-secret";
+const KEYS: [&str; 6] = ["client-id", "issuer-url", CLIENT_SECRET, "metadata-url", "login-url", "certificate"];
 const MAX_NAME_LENGTH: usize = 253;
 
 pub struct Content<'a> {
     pub secret: Option<&'a str>,
     pub issuer: &'a str,
+    pub saml_certificate: Option<&'a str>,
     /// Whether the Secret goes when the resource does.
     pub owned: bool,
 }
@@ -89,14 +97,31 @@ pub async fn publish(
 ) -> kube::Result<Option<String>> {
     let (key, reader) = (key(client), Task::Realm(super::realm_key(client)));
     let api = context.cluster.api::<Secret>(&key);
-    let spec = client.spec.as_ref().ok().filter(|spec| content.secret.is_some() || spec.credentials_secret.is_some());
+    let has_secret =
+        |spec: &&ClientSpec| content.secret.is_some() || spec.credentials_secret.is_some() || is_saml(spec);
+    let spec = client.spec.as_ref().ok().filter(has_secret);
     if let Some(spec) = spec {
         let live = context.secrets.get(&key, &reader).await?;
         let desired = render(client, spec, content);
-        if !live.is_some_and(|live| holds(&live, &desired)) {
-            let written = api.patch(&key.name, &PatchParams::apply(OPERATOR).force(), &Patch::Apply(desired)).await;
+        let write = async |secret: Secret| {
+            let written = api.patch(&key.name, &PatchParams::apply(OPERATOR).force(), &Patch::Apply(secret)).await;
             context.secrets.forget(&key);
-            context.secrets.remember(written?);
+            written.map(|written| context.secrets.remember(written))
+        };
+        let workloads = spec.credentials_secret.as_ref().and_then(|it| it.restart.as_deref()).unwrap_or_default();
+        // Pods cannot have started without the very first one.
+        let is_changed = live.as_ref().map_or(client.status.secret_name.is_some(), |live| !holds_data(live, &desired));
+        let mut due = live.as_ref().and_then(|live| live.annotations().get(RESTART_DUE).cloned());
+        if is_changed && !workloads.is_empty() {
+            let mut marked = desired.clone();
+            marked.annotations_mut().insert(RESTART_DUE.to_owned(), due.insert(Timestamp::now().to_string()).clone());
+            write(marked).await?;
+        }
+        if let Some(time) = &due {
+            restart::roll(context, client, workloads, time).await?;
+        }
+        if due.is_some() || !live.is_some_and(|live| holds(&live, &desired)) {
+            write(desired).await?;
         }
     }
     let name = spec.map(|_| key.name.clone());
@@ -118,15 +143,25 @@ fn is_of(client: &Stored<KeycloakClient>, secret: &Secret) -> bool {
 fn render(client: &Stored<KeycloakClient>, spec: &ClientSpec, content: &Content) -> Secret {
     let (own, key) = (Key::of(client), key(client));
     let CredentialsSecret { labels, annotations, template, .. } = spec.credentials_secret.clone().unwrap_or_default();
+    let saml = |part| is_saml(spec).then(|| format!("{}/protocol/saml{part}", content.issuer));
     let values = [
-        ("client-id", Some(client_id(&own, spec))),
-        ("issuer-url", Some(content.issuer)),
-        (CLIENT_SECRET, content.secret),
+        Some(client_id(&own, spec)),
+        Some(content.issuer.to_owned()),
+        content.secret.map(str::to_owned),
+        saml("/descriptor"),
+        saml(""),
+        content.saml_certificate.filter(|_| is_saml(spec)).map(pem),
     ];
-    let values: BTreeMap<_, _> = values.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
+    let values: BTreeMap<_, _> =
+        KEYS.into_iter().zip(&values).filter_map(|(key, it)| Some((key, it.as_deref()?))).collect();
     let mut data: BTreeMap<_, _> =
         template.into_iter().flatten().map(|(key, text)| (key, expand(&text.0, &values))).collect();
-    data.extend(values.iter().map(|(key, value)| ((*key).to_owned(), (*value).to_owned())));
+    for (key, value) in &values {
+        // A template may have a key of its own with the name of one for SAML.
+        if KEYS[..3].contains(key) || !data.contains_key(*key) {
+            data.insert((*key).to_owned(), (*value).to_owned());
+        }
+    }
 
     let (mut labels, mut annotations) = (labels.unwrap_or_default(), annotations.unwrap_or_default());
     labels.insert(MANAGED_BY.to_owned(), OPERATOR.to_owned());
@@ -155,7 +190,29 @@ fn render(client: &Stored<KeycloakClient>, spec: &ClientSpec, content: &Content)
     }
 }
 
-/// In one reconcile, so that a value is never taken for a placeholder. Any other `${…}` stays as it is.
+fn is_saml(spec: &ClientSpec) -> bool {
+    spec.protocol == Some(Protocol::Saml) || spec.saml_metadata.is_some()
+}
+
+fn pem(base64: &str) -> String {
+    let lines: Vec<_> = base64.as_bytes().chunks(64).map(String::from_utf8_lossy).collect();
+    format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
+}
+
+pub fn misspelt_placeholders(spec: &ClientSpec) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (key, text) in spec.credentials_secret.iter().flat_map(|secret| secret.template.iter().flatten()) {
+        for (name, _) in text.0.split("${").skip(1).filter_map(|piece| piece.split_once('}')) {
+            let meant = nearest(name, KEYS).filter(|meant| *meant != name);
+            warnings.extend(meant.map(|meant| {
+                format!("credentialsSecret.template.{key}: ${{{name}}} is not replaced. Write ${{{meant}}}.")
+            }));
+        }
+    }
+    warnings
+}
+
+/// In one pass, so that a value is never taken for a placeholder. Any other `${…}` stays as it is.
 fn expand(template: &str, values: &BTreeMap<&str, &str>) -> String {
     let mut pieces = template.split("${");
     let head = pieces.next().unwrap_or_default().to_owned();
@@ -167,13 +224,17 @@ fn expand(template: &str, values: &BTreeMap<&str, &str>) -> String {
     })
 }
 
+fn holds_data(live: &Secret, desired: &Secret) -> bool {
+    let data = secrets::data(live);
+    secrets::data(desired).iter().all(|(key, value)| data.get(key) == Some(value))
+}
+
 /// What others have added may stay.
 fn holds(live: &Secret, desired: &Secret) -> bool {
     let within = |all: &BTreeMap<String, String>, some: &BTreeMap<String, String>| {
         some.iter().all(|(key, value)| all.get(key) == Some(value))
     };
-    let data = secrets::data(live);
-    secrets::data(desired).iter().all(|(key, value)| data.get(key) == Some(value))
+    holds_data(live, desired)
         && within(live.labels(), desired.labels())
         && within(live.annotations(), desired.annotations())
         && desired.owner_references().iter().all(|owner| live.owner_references().contains(owner))

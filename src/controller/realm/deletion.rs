@@ -20,10 +20,11 @@ use crate::engine::address::Address;
 use crate::engine::declaration::client_id;
 use crate::engine::deletion::{self, Fate};
 use crate::engine::io::pace::paced;
-use crate::engine::io::{read, remove_root};
+use crate::engine::io::{self, read};
 use crate::engine::live::Live;
 use crate::engine::problem::{Cause, Problem};
 use crate::engine::selection::Selection;
+use crate::keycloak::Server;
 use crate::runtime::cache::Cache;
 use crate::runtime::cluster::ignore_missing;
 
@@ -42,6 +43,19 @@ async fn reach<'a>(place: &'a Result<Place<'a>, Problem>) -> Reached<'a> {
     let (live, _) =
         in_time(read::selected(&place.connection.server, place.name, &Selection::clients(), read::PAGE)).await?;
     Ok((place, live))
+}
+
+/// The client goes last, so that a later attempt still finds what belongs to it.
+async fn remove_client(server: &Server, live: &Live, client: &Address) -> Result<Fate, Problem> {
+    let mut spared = Vec::new();
+    for removal in io::removals(server, live, client, &deletion::belongings(live, client)).await? {
+        match deletion::outlives_client(&removal) {
+            Some(why) => spared.push(why),
+            None => io::remove(server, live, &removal.address).await?,
+        }
+    }
+    io::remove(server, live, client).await?;
+    Ok(if spared.is_empty() { Fate::Delete } else { Fate::Spare(spared.join(" ")) })
 }
 
 impl Realms<'_> {
@@ -85,7 +99,7 @@ impl Realms<'_> {
             (Ok(spec), Some(claim), Ok((place, live)))
                 if claim.holds(live) && deletion::deletes_client(spec, live, &claim.root) =>
             {
-                remove_root(&place.connection.server, live, &claim.root).await.map(|()| Fate::Delete)
+                remove_client(&place.connection.server, live, &claim.root).await
             }
             _ => Ok(Fate::Leave),
         };
@@ -96,14 +110,14 @@ impl Realms<'_> {
     async fn remove_realm(&self, reached: Reached<'_>, released: &[Key]) -> Result<Fate, Problem> {
         let (place, live) = reached?;
         let (server, claim) = (&place.connection.server, realm_claim(place.realm));
-        let has_users = claim.holds(&live) && read::has_users(server, place.name).await?;
+        let has_users = claim.holds(&live) && read::count_users(server, place.name).await? > 0;
         let declared_by = |key: &Key, root: &Address| {
             let spec = self.clients.get(key).filter(|_| !released.contains(key))?.spec.clone().ok()?;
             (client_id(key, &spec) == root.name()).then_some(spec)
         };
         let fate = deletion::of_realm(place.spec, &claim, &live, has_users, declared_by);
         if fate == Fate::Delete {
-            remove_root(server, &live, &claim.root).await?;
+            io::remove(server, &live, &claim.root).await?;
         }
         Ok(fate)
     }

@@ -7,6 +7,7 @@ mod drift_check;
 pub mod prepare;
 mod reconcile;
 mod report;
+mod restart;
 mod status;
 mod triggers;
 
@@ -28,6 +29,7 @@ use crate::api::realm::KeycloakRealm;
 use crate::api::stored::{ResourceKind, Stored};
 use crate::engine::address::Address;
 use crate::engine::declaration::{client_id, realm_name, realm_of};
+use crate::engine::io::metadata::MetadataCache;
 use crate::engine::problem::{Cause, Problem};
 use crate::keycloak;
 use crate::runtime::Context;
@@ -50,14 +52,15 @@ pub struct Realms<'a> {
     pub instances: Cache<KeycloakInstance>,
     drift_checks: Mutex<HashMap<Key, drift_check::DriftCheck>>,
     budget: drift_check::Budget,
+    metadata: MetadataCache,
     /// For each realm whose last reconcile has to be retried, since when that is so.
     failing_since: Mutex<HashMap<Key, Instant>>,
 }
 
 impl<'a> Realms<'a> {
     pub fn new(context: &'a Context) -> Self {
-        let (realms, clients, instances, drift_checks, budget, failing_since) = Default::default();
-        Self { context, realms, clients, instances, drift_checks, budget, failing_since }
+        let (realms, clients, instances, drift_checks, budget, metadata, failing_since) = Default::default();
+        Self { context, realms, clients, instances, drift_checks, budget, metadata, failing_since }
     }
 
     /// Says when the realm is due again, apart from its drift checks.

@@ -6,7 +6,7 @@ use super::credentials_secret;
 use crate::api::client::KeycloakClient;
 use crate::api::realm::{KeycloakRealm, RealmSpec};
 use crate::api::stored::{ResourceKind, Stored};
-use crate::api::{Key, secrets};
+use crate::api::{Key, ROTATE, secrets};
 use crate::engine::address::Address;
 use crate::engine::declaration::{Declaration, Past, client_id};
 use crate::engine::desired::SecretValue;
@@ -14,6 +14,7 @@ use crate::engine::kinds::Kind;
 use crate::engine::ownership::Claim;
 use crate::engine::problem::{Cause, Problem};
 use crate::runtime::Context;
+use crate::runtime::cluster::explain;
 use crate::runtime::queue::Task;
 
 type Prepared = kube::Result<Result<Declaration, Problem>>;
@@ -30,6 +31,18 @@ pub async fn client(context: &Context, client: &Stored<KeycloakClient>, realm: &
         spec(client).and_then(|spec| Declaration::client(&key, spec, realm, past(client, client.status.id.clone())));
     let mut declaration = with_secrets(context, declaration, &reader).await?;
     if let Ok(prepared) = &mut declaration {
+        prepared.secret.request = client.annotations().get(ROTATE).filter(|request| !request.is_empty()).cloned();
+        prepared.warnings = client.spec.iter().flat_map(credentials_secret::misspelt_placeholders).collect();
+        if let Some(login) = &mut prepared.login {
+            match context.token_issuer().await {
+                Ok(issuer) => login.issuer = issuer.to_owned(),
+                Err(error) => {
+                    let problem = Problem::new(Cause::ApiError, explain(&error))
+                        .at("The issuer of the cluster's tokens cannot be read");
+                    return Ok(declaration.and_then(|client| client.refused(problem)));
+                }
+            }
+        }
         let secret = context.secrets.get(&credentials_secret::key(client), &reader).await?;
         match credentials_secret::held(client, secret.as_ref()) {
             Ok(held) => prepared.secret.held = held,
@@ -46,7 +59,7 @@ pub fn realm_claim(realm: &Stored<KeycloakRealm>) -> Claim {
 
 pub fn client_claim(client: &Stored<KeycloakClient>) -> Option<Claim> {
     let key = Key::of(client);
-    let root = Address::top(Kind::Client, client_id(&key, client.spec.as_ref().ok()?));
+    let root = Address::top(Kind::Client, &client_id(&key, client.spec.as_ref().ok()?));
     Some(Claim { key, root, adopt: false, known_id: client.status.id.clone() })
 }
 

@@ -91,11 +91,23 @@ impl Realms<'_> {
     ) -> kube::Result<Members> {
         let mut members = Members::default();
         if let Some(realm) = realm {
-            let prepare = async |_: &Place| prepare::realm(self.context, realm).await;
+            let prepare = async |place: &Place| {
+                let mut declaration = prepare::realm(self.context, realm).await?;
+                if let Ok(Declaration { desired, .. }) = &mut declaration {
+                    self.metadata.fill_in(&place.connection.server, desired).await;
+                }
+                Ok(declaration)
+            };
             members.realm = self.admit(Switch::Realms, &self.realms, realm, place, prepare).await?;
         }
         let admissions = paced(clients).map(async |client| {
-            let prepare = async |place: &Place| prepare::client(self.context, &client, place.spec).await;
+            let prepare = async |place: &Place| {
+                let mut declaration = prepare::client(self.context, &client, place.spec).await?;
+                if let Ok(Declaration { login: Some(_), warnings, .. }) = &mut declaration {
+                    warnings.extend(self.lack_of_cluster_token(place));
+                }
+                Ok(declaration)
+            };
             self.admit(Switch::Clients, &self.clients, &client, place, prepare).await
         });
         let mut admissions = admissions.buffered(RESOURCES_AT_ONCE);
@@ -196,11 +208,12 @@ impl Surroundings for InCluster<'_> {
         let client = &self.clients[key];
         let root = prepare::client_claim(client).map(|claim| claim.root).unwrap_or_default();
         let owned = deletion::deletes_client(prepare::spec(client)?, &snapshot.live, &root);
-        let content = Content { secret, issuer: &snapshot.issuer, owned };
+        let saml_certificate = snapshot.saml_certificate.as_deref();
+        let content = Content { secret, issuer: &snapshot.issuer, saml_certificate, owned };
         let name = credentials_secret::publish(self.realms.context, client, &content).await.map_err(|error| {
             let invalid = matches!(&error, kube::Error::Api(status) if status.code == 422);
             Problem::new(if invalid { Cause::InvalidSpec } else { Cause::ApiError }, explain(&error))
-                .at("The Secret cannot be written")
+                .at("The Secret cannot be written, or its workloads restarted")
         })?;
         self.published.lock().insert(key.clone(), name);
         Ok(())

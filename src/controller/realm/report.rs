@@ -110,10 +110,14 @@ impl Realms<'_> {
         published: &Published,
     ) -> kube::Result<()> {
         let mut status = client.resource.status.clone();
-        if let (Some(Snapshot { live, .. }), Some(Declaration { claim, secret, .. })) = (snapshot, client.admitted()) {
+        if let (Some(Snapshot { live, issuer, .. }), Some(Declaration { claim, secret, login, .. })) =
+            (snapshot, client.admitted())
+        {
             let time = |second| Timestamp::from_second(second).ok().map(Time);
             status.id = live.text(&claim.root, "id").map(str::to_owned).or(status.id);
             status.last_rotation = rotation::rotated_at(&claim.root, live).and_then(time);
+            status.audience = login.as_ref().map(|_| issuer.clone());
+            status.rotated_for = secret.fulfilled_request(&claim.root, live).map(Into::into).or(status.rotated_for);
             status.next_rotation = secret.next_rotation(&claim.root, live).and_then(time);
         }
         if let Some(name) = published.get(&Key::of(&*client.resource)) {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
 use super::RETRY;
-use crate::api::status::{DRIFTED, READY, STALLED, Standing, Summary};
+use crate::api::status::{DRIFTED, READY, STALLED, Standing, Summary, WARNING};
 use crate::engine::converge::Findings;
 use crate::engine::problem::{Cause, Problem, list};
 
@@ -39,7 +39,8 @@ pub fn update(summary: &mut Summary, generation: Option<i64>, verdict: &Verdict)
             return Vec::new();
         }
         Verdict::Held(problem) => std::slice::from_ref(problem),
-        Verdict::Compared(Findings { problems, reported, lost, .. }) => {
+        Verdict::Compared(Findings { problems, reported, lost, warnings, .. }) => {
+            summary.flag(WARNING, (!warnings.is_empty()).then_some(("MayNotWork", &list(warnings, " "))));
             let message =
                 format!("Keycloak differs from the spec, and driftPolicy is Report: {}.", list(reported, "; "));
             summary.flag(DRIFTED, (!reported.is_empty()).then_some(("DriftFound", &message)));
@@ -58,6 +59,8 @@ pub fn update(summary: &mut Summary, generation: Option<i64>, verdict: &Verdict)
         list(&Vec::from_iter(problems.iter().map(|problem| problem.message.clone())), " ")
     } else if summary.is(REFERENCES_LOST) {
         format!("The spec is applied, except for what the condition {REFERENCES_LOST} names.")
+    } else if summary.is(WARNING) {
+        format!("The spec is applied, and may not work. See the condition {WARNING}.")
     } else if summary.is(DRIFTED) {
         "The spec is applied. Keycloak has drifted since.".to_owned()
     } else {
@@ -71,7 +74,7 @@ pub fn update(summary: &mut Summary, generation: Option<i64>, verdict: &Verdict)
         let old = before.condition(&now.type_);
         match now.type_.as_str() {
             READY => matches!(phase, Phase::Degraded | Phase::Failed) && old.is_none_or(|old| old.reason != now.reason),
-            DRIFTED | REFERENCES_LOST => old.is_none_or(|old| old.message != now.message),
+            DRIFTED | REFERENCES_LOST | WARNING => old.is_none_or(|old| old.message != now.message),
             _ => false,
         }
     };

@@ -4,9 +4,9 @@ use kube::ResourceExt;
 
 use super::{Realms, realm_key};
 use crate::api::Key;
-use crate::api::RECONCILE_FORCE;
 use crate::api::instance::KeycloakInstance;
 use crate::api::stored::{ResourceKind, Stored};
+use crate::api::{RECONCILE_FORCE, ROTATE};
 use crate::engine::problem::Cause;
 use crate::runtime::gate::Switch;
 use crate::runtime::queue::Task;
@@ -21,6 +21,7 @@ impl Realms<'_> {
                 (
                     instance.summary().phase.clone(),
                     instance.status.serving_version.clone(),
+                    instance.status.has_cluster_token,
                     instance.metadata.deletion_timestamp.is_some(),
                 )
             };
@@ -41,7 +42,7 @@ impl Realms<'_> {
         new: Option<&Stored<K>>,
         realm: impl Fn(&Stored<K>) -> Key,
     ) {
-        let force = |resource: &Stored<K>| resource.annotations().get(RECONCILE_FORCE).cloned();
+        let force = |resource: &Stored<K>| [RECONCILE_FORCE, ROTATE].map(|it| resource.annotations().get(it).cloned());
         let asks = |resource: &Stored<K>| (resource.uid(), resource.metadata.generation, force(resource));
         let erased = new.is_some_and(|new| new.summary().phase.is_none())
             && old.is_some_and(|old| old.summary().phase.is_some());

@@ -1,10 +1,10 @@
 //! Which mappers a tenant may have: those of a known type, that put nothing untrue under a name that others trust.
 
-use super::{Tenant, lists};
-use crate::engine::Fields;
+use super::{Tenant, in_grant, lists};
 use crate::engine::address::Address;
 use crate::engine::json::text;
 use crate::engine::kinds::Kind;
+use crate::engine::{Fields, ownership};
 
 /// What a mapper puts under its claim.
 #[derive(Clone, Copy, PartialEq)]
@@ -72,11 +72,16 @@ pub fn invents_roles(mapper_type: &str) -> bool {
 /// What the grant lacks for this mapper.
 pub fn needs(tenant: &Tenant, mapper: &Fields) -> Option<String> {
     let mapper_type = setting(mapper, "protocolMapper");
-    if lists(&tenant.grant.allow_mappers, mapper_type) || names_own_audience(tenant, mapper) {
+    if lists(&tenant.grant.allow_mappers, mapper_type) || names_open_audience(tenant, mapper) {
         return None;
     }
-    let Some(own) = origin(mapper) else { return Some(format!("allowMappers: [{mapper_type}]")) };
+    let Some(own) = origin(mapper) else {
+        let audience = Address::top(Kind::Client, setting(mapper, "config.included.client.audience"));
+        return Some(tenant.in_grant_or_shared(&format!("allowMappers: [{mapper_type}]"), &audience));
+    };
+    // A scope that belongs to a client vouches for nothing: a tenant could copy its own.
     let scopes = tenant.live.children(&Address::REALM, Kind::ClientScope);
+    let scopes = scopes.filter(|scope| ownership::client_of(tenant.live, scope).is_none());
     let of_realm =
         scopes.flat_map(|scope| tenant.live.children(scope, Kind::Mapper)).filter_map(|it| tenant.live.get(it));
     let of_keycloak =
@@ -90,7 +95,7 @@ pub fn needs(tenant: &Tenant, mapper: &Fields) -> Option<String> {
         let is_allowed = tenant.grant.allow_claims.iter().flatten().any(|allowed| allowed.to_lowercase() == name);
         // Keycloak fills in `${client_id}`, which the tenant chooses.
         let is_trusted = meaning.is_some() || is_shared || name.contains("${");
-        (is_trusted && !is_true && !is_allowed).then(|| format!("allowClaims: [{name}]"))
+        (is_trusted && !is_true && !is_allowed).then(|| in_grant(&format!("allowClaims: [{name}]")))
     })
 }
 
@@ -98,10 +103,13 @@ fn setting<'a>(mapper: &'a Fields, field: &str) -> &'a str {
     mapper.get(field).map_or("", text)
 }
 
-fn names_own_audience(tenant: &Tenant, mapper: &Fields) -> bool {
+fn names_open_audience(tenant: &Tenant, mapper: &Fields) -> bool {
     let [client, custom] =
         ["config.included.client.audience", "config.included.custom.audience"].map(|field| setting(mapper, field));
-    let is_own = |name: &str| name.is_empty() || tenant.owns(&Address::top(Kind::Client, name));
+    let is_own = |name: &str| {
+        let client = Address::top(Kind::Client, name);
+        name.is_empty() || tenant.owns(&client) || tenant.is_shared(&client, |_| true)
+    };
     // The tenant could create that client. It is checked again when there is one.
     let is_free = client.starts_with(tenant.grant.client_id_prefix.as_deref().unwrap_or_default())
         && !tenant.live.has(&Address::top(Kind::Client, client));

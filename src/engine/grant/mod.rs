@@ -14,7 +14,8 @@ use super::kinds::Kind;
 use super::live::Live;
 use super::ownership::{self, Claim};
 use super::problem::{Cause, Problem};
-use super::{Fields, normalize};
+use super::{Fields, kubernetes_login, normalize, sharing};
+use crate::api::client::Share;
 use crate::api::realm::Grant;
 
 const FULL_SCOPE: &str = "fullScopeAllowed";
@@ -23,7 +24,7 @@ const FULL_SCOPE: &str = "fullScopeAllowed";
 struct Offence {
     address: Address,
     field: Option<String>,
-    /// What the grant would need.
+    /// What would allow it, as the end of a sentence.
     needs: String,
 }
 
@@ -45,11 +46,17 @@ pub fn find<'a>(grants: &'a [Grant], namespace: &str, client_id: &str) -> Result
     })
 }
 
-/// Keycloak's default lets all of a user's roles into a token.
+/// Keycloak's default lets all of a user's roles into a token. In its place come those of the service account.
 pub fn narrow_defaults(grant: &Grant, desired: &mut Desired) {
     if grant.allow_full_scope != Some(true) {
         let client = desired.objects.entry(desired.root.clone()).or_default();
         client.entry(FULL_SCOPE.to_owned()).or_insert(DesiredValue::Plain(json!(false)));
+        let held =
+            desired.objects.keys().filter(|link| link.kind() == Kind::ServiceAccountRole).filter_map(Address::target);
+        // A client's own roles always reach its tokens.
+        for role in Vec::from_iter(held.filter(|role| !role.is_within(&desired.root))) {
+            desired.objects.entry(desired.root.link(Kind::ScopeMapping, &role)).or_default();
+        }
     }
 }
 
@@ -69,10 +76,8 @@ impl Tenant<'_> {
         if root.name().contains('\\') {
             return Err(refusal("A clientId from another namespace cannot hold a backslash.".to_owned()));
         }
-        let needs =
-            |what: String, field: &str| refusal(format!("{what} needs {field} in the realm's grant. Ask its owner."));
         if self.claim.adopt && self.grant.allow_adopt != Some(true) {
-            return Err(needs("spec.adopt".to_owned(), "allowAdopt"));
+            return Err(refusal(format!("spec.adopt needs {}", in_grant("allowAdopt"))));
         }
         let is_saml = desired.plain(root, "protocol") == "saml" || live.value(root, "protocol") == "saml";
         let is_namesake =
@@ -82,17 +87,29 @@ impl Tenant<'_> {
                 "In an assertion, {role} would pass for the realm's role. Choose another name."
             )));
         }
+        // The name of a group or a scope goes into tokens, and other applications trust it.
+        let prefix =
+            self.grant.client_id_prefix.as_ref().filter(|it| !it.is_empty()).unwrap_or(&self.claim.key.namespace);
+        let is_misnamed =
+            |it: &&Address| matches!(it.kind(), Kind::Group | Kind::ClientScope) && !it.name().starts_with(prefix);
+        if let Some(misnamed) = desired.objects.keys().find(is_misnamed) {
+            return Err(refusal(format!(
+                "{misnamed}: the realm allows this namespace only names that start with {prefix:?}."
+            )));
+        }
         let mut declared =
             desired.objects.keys().flat_map(|address| self.offences(address, &desired.plain_fields(address)));
         if let Some(offence) = declared.next() {
-            return Err(needs(offence.place(), &offence.needs));
+            return Err(offence.refusal(""));
         }
         let is_adopting = ownership::owner(live, root).as_ref() != Some(&self.claim.key);
         // The first write turns that off.
-        let held = self.live_offences().filter(|_| is_adopting).find(|it| it.field.as_deref() != Some(FULL_SCOPE));
-        held.map_or(Ok(()), |offence| {
-            Err(needs(format!("Adopting a client that has {}", offence.place()), &offence.needs))
-        })
+        let held = self
+            .live_offences(&Inventory::default())
+            .into_iter()
+            .filter(|_| is_adopting)
+            .find(|it| it.field.as_deref() != Some(FULL_SCOPE));
+        held.map_or(Ok(()), |offence| Err(offence.refusal("Adopting a client that has ")))
     }
 
     /// Takes away what this resource has put in place and the grant does not allow, or no longer does.
@@ -106,14 +123,20 @@ impl Tenant<'_> {
                 Change::new(Action::Update, &address, vec![clear])
             })
         };
-        self.live_offences().filter_map(revoke).collect()
+        self.live_offences(inventory).into_iter().filter_map(revoke).collect()
     }
 
-    fn live_offences(&self) -> impl Iterator<Item = Offence> {
-        let objects = self.live.within(&self.claim.root).filter_map(|address| Some((address, self.live.get(address)?)));
+    /// In the client, and in the client scopes and groups that `inventory` lists.
+    fn live_offences(&self, inventory: &Inventory) -> Vec<Offence> {
+        let is_own = |it: &&Address| ownership::client_of(self.live, it).as_ref() == Some(&self.claim.root);
+        let objects = self
+            .live
+            .within(&self.claim.root)
+            .chain(inventory.0.keys().filter(is_own))
+            .filter_map(|address| Some((address, self.live.get(address)?)));
         // A client that is opened is in both layers of `live`.
         let objects: std::collections::BTreeMap<_, _> = objects.collect();
-        objects.into_iter().flat_map(|(address, fields)| self.offences(address, fields))
+        objects.into_iter().flat_map(|(address, fields)| self.offences(address, fields)).collect()
     }
 
     fn offences(&self, address: &Address, fields: &Fields) -> Vec<Offence> {
@@ -125,18 +148,23 @@ impl Tenant<'_> {
         };
         let of_fields = fields.iter().filter_map(|(field, value)| {
             let attribute = field.strip_prefix("attributes.");
-            let needs = if address.kind() == Kind::ServiceAccount {
+            // Mappers take the attributes of a group for those of its members.
+            let needs = if matches!(address.kind(), Kind::ServiceAccount | Kind::Group) {
                 attribute
-                    .filter(|name| !lists(&self.grant.allow_attributes, name))
-                    .map(|name| format!("allowAttributes: [{name}]"))
+                    .filter(|name| !lists(&self.grant.allow_attributes, name) && !ownership::is_reserved(name))
+                    .map(|name| in_grant(&format!("allowAttributes: [{name}]")))
             } else if address.kind() != Kind::Client {
                 None
             } else if field == FULL_SCOPE {
-                (value == true && self.grant.allow_full_scope != Some(true)).then(|| "allowFullScope".to_owned())
+                (value == true && self.grant.allow_full_scope != Some(true)).then(|| in_grant("allowFullScope"))
+            } else if field == kubernetes_login::SUBJECT {
+                let is_foreign = |(namespace, _)| namespace != self.claim.key.namespace;
+                let why = "a ServiceAccount of this namespace. Use spec.serviceAccountRef.";
+                kubernetes_login::service_account(text(value)).is_some_and(is_foreign).then(|| why.to_owned())
             } else {
                 // It lets a client give a weak login the name of a strong one.
                 let renames_levels = attribute == Some("acr.loa.map") && !["", "{}"].contains(&text(value));
-                (renames_levels && !lists(&self.grant.allow_claims, "acr")).then(|| "allowClaims: [acr]".to_owned())
+                (renames_levels && !lists(&self.grant.allow_claims, "acr")).then(|| in_grant("allowClaims: [acr]"))
             };
             Some(offence(Some(field), needs?))
         });
@@ -146,23 +174,43 @@ impl Tenant<'_> {
     fn link_needs(&self, target: &Address) -> Option<String> {
         let (grant, name) = (self.grant, target.name());
         if target.kind() == Kind::Role {
-            (!self.may_have_role(target)).then(|| "that role in allowRoles".to_owned())
+            (!self.may_have_role(target)).then(|| self.in_grant_or_shared("that role in allowRoles", &target.parent()))
         } else if target.kind() == Kind::Group {
             let is_allowed = grant.allow_groups.iter().flatten().any(|path| Address::group(path) == *target);
-            (!is_allowed).then(|| format!("allowGroups: [{}]", target.path()))
+            (!is_allowed).then(|| in_grant(&format!("allowGroups: [{}]", target.path())))
         } else if target.kind() == Kind::ClientScope {
-            (!lists(&grant.allow_client_scopes, name) && !self.is_free_scope(target))
-                .then(|| format!("allowClientScopes: [{name}]"))
+            let client = ownership::client_of(self.live, target);
+            let is_free = match &client {
+                Some(client) => self.owns(client) || self.is_shared(client, |share| lists(&share.client_scopes, name)),
+                None => self.is_free_scope(target),
+            };
+            (!lists(&grant.allow_client_scopes, name) && !is_free)
+                .then(|| self.in_grant_or_shared(&format!("allowClientScopes: [{name}]"), &client.unwrap_or_default()))
         } else {
-            Some("an entry that no grant has".to_owned())
+            Some("an entry that no grant has.".to_owned())
         }
     }
 
     fn may_have_role(&self, role: &Address) -> bool {
         // A client that is not there yet has no role to give. It is checked again when it is.
-        let is_own = |client: Address| self.owns(&client) || !self.live.has(&client);
-        (role.is_of_client() && is_own(role.parent()))
+        let is_open = |client: Address| {
+            self.owns(&client)
+                || !self.live.has(&client)
+                || self.is_shared(&client, |share| lists(&share.roles, role.name()))
+        };
+        (role.is_of_client() && is_open(role.parent()))
             || normalize::roles(&json!(self.grant.allow_roles)).contains(role)
+    }
+
+    fn is_shared(&self, client: &Address, allows: impl Fn(&Share) -> bool) -> bool {
+        sharing::is_shared(self.live, client, &self.claim.key.namespace, allows)
+    }
+
+    fn in_grant_or_shared(&self, entry: &str, client: &Address) -> String {
+        match ownership::owner(self.live, client).filter(|_| client.is_of_client()) {
+            Some(owner) => format!("spec.sharedWith on the KeycloakClient {owner}, or {}", in_grant(entry)),
+            None => in_grant(entry),
+        }
     }
 
     fn owns(&self, client: &Address) -> bool {
@@ -187,8 +235,13 @@ fn lists(allowed: &Option<Vec<String>>, name: &str) -> bool {
     allowed.iter().flatten().any(|allowed| allowed == name)
 }
 
+fn in_grant(entry: &str) -> String {
+    format!("{entry} in the realm's grant. Ask its owner.")
+}
+
 impl Offence {
-    fn place(&self) -> String {
-        self.field.as_ref().map_or(self.address.to_string(), |field| format!("{} ({field})", self.address))
+    fn refusal(&self, lead: &str) -> Problem {
+        let field = self.field.as_ref().map(|field| format!(" ({field})")).unwrap_or_default();
+        refusal(format!("{lead}{}{field} needs {}", self.address, self.needs))
     }
 }

@@ -6,11 +6,14 @@ use tokio::sync::OnceCell;
 use super::pages;
 use crate::api::Key;
 use crate::engine::address::Address;
+use crate::engine::change::Change;
 use crate::engine::declaration::Declaration;
+use crate::engine::desired::Desired;
 use crate::engine::diff::Diff;
+use crate::engine::inventory::Inventory;
 use crate::engine::live::Live;
 use crate::engine::loss::{self, MAX_COUNTED, Usernames};
-use crate::engine::ownership::Claim;
+use crate::engine::ownership::{self, Claim};
 use crate::engine::plan::{self, DryRun};
 use crate::engine::references::{self, ServerInfo};
 use crate::keycloak::{Error, Path, Server};
@@ -39,7 +42,11 @@ impl<'a> Inspector<'a> {
             let path = Path::default().at("admin/serverinfo");
             self.info.get_or_try_init(|| self.server.get(&path)).await?;
         }
-        let mut exposures = loss::exposures(diff, &declaration.desired, &declaration.inventory, live);
+        self.weigh(diff, &declaration.desired, &declaration.inventory, live).await
+    }
+
+    async fn weigh(&self, diff: &mut Diff, desired: &Desired, inventory: &Inventory, live: &Live) -> Result<(), Error> {
+        let mut exposures = loss::exposures(diff, desired, inventory, live);
         for removal in &mut diff.removals {
             let Some(exposure) = exposures.remove(&removal.address) else { continue };
             let mut listed = Vec::new();
@@ -71,6 +78,18 @@ impl<'a> Inspector<'a> {
             Err(error) => Err(error),
         }
     }
+}
+
+/// The removal of each of these objects of a client that is being deleted, with what it destroys.
+pub async fn removals(
+    server: &Server,
+    live: &Live,
+    client: &Address,
+    objects: &[Address],
+) -> Result<Vec<Change>, Error> {
+    let mut diff = Diff { removals: objects.iter().map(Change::remove).collect(), ..Diff::default() };
+    Inspector::new(server).weigh(&mut diff, &Desired::default(), &ownership::inventory_of(live, client), live).await?;
+    Ok(diff.removals)
 }
 
 /// One for each declaration. `server` is `None` if it is yet to be made.

@@ -1,14 +1,15 @@
 //! Reads realms from Keycloak and writes changes to it, as the descriptors say. Nothing here knows of Kubernetes.
 
 mod inspect;
+pub mod metadata;
 pub mod pace;
 mod pages;
 pub mod read;
 pub mod reconcile;
 mod write;
 
-pub use inspect::dry_run;
-pub use write::remove_root;
+pub use inspect::{dry_run, removals};
+pub use write::remove;
 
 use crate::keycloak::Error;
 

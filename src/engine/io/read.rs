@@ -12,7 +12,7 @@ pub use super::pages::PAGE;
 use super::{found, pages};
 use crate::engine::declaration::Declaration;
 use crate::engine::descriptor::Listing;
-use crate::engine::json::{set, text};
+use crate::engine::json::{items, set, text};
 use crate::engine::kinds::Kind;
 use crate::engine::live::Live;
 use crate::engine::selection::{Fetch, Selection};
@@ -20,6 +20,7 @@ use crate::keycloak::{Error, MAX_REPLY_BYTES, Path, Server};
 
 /// Far more than any issuer's URL, which goes into a status and into Secrets.
 const MAX_ISSUER_BYTES: usize = 4096;
+const MAX_CERTIFICATE_BYTES: usize = 64 << 10;
 
 /// Events about users and sessions are left out: in a busy realm they never cease.
 const EVENT_TYPES: &[&str] = &[
@@ -32,6 +33,7 @@ const EVENT_TYPES: &[&str] = &[
     "AUTH_EXECUTION",
     "AUTHENTICATOR_CONFIG",
     "REQUIRED_ACTION",
+    "REQUIRED_ACTION_CONFIG",
     "IDENTITY_PROVIDER",
     "IDENTITY_PROVIDER_MAPPER",
     "PROTOCOL_MAPPER",
@@ -169,6 +171,16 @@ pub async fn issuer(server: &Server, realm: &str) -> Result<Option<String>, Erro
 }
 
 /// Service accounts do not count.
-pub async fn has_users(server: &Server, realm: &str) -> Result<bool, Error> {
-    Ok(server.get::<u64>(&Path::realm(realm).at("users/count")).await? > 0)
+pub async fn count_users(server: &Server, realm: &str) -> Result<u64, Error> {
+    server.get(&Path::realm(realm).at("users/count")).await
+}
+
+/// That of the key with which the realm signs SAML documents, in base64.
+pub async fn saml_certificate(server: &Server, realm: &str) -> Result<Option<String>, Error> {
+    let keys: Value = server.get(&Path::realm(realm).at("keys")).await?;
+    let active = items(&keys["keys"]).iter().find(|key| key["kid"] == keys["active"]["RS256"]);
+    Ok(active
+        .and_then(|key| key["certificate"].as_str())
+        .filter(|it| it.len() <= MAX_CERTIFICATE_BYTES)
+        .map(Into::into))
 }

@@ -1,8 +1,9 @@
 //! Runs the rounds that bring a realm and its clients in step.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -21,7 +22,7 @@ use crate::engine::live::Live;
 use crate::engine::ownership::Claim;
 use crate::engine::problem::Problem;
 use crate::engine::rotation::{self, SecretStep};
-use crate::keycloak::{Error, Path, Server};
+use crate::keycloak::{Error, Path, Server, explain_read};
 
 const CLIENTS_AT_ONCE: usize = 8;
 /// A client that was just written is not in Keycloak's cache, and those are read fastest in small pages.
@@ -32,6 +33,8 @@ const MAX_ROUNDS: usize = 100;
 pub struct Snapshot {
     pub live: Rc<Live>,
     pub issuer: String,
+    /// Only read for a realm with a SAML client.
+    pub saml_certificate: Option<String>,
     /// Everything up to this admin event is in `live`.
     pub newest_event: Option<String>,
     /// The requests that it takes to read this again.
@@ -61,8 +64,8 @@ struct Shared<'a, S> {
     inspector: &'a Inspector<'a>,
     snapshot: &'a Snapshot,
     surroundings: &'a S,
-    /// Held while a client writes the realm's rotation policy. True once that is in place.
-    has_rotation_policy: tokio::sync::Mutex<bool>,
+    /// What clients have written to the realm itself. It is locked while one does.
+    provided: tokio::sync::Mutex<HashSet<Address>>,
 }
 
 impl RealmOnServer<'_> {
@@ -76,9 +79,10 @@ impl RealmOnServer<'_> {
         for _ in 0..MAX_ROUNDS {
             let declarations: Vec<_> = resources.iter().map(|resource| &resource.declaration).collect();
             let page = if moved > PAGE_AFTER_WRITES { PAGE_AFTER_WRITES } else { PAGE };
-            let snapshot = self.read(&declarations, page).await.map_err(Error::of_a_read)?;
-            let (writer, has_rotation_policy) = (Writer::new(self.server), Default::default());
-            let shared = &Shared { writer, inspector, snapshot: &snapshot, surroundings, has_rotation_policy };
+            let snapshot =
+                self.read(&declarations, page).or_else(async |it| Err(explain_read(self.server, it).await)).await?;
+            let (writer, provided) = (Writer::new(self.server), Default::default());
+            let shared = &Shared { writer, inspector, snapshot: &snapshot, surroundings, provided };
             let mut assess =
                 assessor(self.claim, |key, root| surroundings.claims(key, root), Timestamp::now().as_second());
             // The realm goes first and alone: the writes of its flows and policies touch what clients touch.
@@ -111,10 +115,16 @@ impl RealmOnServer<'_> {
             (live, cost) = read::for_declarations(self.server, self.name, declarations, page).await?;
             cost += 2;
         }
+        let mut saml_certificate = None;
+        if newest_event.is_some()
+            && declarations.iter().any(|it| it.desired.plain(&it.claim.root, "protocol") == "saml")
+        {
+            (saml_certificate, cost) = (read::saml_certificate(self.server, self.name).await?, cost + 1);
+        }
         let base =
             live.text(&Address::REALM, "attributes.frontendUrl").unwrap_or(self.public_url).trim_end_matches('/');
         let issuer = issuer.unwrap_or_else(|| format!("{base}{}", Path::public(self.name)));
-        Ok(Snapshot { live: Rc::new(live), issuer, newest_event, cost })
+        Ok(Snapshot { live: Rc::new(live), issuer, saml_certificate, newest_event, cost })
     }
 }
 
@@ -134,6 +144,11 @@ impl<S: Surroundings> Shared<'_, S> {
         }
         let Declaration { claim: Claim { root, .. }, refusal, .. } = &resource.declaration;
         if root.is_of_client() && live.has(root) && refusal.is_none() && !resource.has_moved(round) {
+            let provided = match resource.declaration.realm_changes(live) {
+                Ok(changes) => self.provide(resource, changes, live).await?,
+                Err(problem) => Err(problem),
+            };
+            resource.findings.problems.extend(provided.err());
             self.sync_secret(resource, round, live).await?;
         }
         if let Some(change) = resource.finish_round(round, live) {
@@ -151,10 +166,10 @@ impl<S: Surroundings> Shared<'_, S> {
                 return Ok(());
             }
             Some(SecretStep::Write(change)) => return make(self.writer, client, round, change, live).await,
-            Some(SecretStep::Stage(change)) => match self.provide_rotation_policy(client, live).await? {
+            Some(SecretStep::Stage(change)) => match self.provide(client, rotation::policy(live), live).await? {
                 Ok(()) => return make(self.writer, client, round, change, live).await,
                 Err(problem) => {
-                    client.findings.problems.push(problem);
+                    client.findings.problems.push(rotation::unavailable(problem));
                     client.declaration.secret.held.clone()
                 }
             },
@@ -168,14 +183,24 @@ impl<S: Surroundings> Shared<'_, S> {
         Ok(())
     }
 
-    async fn provide_rotation_policy(&self, client: &Convergence, live: &Live) -> Result<Result<(), Problem>, Error> {
-        let mut in_place = self.has_rotation_policy.lock().await;
-        for change in rotation::policy(live).iter().filter(|_| !*in_place) {
-            if let Err(refusal) = self.writer.write(client.context(live), change).await? {
-                return Ok(Err(rotation::unavailable(refusal.problem)));
+    /// Writes what a client needs of its realm, unless another has just done so.
+    async fn provide(
+        &self,
+        client: &Convergence,
+        changes: Vec<Change>,
+        live: &Live,
+    ) -> Result<Result<(), Problem>, Error> {
+        for change in changes {
+            let mut provided = self.provided.lock().await;
+            if provided.contains(&change.address) {
+                continue;
             }
+            if let Err(refusal) = self.writer.write(client.context(live), &change).await? {
+                return Ok(Err(refusal.problem.at(&change.address)));
+            }
+            tracing::info!(realm = live.realm, resource = %client.declaration.claim.key, %change, "wrote to Keycloak");
+            provided.insert(change.address);
         }
-        *in_place = true;
         Ok(Ok(()))
     }
 }

@@ -72,8 +72,8 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// Deletes a realm or a client whose resource is being deleted.
-pub async fn remove_root(server: &Server, live: &Live, root: &Address) -> Result<(), Problem> {
+/// For a resource that is being deleted.
+pub async fn remove(server: &Server, live: &Live, address: &Address) -> Result<(), Problem> {
     let context = WriteContext { live, desired: &Desired::default(), inventory: &Inventory::default() };
-    Writer::new(server).write(context, &Change::remove(root)).await?.map_err(|refusal| refusal.problem)
+    Writer::new(server).write(context, &Change::remove(address)).await?.map_err(|refusal| refusal.problem)
 }

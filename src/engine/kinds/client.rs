@@ -18,11 +18,12 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     fields: &[
         ("authenticationFlowBindingOverrides.*", Handling::NamesFlow),
         ("attributes.login_theme", Handling::NamesTheme("login")),
-        ("clientAuthenticatorType", Handling::NamesProvider("client-authenticator")),
+        ("clientAuthenticatorType", Handling::NamesProvider(&["client-authenticator"])),
         ("secret", Handling::NeverReset),
         // Turning it off is the removal of `authorization`.
         ("authorizationServicesEnabled", Handling::NeverReset),
         ("access", Handling::Derived),
+        ("serviceAccountUserId", Handling::Derived),
         ("attributes.realm_client", Handling::Derived),
         ("attributes.saml.artifact.binding.identifier", Handling::Derived),
     ],
@@ -46,7 +47,7 @@ fn defaults(_: &Live, _: &Address) -> Value {
 /// Besides those of a new realm. The master realm has one for each realm.
 fn built_in(live: &Live, client: &Address) -> Option<Value> {
     let of_master = live.realm == "master" && client.name().ends_with("-realm");
-    (of_master || ["admin-permissions", "_system"].contains(&client.name())).then_some(Value::Null)
+    (of_master || [super::admin_policy::CLIENT, "_system"].contains(&client.name())).then_some(Value::Null)
 }
 
 fn is_derived(live: &Live, client: &Address, field: &str) -> bool {

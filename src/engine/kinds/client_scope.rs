@@ -15,5 +15,10 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     masked: Masked::None,
     destroys: nothing,
     fields: &[],
-    quirks: Quirks { defaults: |_, _| json!({"protocol": "openid-connect"}), ..Quirks::NONE },
+    quirks: Quirks { defaults: |_, _| json!({"protocol": "openid-connect"}), built_in, ..Quirks::NONE },
 };
+
+/// Besides those of a new realm on Keycloak 26.7.
+fn built_in(_: &Live, scope: &Address) -> Option<Value> {
+    (scope.name() == crate::keycloak::ADMIN_API_SCOPE).then_some(Value::Null)
+}

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::engine::scope_lists;
+use crate::keycloak::ADMIN_API_SCOPE;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     listing: Listing::WithClient,
@@ -33,7 +34,7 @@ fn prepare(spec: &mut Value) -> Result<(), Problem> {
     Ok(())
 }
 
-/// Without `basic`, tokens have no `sub`.
+/// Without `basic`, tokens have no `sub`. Without the last, a client is locked out of the admin API.
 fn built_in(_: &Live, link: &Address) -> Option<Value> {
-    (link.is_of_client() && matches!(link.name(), "basic" | "service_account")).then_some(Value::Null)
+    (link.is_of_client() && matches!(link.name(), "basic" | "service_account" | ADMIN_API_SCOPE)).then_some(Value::Null)
 }

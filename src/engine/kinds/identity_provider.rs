@@ -20,9 +20,11 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("firstBrokerLoginFlowAlias", Handling::NamesFlow),
         ("postBrokerLoginFlowAlias", Handling::NamesFlow),
         ("providerId", Handling::Recreates),
+        ("providerId", Handling::NamesProvider(&["identity_provider", "social"])),
         ("internalId", Handling::Derived),
         ("types", Handling::Derived),
         ("organizationId", Handling::Derived),
+        ("organizationLinks", Handling::Derived),
     ],
     quirks: Quirks { defaults: |_, _| json!({"enabled": true}), ..Quirks::NONE },
 };

@@ -15,7 +15,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     masked: Masked::None,
     destroys: nothing,
     fields: &[
-        ("protocolMapper", Handling::NamesProvider("protocol-mapper")),
+        ("protocolMapper", Handling::NamesProvider(&["protocol-mapper"])),
         ("protocolMapper", Handling::Required),
         ("protocol", Handling::Recreates),
     ],

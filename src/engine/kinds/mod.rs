@@ -1,5 +1,7 @@
 //! The kinds of Keycloak object, each with its descriptor in a file of its own.
 
+mod admin_permission;
+mod admin_policy;
 mod authorization;
 mod client;
 mod client_policy;
@@ -20,11 +22,13 @@ mod mapper;
 mod membership;
 mod optional_scope;
 mod organization;
+mod organization_group;
 mod organization_provider;
 mod permission;
 mod policy;
 mod provider_mapper;
 pub mod realm;
+mod registration_policy;
 mod required_action;
 mod resource;
 mod role;
@@ -35,6 +39,7 @@ mod service_account;
 mod service_account_role;
 mod user;
 mod user_profile;
+mod workflow;
 
 use std::sync::LazyLock;
 
@@ -83,6 +88,12 @@ pub enum Kind {
     DefaultGroup,
     Membership,
     OrganizationProvider,
+    OrganizationGroup,
+    AdminPolicy,
+    AdminPermission,
+    AnonymousRegistrationPolicy,
+    AuthenticatedRegistrationPolicy,
+    Workflow,
 }
 
 impl Kind {
@@ -123,6 +134,12 @@ impl Kind {
             Self::DefaultGroup => &default_group::DESCRIPTOR,
             Self::Membership => &membership::DESCRIPTOR,
             Self::OrganizationProvider => &organization_provider::DESCRIPTOR,
+            Self::OrganizationGroup => &organization_group::DESCRIPTOR,
+            Self::AdminPolicy => &admin_policy::DESCRIPTOR,
+            Self::AdminPermission => &admin_permission::DESCRIPTOR,
+            Self::AnonymousRegistrationPolicy => &registration_policy::ANONYMOUS,
+            Self::AuthenticatedRegistrationPolicy => &registration_policy::AUTHENTICATED,
+            Self::Workflow => &workflow::DESCRIPTOR,
         }
     }
 

@@ -18,7 +18,12 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
 fn fetch(realm: &Path, export: &Value, selection: &Selection) -> Vec<Fetch> {
     let merge = |export: &mut Value, providers: Value| {
         for organization in each(export, "organizations") {
-            let own = items(&providers).iter().filter(|provider| provider["organizationId"] == organization["id"]);
+            // From Keycloak 26.8 on, a provider has a list of links.
+            let is_own = |provider: &&Value| {
+                let mut links = items(&provider["organizationLinks"]).iter().chain([*provider]);
+                links.any(|link| link["organizationId"] == organization["id"])
+            };
+            let own = items(&providers).iter().filter(is_own);
             let own: Value = own.map(|provider| json!({"alias": provider["alias"]})).collect();
             set(organization, "identityProviders", own);
         }
@@ -33,7 +38,7 @@ fn normalize(export: &mut Value) {
     }
 }
 
-/// A provider belongs to one organization at most.
+/// Before Keycloak 26.8, a provider belongs to one organization at most.
 fn displaces(live: &Live, change: &Change) -> Vec<Address> {
     let (link, provider) = (&change.address, change.address.target().unwrap_or_default());
     live.children(&Address::REALM, Kind::Organization).map(|other| other.link(link.kind(), &provider)).collect()

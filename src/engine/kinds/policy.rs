@@ -16,7 +16,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     rename: Rename::InPlace,
     masked: Masked::None,
     destroys: nothing,
-    fields: &[("type", Handling::Recreates), ("type", Handling::NamesProvider("policy"))],
+    fields: &[("type", Handling::Recreates), ("type", Handling::NamesProvider(&["policy"]))],
     quirks: Quirks {
         defaults: |_, _| json!({"logic": "POSITIVE", "decisionStrategy": "UNANIMOUS"}),
         displaces,
@@ -47,8 +47,14 @@ fn displaces(_: &Live, change: &Change) -> Vec<Address> {
 }
 
 fn write<'a>(WriteContext { live, .. }: WriteContext<'a>, change: &'a Change) -> Script<'a> {
-    let applies_it =
-        |other: &&Address| texts(live.value(other, "config.applyPolicies")).any(|name| name == change.address.name());
+    authorization::write_part(live, change, "policies", body(live, change)?)
+}
+
+pub(super) fn body(live: &Live, change: &Change) -> Result<Value, Problem> {
+    let applies_it = |other: &&Address| {
+        let mut applied = ["config.applyPolicies", "policies"].into_iter().flat_map(|it| texts(live.value(other, it)));
+        other.parent() == change.address.parent() && applied.any(|name| name == change.address.name())
+    };
     // Keycloak would take it out of that one, which could then grant more.
     if let Some(other) =
         live.within(&change.address.parent()).filter(|_| change.action == Action::Remove).find(applies_it)
@@ -67,5 +73,5 @@ fn write<'a>(WriteContext { live, .. }: WriteContext<'a>, change: &'a Change) ->
     each_value(&mut policy, "config")
         .filter(|value| !value.is_string())
         .for_each(|value| *value = value.to_string().into());
-    authorization::write_part(live, change, "policies", policy)
+    Ok(policy)
 }

@@ -15,7 +15,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     masked: Masked::None,
     destroys: nothing,
     fields: &[
-        ("identityProviderMapper", Handling::NamesProvider("identity-provider-mapper")),
+        ("identityProviderMapper", Handling::NamesProvider(&["identity-provider-mapper"])),
         ("identityProviderAlias", Handling::Derived),
     ],
     quirks: Quirks { defaults: |_, mapper| json!({"identityProviderAlias": mapper.parent().name()}), ..Quirks::NONE },

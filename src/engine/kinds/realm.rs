@@ -3,6 +3,7 @@
 use serde_json::Map;
 
 use super::prelude::*;
+use crate::api::spelling::nearest;
 use crate::engine::ownership;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
@@ -29,7 +30,8 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("accountTheme", Handling::NamesTheme("account")),
         ("adminTheme", Handling::NamesTheme("admin")),
         ("emailTheme", Handling::NamesTheme("email")),
-        ("eventsListeners", Handling::NamesProvider("eventsListener")),
+        ("eventsListeners", Handling::NamesProvider(&["eventsListener"])),
+        ("passwordPolicy", Handling::NamesProvider(&["password-policy"])),
     ],
     quirks: Quirks {
         prepare,
@@ -38,6 +40,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         displaces,
         shows_zero: |field| field != "eventsExpiration",
         is_derived,
+        providers_in,
         ..Quirks::NONE
     },
 };
@@ -98,8 +101,31 @@ pub fn fresh(name: &str) -> Value {
 
 /// Whether current versions of Keycloak have this field.
 pub fn is_setting(live: &Live, field: &str) -> bool {
-    let mut shown = live.fresh().get(&Address::REALM).into_iter().flat_map(|fields| fields.keys());
-    UNSET_SETTINGS.contains(&setting_of(field)) || shown.any(|known| setting_of(known) == setting_of(field))
+    settings(live).any(|known| known == setting_of(field))
+}
+
+/// Whether `spec.settings` can change this field of Keycloak's RealmRepresentation.
+pub fn can_be_set(field: &str) -> bool {
+    is_setting(&Live::new("", Value::Null), field) && !NOT_SETTINGS.contains(&field)
+}
+
+fn settings(live: &Live) -> impl Iterator<Item = &str> {
+    let shown = live.fresh().get(&Address::REALM).into_iter().flat_map(|fields| fields.keys());
+    shown.map(|field| setting_of(field)).chain(UNSET_SETTINGS.iter().copied())
+}
+
+/// For a field that neither this server nor a current one shows, the setting that it is close to.
+pub fn meant_by<'a>(live: &'a Live, field: &str) -> Option<&'a str> {
+    let of_server = || live.get(&Address::REALM).into_iter().flat_map(|fields| fields.keys()).map(|it| setting_of(it));
+    let known = || settings(live).chain(of_server());
+    known().all(|known| known != setting_of(field)).then(|| nearest(setting_of(field), known()))?
+}
+
+fn providers_in<'a>(field: &str, value: &'a Value) -> Vec<&'a str> {
+    if field != "passwordPolicy" {
+        return texts(value).collect();
+    }
+    text(value).split(" and ").map(|rule| rule.split('(').next().unwrap_or_default().trim()).collect()
 }
 
 fn setting_of(field: &str) -> &str {

@@ -15,7 +15,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     rename: Rename::Nameless,
     masked: Masked::None,
     destroys: nothing,
-    fields: &[("providerId", Handling::Derived)],
+    fields: &[("alias", Handling::NamesProvider(&["required-action"])), ("providerId", Handling::Derived)],
     quirks: Quirks::NONE,
 };
 

@@ -6,7 +6,7 @@ use super::{service_account, user};
 pub static DESCRIPTOR: Descriptor = Descriptor {
     listing: Listing::Requests(fetch),
     ..Descriptor::link(
-        &[(Kind::Group, "roles"), (Kind::User, "roles")],
+        &[(Kind::Group, "roles"), (Kind::User, "roles"), (Kind::OrganizationGroup, "roles")],
         Shape::Roles,
         |live, address| Ok(live.path(&address.parent())?.at("role-mappings")),
         request::map_role,

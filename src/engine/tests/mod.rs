@@ -5,12 +5,14 @@ mod changes;
 mod converging;
 mod flows;
 mod input;
+mod next_keycloak;
 mod ownership;
 mod properties;
 mod reading;
 mod removals;
 mod secrets;
 mod simulation;
+mod teams;
 mod tenants;
 
 use serde_json::{Value, json};

@@ -169,7 +169,8 @@ fn the_held_secret_works_after_every_step_of_a_rotation_however_long_the_operato
     for seed in 0..200 {
         let (mut rng, mut live, mut now) = (StdRng::seed_from_u64(seed), Live::new("shop", Value::Null), 1000);
         live.objects.insert(client.clone(), [("secret".to_owned(), json!("first"))].into());
-        let mut credentials = ClientSecret { held: None, rotation: serde_json::from_value(rotation.clone()).unwrap() };
+        let mut credentials =
+            ClientSecret { rotation: serde_json::from_value(rotation.clone()).unwrap(), ..ClientSecret::default() };
         let mut replaced = Vec::new();
         for step in 0..60 {
             match credentials.step(&client, &live, now, format!("secret {step}")) {
@@ -193,5 +194,44 @@ fn the_held_secret_works_after_every_step_of_a_rotation_however_long_the_operato
             assert!(replaced.iter().all(|(old, since)| now > since + 30 || works(old)), "seed {seed}");
         }
         assert!(replaced.len() > 2);
+    }
+}
+
+#[test]
+fn each_request_brings_one_new_secret_and_a_revoked_one_never_works_again() {
+    for seed in 0..500 {
+        let (client, mut rng, mut live) = (web(), StdRng::seed_from_u64(seed), Live::new("shop", Value::Null));
+        live.objects.insert(client.clone(), [("secret".to_owned(), json!("first"))].into());
+        let (mut credentials, mut dead) =
+            (ClientSecret { held: Some("first".into()), ..Default::default() }, Vec::new());
+        let mut fresh = (0..).map(|number| format!("secret {number}"));
+        for round in 0..6 {
+            let (revokes, before) = (rng.random_bool(0.5), credentials.held.clone().unwrap());
+            credentials.request = Some(format!("{}{round}", if revokes { "revoke-" } else { "" }));
+            let valid = |live: &Live| {
+                ["secret", "attributes.client.secret.rotated"].map(|it| live.text(&client, it).map(str::to_owned))
+            };
+            dead.extend(valid(&live).into_iter().flatten().filter(|_| revokes));
+            // Another request may come before this one is done.
+            let (steps, mut published) = ([1, 2, 9, 9][rng.random_range(0..4)], vec![before.clone()]);
+            for _ in 0..steps {
+                match credentials.step(&client, &live, 1000, fresh.next().unwrap()) {
+                    SecretStep::Publish(secret) => published.push(credentials.held.insert(secret).clone()),
+                    SecretStep::Write(change) | SecretStep::Stage(change) => apply(&mut live, &change),
+                }
+                assert!(valid(&live).iter().flatten().all(|secret| !dead.contains(secret)), "seed {seed}");
+                let held = credentials.held.as_ref().unwrap();
+                assert!(valid(&live).contains(&credentials.held) || dead.contains(held), "seed {seed}");
+            }
+            published.dedup();
+            if steps == 9 {
+                assert_eq!(
+                    credentials.fulfilled_request(&client, &live),
+                    credentials.request.as_deref(),
+                    "seed {seed}"
+                );
+                assert_eq!(published.len(), 2, "seed {seed}");
+            }
+        }
     }
 }

@@ -45,7 +45,11 @@ impl Admin {
         let send = |token: &Value| {
             let request = HTTP.request(method.clone(), format!("{}/admin/realms{}{path}", self.url, self.prefix));
             let request = if body.is_null() { request } else { request.json(&body) };
-            request.bearer_auth(token["access_token"].text()).send().unwrap()
+            request
+                .header("accept", "application/json, */*;q=0.1")
+                .bearer_auth(token["access_token"].text())
+                .send()
+                .unwrap()
         };
         let known = TOKENS.lock().iter().rfind(|(url, _)| *url == self.url).map(|(_, token)| token.clone());
         let reply = known.map(|token| send(&token)).filter(|reply| reply.status() != 401).unwrap_or_else(|| {

@@ -190,3 +190,10 @@ pub fn blocks(page: &str, heading: &str, language: &str) -> Vec<String> {
         .map(|block| block.split("```").next().unwrap().to_owned())
         .collect()
 }
+
+/// The manifests under `heading`, with each text replaced by another.
+pub fn manifests(page: &str, heading: &str, local: &[(&str, &str)]) -> Vec<Value> {
+    let text =
+        local.iter().fold(blocks(page, heading, "yaml").join("---\n"), |text, (old, new)| text.replace(old, new));
+    text.split("---\n").map(yaml).collect()
+}

@@ -159,7 +159,7 @@ impl Admin {
     }
 }
 
-fn claims(reply: &Value) -> Value {
+pub fn claims(reply: &Value) -> Value {
     let payload = reply["access_token"].text().split('.').nth(1).unwrap();
     serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(payload).unwrap()).unwrap()
 }

@@ -33,7 +33,11 @@ impl Admin {
         for organization in all.get_mut("organizations").and_then(Value::as_array_mut).into_iter().flatten() {
             let brokers = self.get(&format!("/organizations/{}/identity-providers", organization["id"].text()));
             organization["identityProviders"] = brokers.items().iter().map(|broker| broker["alias"].clone()).collect();
+            let groups =
+                format!("/organizations/{}/groups?search=*&briefRepresentation=false", organization["id"].text());
+            organization["groups"] = self.get(&groups);
         }
+        all["components"]["org.keycloak.models.workflow.WorkflowProvider"] = self.get("/workflows");
         let people = self.get("/users?briefRepresentation=false&max=200");
         let with_links = |user: &Value| {
             let [roles, groups] =
@@ -51,23 +55,34 @@ impl Admin {
     }
 }
 
+/// It keeps cookies, and follows redirects.
+pub struct Curl {
+    cookies: String,
+}
+
+impl Default for Curl {
+    fn default() -> Self {
+        Self { cookies: format!("{}/cookies-{}", *CLUSTER_STATE, rand::random::<u32>()) }
+    }
+}
+
+impl Curl {
+    /// Takes curl's arguments, and returns the page.
+    pub fn visit(&self, arguments: &[&str]) -> String {
+        run("curl", &[&["-sSL", "--noproxy", "*", "-b", &self.cookies, "-c", &self.cookies], arguments].concat())
+    }
+}
+
+/// The first value of this HTML attribute.
+pub fn attribute(page: &str, name: &str) -> String {
+    page.split(&format!("{name}=\"")).nth(1).and_then(|rest| rest.split('"').next()).expect(page).replace("&amp;", "&")
+}
+
 /// Logs in through a browser's redirects and the one form on the way, and returns the address that it ends at.
 pub fn browser_login(start: &str, username: &str, password: &str) -> String {
-    let jar = format!("{}/cookies-{}", *CLUSTER_STATE, rand::random::<u32>());
-    let visit =
-        |arguments: &[&str]| run("curl", &[&["-sSL", "--noproxy", "*", "-b", &jar, "-c", &jar], arguments].concat());
-    let page = visit(&[start]);
-    let action =
-        page.split("action=\"").nth(1).and_then(|rest| rest.split('"').next()).expect(&page).replace("&amp;", "&");
-    visit(&[
-        "-d",
-        &format!("username={username}&password={password}"),
-        "-o",
-        "/dev/null",
-        "-w",
-        "%{url_effective}",
-        &action,
-    ])
+    let (browser, login) = (Curl::default(), format!("username={username}&password={password}"));
+    let action = attribute(&browser.visit(&[start]), "action");
+    browser.visit(&["-d", &login, "-o", "/dev/null", "-w", "%{url_effective}", &action])
 }
 
 /// A realm's export without what differs between two that are alike: ids, times, marks and order.

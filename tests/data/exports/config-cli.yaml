@@ -8,7 +8,7 @@ roles:
   client:
     realm-management: [{name: auditor}]
 clients:
-  - {clientId: My App, secret: $(env:APP_SECRET), redirectUris: ["https://b/*", "https://a/*"], nodeReRegistrationTimeout: 5}
+  - {clientId: My App, secret: $(env:APP_SECRET), redirectUris: ["https://b/*", "https://a/*"], notBefore: 5}
   - {clientId: my_app, secret: hunter2, publicClient: false, standardFlowEnabled: false}
 identityProviders:
   - {alias: github, providerId: github, config: {clientId: x, clientSecret: hunter2}}

@@ -54,12 +54,11 @@ spec:
                 type: boolean
               attributes:
                 additionalProperties:
-                  maxItems: 0
                   maxProperties: 0
                   x-kubernetes-preserve-unknown-fields: true
                 description: >-
                   Further settings, such as `pkce.code.challenge.method` or
-                  `saml.client.signature`.
+                  `saml.client.signature`. A list is joined with `##`.
                 nullable: true
                 type: object
               authenticationFlowBindingOverrides:
@@ -300,11 +299,116 @@ spec:
                 nullable: true
                 type: string
               clientId:
-                description: "The id that applications use. Default: `metadata.name`. Immutable."
+                description: "The id that applications use. Default: the entityID in `samlMetadata`, or else `metadata.name`. Immutable."
                 maxLength: 255
                 minLength: 1
                 nullable: true
                 type: string
+              clientScopes:
+                description: >-
+                  Client scopes of the realm that belong to this client. Under a grant, their
+                  names start with its prefix.
+                items:
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        maxItems: 0
+                        maxProperties: 0
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Such as `include.in.token.scope` or `consent.screen.text`.
+                      nullable: true
+                      type: object
+                    description:
+                      description: Shown in the console.
+                      maxLength: 255
+                      nullable: true
+                      type: string
+                    name:
+                      description: What clients ask for. Naming one of Keycloak's own scopes adds to it.
+                      maxLength: 255
+                      minLength: 1
+                      pattern: ^\S+$
+                      type: string
+                    protocol:
+                      description: "Default: `openid-connect`."
+                      enum:
+                      - openid-connect
+                      - saml
+                      - null
+                      nullable: true
+                      type: string
+                    protocolMappers:
+                      description: What it puts into tokens or assertions.
+                      items:
+                        properties:
+                          config:
+                            additionalProperties:
+                              maxItems: 0
+                              maxProperties: 0
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: The mapper's settings, such as `claim.name`.
+                            nullable: true
+                            type: object
+                          name:
+                            description: Unique among its neighbours.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          protocol:
+                            description: "Default: that of the client or scope."
+                            enum:
+                            - openid-connect
+                            - saml
+                            - null
+                            nullable: true
+                            type: string
+                          protocolMapper:
+                            description: The type of mapper, such as `oidc-group-membership-mapper`.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          renamedFrom:
+                            description: "Refused: Keycloak cannot rename a mapper. It holds no data, so just change the name."
+                            maxLength: 255
+                            minLength: 1
+                            nullable: true
+                            type: string
+                        required:
+                        - name
+                        - protocolMapper
+                        type: object
+                      nullable: true
+                      type: array
+                    renamedFrom:
+                      description: Its former name. It is renamed in place, and clients keep it.
+                      maxLength: 255
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    scopeMappings:
+                      description: The roles that it lets into tokens.
+                      nullable: true
+                      properties:
+                        client:
+                          additionalProperties:
+                            items:
+                              type: string
+                            type: array
+                          description: Roles of clients, under each client's clientId.
+                          nullable: true
+                          type: object
+                        realm:
+                          description: Roles of the realm.
+                          items:
+                            type: string
+                          nullable: true
+                          type: array
+                      type: object
+                  required:
+                  - name
+                  type: object
+                nullable: true
+                type: array
               clientSecretRef:
                 description: "Your own client secret. Default: a generated one."
                 nullable: true
@@ -349,14 +453,37 @@ spec:
                     nullable: true
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                     type: string
+                  restart:
+                    description: >-
+                      Workloads of this namespace that are restarted when the Secret's data changes.
+                      At most 32.
+                    items:
+                      properties:
+                        kind:
+                          description: What it is.
+                          enum:
+                          - Deployment
+                          - StatefulSet
+                          - DaemonSet
+                          type: string
+                        name:
+                          description: Its name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    maxItems: 32
+                    nullable: true
+                    type: array
                   template:
                     additionalProperties:
                       maxItems: 0
                       maxProperties: 0
                       x-kubernetes-preserve-unknown-fields: true
-                    description: >-
-                      Further keys. In a value, `${client-id}`, `${client-secret}` and
-                      `${issuer-url}` are replaced.
+                    description: "Further keys. In a value, the Secret's own keys are replaced: `${client-id}`, `${client-secret}`, `${issuer-url}`."
                     nullable: true
                     type: object
                 type: object
@@ -403,6 +530,66 @@ spec:
                 description: "Puts all of a user's roles in tokens, not only those in `scopeMappings`. Default: true; false under a grant."
                 nullable: true
                 type: boolean
+              groups:
+                description: >-
+                  Groups of the realm that belong to this client. Under a grant, their names
+                  start with its prefix.
+                items:
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        maxProperties: 0
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Each is one value or a list.
+                      nullable: true
+                      type: object
+                    description:
+                      description: Shown in the console.
+                      maxLength: 255
+                      nullable: true
+                      type: string
+                    name:
+                      description: Unique among its siblings.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    renamedFrom:
+                      description: "Its former name, or its former path to move it: `/staff/support`. It keeps its members."
+                      maxLength: 4096
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    roles:
+                      description: The roles that its members hold.
+                      nullable: true
+                      properties:
+                        client:
+                          additionalProperties:
+                            items:
+                              type: string
+                            type: array
+                          description: Roles of clients, under each client's clientId.
+                          nullable: true
+                          type: object
+                        realm:
+                          description: Roles of the realm.
+                          items:
+                            type: string
+                          nullable: true
+                          type: array
+                      type: object
+                    subGroups:
+                      description: Groups inside this one, with these same fields.
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
+                      type: array
+                  required:
+                  - name
+                  type: object
+                nullable: true
+                type: array
               implicitFlowEnabled:
                 description: Allows the implicit flow.
                 nullable: true
@@ -412,6 +599,11 @@ spec:
                 maxLength: 255
                 nullable: true
                 type: string
+              nodeReRegistrationTimeout:
+                description: The seconds for which a node of a clustered application stays registered.
+                format: int32
+                nullable: true
+                type: integer
               optionalClientScopes:
                 description: "Exactly the scopes that it may ask for. Default: the realm's."
                 items:
@@ -574,6 +766,14 @@ spec:
                 maxLength: 255
                 nullable: true
                 type: string
+              samlMetadata:
+                description: >-
+                  The XML metadata of a SAML service provider. The other fields win over it. At
+                  most 128 KiB.
+                maxLength: 131072
+                minLength: 1
+                nullable: true
+                type: string
               scopeMappings:
                 description: The roles that its tokens may carry when `fullScopeAllowed` is false.
                 nullable: true
@@ -635,6 +835,20 @@ spec:
                     nullable: true
                     type: array
                 type: object
+              serviceAccountRef:
+                description: >-
+                  A ServiceAccount of this namespace. Its token logs in as this client, which
+                  then has no secret.
+                nullable: true
+                properties:
+                  name:
+                    description: The object's name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
               serviceAccountRoles:
                 description: The roles that its service account holds.
                 nullable: true
@@ -655,9 +869,37 @@ spec:
                     type: array
                 type: object
               serviceAccountsEnabled:
-                description: Allows the client credentials grant.
+                description: "Allows the client credentials grant. Default: true with `serviceAccountRef`."
                 nullable: true
                 type: boolean
+              sharedWith:
+                description: The other namespaces whose clients may use this one.
+                items:
+                  properties:
+                    clientScopes:
+                      description: The scopes from `clientScopes` that they may use.
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
+                    namespace:
+                      description: >-
+                        Its clients may name this one as an audience. It needs a grant of its own in
+                        the realm.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    roles:
+                      description: The roles of this client that they may hold or map.
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
+                  required:
+                  - namespace
+                  type: object
+                nullable: true
+                type: array
               standardFlowEnabled:
                 description: "Allows the authorization code flow. Default: true."
                 nullable: true
@@ -684,15 +926,28 @@ spec:
                 serviceAccountsEnabled or authorization
               rule: "!(has(self.publicClient) && self.publicClient) || !(has(self.secretRotation) || has(self.clientSecretRef) || has(self.authorization) || has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled)"
             - message: "serviceAccountRoles and authorization need serviceAccountsEnabled: true"
-              rule: "!(has(self.serviceAccountRoles) || has(self.authorization)) || has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled"
+              rule: "!(has(self.serviceAccountRoles) || has(self.authorization)) || (has(self.serviceAccountsEnabled) ? self.serviceAccountsEnabled : has(self.serviceAccountRef))"
             - message: "serviceAccount needs serviceAccountsEnabled: true"
-              rule: "!has(self.serviceAccount) || has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled"
+              rule: "!has(self.serviceAccount) || (has(self.serviceAccountsEnabled) ? self.serviceAccountsEnabled : has(self.serviceAccountRef))"
+            - message: "with serviceAccountRef a client logs in with that token alone: remove secretRotation, clientSecretRef, publicClient, clientAuthenticatorType and SAML"
+              rule: "!has(self.serviceAccountRef) || !(has(self.secretRotation) || has(self.clientSecretRef) || has(self.samlMetadata) || has(self.publicClient) && self.publicClient || has(self.protocol) && self.protocol == 'saml' || has(self.clientAuthenticatorType) && self.clientAuthenticatorType != 'federated-jwt')"
+            - message: "samlMetadata is for protocol: saml"
+              rule: "!has(self.samlMetadata) || !has(self.protocol) || self.protocol == 'saml'"
+            - message: "the entityID in samlMetadata is the clientId, which cannot change: make a new KeycloakClient"
+              rule: >-
+                has(self.clientId) || has(self.samlMetadata) == has(oldSelf.samlMetadata) &&
+                (!has(self.samlMetadata) || self.samlMetadata.find('entityID *= *.[^\x22\x27]*') ==
+                oldSelf.samlMetadata.find('entityID *= *.[^\x22\x27]*'))
           status:
             default:
               observedGeneration: -1
             description: What the status of every kind holds.
             nullable: true
             properties:
+              audience:
+                description: With `serviceAccountRef`, the audience of the token to project.
+                nullable: true
+                type: string
               conditions:
                 description: "`Ready`, and what else applies. A message names the cause and the remedy."
                 items:
@@ -767,6 +1022,10 @@ spec:
                 type: integer
               phase:
                 description: The state of the resource, in one word.
+                nullable: true
+                type: string
+              rotatedFor:
+                description: The value of the annotation `k8s.bnerd.com/rotate`, once that rotation is done.
                 nullable: true
                 type: string
               secretName:

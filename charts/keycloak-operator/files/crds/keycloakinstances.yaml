@@ -1961,6 +1961,11 @@ spec:
                     type: object
                 type: object
               version:
+                allOf:
+                - anyOf:
+                  - enum:
+                    - a version in quotes, such as '26.7'
+                  - multipleOf: 1.0
                 description: "A version or an alias in the KeycloakVersionMap `default`. Quote one that has a single dot: `\"26.6\"`."
                 maxLength: 64
                 minLength: 1
@@ -1968,7 +1973,7 @@ spec:
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: write the version without the leading v, such as "26.7.0"
-                  rule: type(self) == int || !self.matches('^[vV][0-9]')
+                  rule: "!string(self).matches('^[vV][0-9]')"
             type: object
             x-kubernetes-validations:
             - message: set version (such as stable, or "26.6.4") or image
@@ -2066,6 +2071,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              hasClusterToken:
+                description: >-
+                  Whether the pods have the token with which Keycloak reads the cluster's keys,
+                  for clients with `serviceAccountRef`.
+                nullable: true
+                type: boolean
               host:
                 description: The public host, or else the Service's.
                 nullable: true

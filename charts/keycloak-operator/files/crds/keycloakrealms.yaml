@@ -36,10 +36,185 @@ spec:
           spec:
             description: A realm. What is left out is not managed.
             properties:
+              adminPermissions:
+                description: >-
+                  Fine-grained permissions in the admin console and API. They turn on
+                  `settings.adminPermissionsEnabled`.
+                items:
+                  properties:
+                    description:
+                      description: Shown in the console.
+                      maxLength: 255
+                      nullable: true
+                      type: string
+                    name:
+                      description: Unique among admin policies and admin permissions.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    policies:
+                      description: Names from `adminPolicies`. It allows those who meet all of them.
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
+                    renamedFrom:
+                      description: Its former name. It is renamed in place.
+                      maxLength: 255
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    resourceType:
+                      description: What it is about.
+                      enum:
+                      - Users
+                      - Groups
+                      - Clients
+                      - Roles
+                      - Organizations
+                      type: string
+                    resources:
+                      description: "Usernames, paths of groups, clientIds, roles (`name`, or `clientId/name`) or aliases. Default: all of that type."
+                      items:
+                        type: string
+                      minItems: 1
+                      nullable: true
+                      type: array
+                    scopes:
+                      description: What it allows, such as `view`, `manage` or `manage-members`.
+                      items:
+                        type: string
+                      minItems: 1
+                      type: array
+                  required:
+                  - name
+                  - resourceType
+                  - scopes
+                  type: object
+                nullable: true
+                type: array
+              adminPolicies:
+                description: Conditions for `adminPermissions`, such as being in a group.
+                items:
+                  properties:
+                    config:
+                      description: "As in Keycloak's export, with lists as lists: `roles: [{id: clerk}]`, `applyPolicies: [clerks]`."
+                      nullable: true
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    decisionStrategy:
+                      description: How the policies in `applyPolicies` combine.
+                      enum:
+                      - UNANIMOUS
+                      - AFFIRMATIVE
+                      - CONSENSUS
+                      - null
+                      nullable: true
+                      type: string
+                    description:
+                      description: Shown in the console.
+                      nullable: true
+                      type: string
+                    logic:
+                      description: "`NEGATIVE` inverts the result."
+                      enum:
+                      - POSITIVE
+                      - NEGATIVE
+                      - null
+                      nullable: true
+                      type: string
+                    name:
+                      description: Unique among policies and permissions.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    renamedFrom:
+                      description: Its former name. It is renamed in place.
+                      maxLength: 255
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    type:
+                      description: >-
+                        Such as `role`, `group`, `client`, `time` or `aggregate`; for a permission,
+                        `resource` or `scope`.
+                      type: string
+                  required:
+                  - name
+                  - type
+                  type: object
+                nullable: true
+                type: array
               adopt:
                 description: Takes over a realm that exists in Keycloak and that no other resource owns.
                 nullable: true
                 type: boolean
+              anonymousRegistrationPolicies:
+                description: Client registration policies for requests with no token.
+                items:
+                  properties:
+                    config:
+                      additionalProperties:
+                        maxProperties: 0
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Each is one value or a list.
+                      nullable: true
+                      type: object
+                    name:
+                      description: >-
+                        Unique in its list. Naming one of Keycloak's own, such as `Trusted Hosts`,
+                        changes it.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    providerId:
+                      description: Its type, such as `trusted-hosts` or `max-clients`.
+                      type: string
+                    renamedFrom:
+                      description: Its former name. It is renamed in place.
+                      maxLength: 255
+                      minLength: 1
+                      nullable: true
+                      type: string
+                  required:
+                  - name
+                  - providerId
+                  type: object
+                nullable: true
+                type: array
+              authenticatedRegistrationPolicies:
+                description: Client registration policies for requests with a token.
+                items:
+                  properties:
+                    config:
+                      additionalProperties:
+                        maxProperties: 0
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Each is one value or a list.
+                      nullable: true
+                      type: object
+                    name:
+                      description: >-
+                        Unique in its list. Naming one of Keycloak's own, such as `Trusted Hosts`,
+                        changes it.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    providerId:
+                      description: Its type, such as `trusted-hosts` or `max-clients`.
+                      type: string
+                    renamedFrom:
+                      description: Its former name. It is renamed in place.
+                      maxLength: 255
+                      minLength: 1
+                      nullable: true
+                      type: string
+                  required:
+                  - name
+                  - providerId
+                  type: object
+                nullable: true
+                type: array
               authenticationFlows:
                 description: Top-level flows. Bind one in `settings`, as `browserFlow`, or in a client.
                 items:
@@ -215,7 +390,7 @@ spec:
                           type: array
                       type: object
                     clientIdPrefix:
-                      description: Its clientIds must start with this.
+                      description: "Its clientIds must start with this, and so must its groups and client scopes. Default for those: the namespace."
                       nullable: true
                       type: string
                     namespace:
@@ -643,6 +818,20 @@ spec:
                         type: object
                       nullable: true
                       type: array
+                    metadata:
+                      description: That document itself, in place of `metadataUrl`. At most 128 KiB.
+                      maxLength: 131072
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    metadataUrl:
+                      description: >-
+                        The address of its OpenID discovery document or its SAML metadata, from which
+                        `config` is filled in.
+                      maxLength: 2048
+                      nullable: true
+                      pattern: ^https?://
+                      type: string
                     postBrokerLoginFlowAlias:
                       description: The flow after every login.
                       nullable: true
@@ -806,6 +995,16 @@ spec:
                       description: The email domains of its members.
                       items:
                         properties:
+                          autoRedirect:
+                            description: Sends them there unasked. It needs Keycloak 26.8.
+                            nullable: true
+                            type: boolean
+                          identityProviderAlias:
+                            description: >-
+                              The one of `identityProviders` at which its users log in. It needs Keycloak
+                              26.8.
+                            nullable: true
+                            type: string
                           name:
                             description: Such as `example.com`.
                             type: string
@@ -822,6 +1021,66 @@ spec:
                       description: "Default: true."
                       nullable: true
                       type: boolean
+                    groups:
+                      description: >-
+                        Its own groups. They need Keycloak 26.6, and their roles 26.7. They can be
+                        renamed, and not moved.
+                      items:
+                        properties:
+                          attributes:
+                            additionalProperties:
+                              maxProperties: 0
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: Each is one value or a list.
+                            nullable: true
+                            type: object
+                          description:
+                            description: Shown in the console.
+                            maxLength: 255
+                            nullable: true
+                            type: string
+                          name:
+                            description: Unique among its siblings.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          renamedFrom:
+                            description: "Its former name, or its former path to move it: `/staff/support`. It keeps its members."
+                            maxLength: 4096
+                            minLength: 1
+                            nullable: true
+                            type: string
+                          roles:
+                            description: The roles that its members hold.
+                            nullable: true
+                            properties:
+                              client:
+                                additionalProperties:
+                                  items:
+                                    type: string
+                                  type: array
+                                description: Roles of clients, under each client's clientId.
+                                nullable: true
+                                type: object
+                              realm:
+                                description: Roles of the realm.
+                                items:
+                                  type: string
+                                nullable: true
+                                type: array
+                            type: object
+                          subGroups:
+                            description: Groups inside this one, with these same fields.
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            nullable: true
+                            type: array
+                        required:
+                        - name
+                        type: object
+                      nullable: true
+                      type: array
                     identityProviders:
                       description: Its identity providers, by alias.
                       items:
@@ -1185,6 +1444,79 @@ spec:
                   - username
                   type: object
                 maxItems: 100
+                nullable: true
+                type: array
+              workflows:
+                description: >-
+                  What Keycloak does to users or clients by itself, such as disabling those who
+                  stay away.
+                items:
+                  properties:
+                    concurrency:
+                      description: "What an event does to a run in progress: `cancel-in-progress` and `restart-in-progress`."
+                      nullable: true
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    enabled:
+                      description: "Default: true."
+                      nullable: true
+                      type: boolean
+                    if:
+                      description: For whom it starts, such as `has-role(guest)`.
+                      nullable: true
+                      type: string
+                    name:
+                      description: Unique in the realm.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    "on":
+                      description: The events that start it, such as `user-created`.
+                      nullable: true
+                      type: string
+                    renamedFrom:
+                      description: Its former name. It is renamed in place.
+                      maxLength: 255
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    schedule:
+                      description: "Starts it by the clock: `after` and `batch-size`."
+                      nullable: true
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    steps:
+                      description: In order.
+                      items:
+                        properties:
+                          after:
+                            description: The wait before it, such as `30d`.
+                            maxItems: 0
+                            maxProperties: 0
+                            x-kubernetes-preserve-unknown-fields: true
+                          uses:
+                            description: Such as `notify-user` or `disable-user`.
+                            type: string
+                          with:
+                            additionalProperties:
+                              maxProperties: 0
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: The step's settings. Each is one value or a list.
+                            nullable: true
+                            type: object
+                        required:
+                        - uses
+                        type: object
+                      minItems: 1
+                      type: array
+                    "true":
+                      description: The same as `on`. kubectl reads that key as this one unless it is in quotes.
+                      nullable: true
+                      type: string
+                  required:
+                  - name
+                  - steps
+                  type: object
                 nullable: true
                 type: array
             type: object

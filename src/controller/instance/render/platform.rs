@@ -1,4 +1,4 @@
-//! What other tools on a cluster need to be told. None of it is part of a template's digest, so it reaches the pods
+//! What pods need for the cluster around them. None of it is part of a template's digest, so it reaches the pods
 //! with their next restart and causes none.
 
 use std::collections::BTreeMap;
@@ -35,6 +35,16 @@ impl Instance<'_> {
         let own = &mut template.metadata.get_or_insert_default().annotations;
         annotations.extend(own.take().unwrap_or_default());
         *own = Some(annotations);
+    }
+
+    /// Keycloak reads the cluster's keys with its pod's token. A ServiceAccount that the user has chosen may have
+    /// rights, so its token is only mounted on request.
+    pub(super) fn mount_cluster_token(&self, template: &mut PodTemplateSpec) {
+        let given = self.spec.pod_template.as_ref().map(|given| &given["spec"]);
+        let fields = ["automountServiceAccountToken", "serviceAccountName", "serviceAccount"];
+        if given.is_none_or(|given| fields.iter().all(|field| given[field].is_null())) {
+            template.spec.get_or_insert_default().automount_service_account_token = Some(true);
+        }
     }
 
     /// `None` where the cluster gives each namespace its own range of ids, and refuses others.

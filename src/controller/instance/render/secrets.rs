@@ -1,6 +1,6 @@
 //! The Secrets and ConfigMaps that the pods use, and the digests that tell a roll from a drain.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{EnvVar, PodSpec, PodTemplateSpec, Secret};
 use states::{Config, Obstacle, Reason, Release};
@@ -80,15 +80,21 @@ impl Instance<'_> {
         uses: Vec<SecretUse>,
         values: &SecretValues,
     ) -> Result<Config, Obstacle> {
-        let mut used = BTreeMap::new();
+        let (mut used, mut missing) = (BTreeMap::new(), BTreeMap::<_, BTreeSet<_>>::new());
         for secret_use in uses {
             match secret_use.read(values) {
-                Err(why) if secret_use.required => return Err(Obstacle::new(Reason::SecretMissing, why)),
-                Ok(data) if secret_use.restarts => {
+                None if secret_use.required => missing.entry(secret_use.name).or_default().extend(secret_use.key),
+                Some(data) if secret_use.restarts => {
                     used.entry(secret_use.name).or_insert_with(BTreeMap::new).extend(data)
                 }
                 _ => {}
             }
+        }
+        if !missing.is_empty() {
+            let say = |(name, keys): (&String, &BTreeSet<String>)| {
+                secrets::lack(values.get(name), name, &Vec::from_iter(keys.iter().map(String::as_str)))
+            };
+            return Err(Obstacle::new(Reason::SecretMissing, Vec::from_iter(missing.iter().map(say)).join(" ")));
         }
         let salt = self.key.to_string();
         Ok(Config {
@@ -137,14 +143,11 @@ pub fn secrets_of(template: &PodTemplateSpec) -> Vec<SecretUse> {
 }
 
 impl SecretUse {
-    fn read<'a>(&self, values: &'a SecretValues) -> Result<BTreeMap<String, &'a [u8]>, String> {
-        let secret = values.get(&self.name);
-        match (&self.key, secret) {
-            (Some(key), _) => Ok([(key.clone(), secrets::value(secret, &SecretKeyRef::new(&self.name, key))?)].into()),
-            (None, Some(secret)) => {
-                Ok(secrets::data(secret).into_iter().map(|(key, value)| (key.into(), value)).collect())
-            }
-            (None, None) => Err(format!("The Secret {} does not exist. Create it.", self.name)),
+    fn read<'a>(&self, values: &'a SecretValues) -> Option<BTreeMap<String, &'a [u8]>> {
+        let data = secrets::data(values.get(&self.name)?);
+        match &self.key {
+            Some(key) => Some([(key.clone(), *data.get(key.as_str())?)].into()),
+            None => Some(data.into_iter().map(|(key, value)| (key.into(), value)).collect()),
         }
     }
 }

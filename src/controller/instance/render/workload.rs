@@ -49,10 +49,15 @@ impl Instance<'_> {
             let old = marks::server_of(&template.metadata.clone().unwrap_or_default(), template.spec.as_ref());
             (&old.release, &old.config.template) == (&server.release, &server.config.template)
         };
-        let mut template = earlier.iter().find(fits).cloned().map_or_else(|| self.pod_template(&server.release), Ok)?;
-        if !earlier.iter().any(|template| fits(&template)) {
-            self.annotate_for_platform(&mut template);
-        }
+        let mut template = match earlier.iter().find(fits) {
+            Some(template) => template.clone(),
+            None => {
+                let mut template = self.pod_template(&server.release)?;
+                self.annotate_for_platform(&mut template);
+                self.mount_cluster_token(&mut template);
+                template
+            }
+        };
         marks::mark_server(&mut template, server);
         Ok(template)
     }

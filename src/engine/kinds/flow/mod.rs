@@ -22,12 +22,16 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     fields: &[
         ("executions", Handling::Ordered),
         ("executions", Handling::Required),
+        (
+            "executions",
+            Handling::NamesProvider(&["authenticator", "client-authenticator", "form-action", "form-authenticator"]),
+        ),
         // `config.2.secret.key` is the entry `secret.key` of the second step.
         ("config.*", Handling::NestedSecret),
         ("builtIn", Handling::Derived),
         ("topLevel", Handling::Derived),
     ],
-    quirks: Quirks { prepare, defaults: |_, _| json!({"providerId": "basic-flow"}), ..Quirks::NONE },
+    quirks: Quirks { prepare, defaults: |_, _| json!({"providerId": "basic-flow"}), providers_in, ..Quirks::NONE },
 };
 
 const MAX_DEPTH: usize = 16;
@@ -37,6 +41,10 @@ const MAX_CONFIG_USES: usize = 32;
 /// All steps of a list of executions, in the order in which Keycloak lists them.
 pub fn steps(executions: &Value) -> Vec<&Value> {
     items(executions).iter().flat_map(|step| [step].into_iter().chain(steps(&step["executions"]))).collect()
+}
+
+fn providers_in<'a>(_: &str, executions: &'a Value) -> Vec<&'a str> {
+    steps(executions).into_iter().filter_map(|step| step["authenticator"].as_str()).collect()
 }
 
 /// Calls `visit` for each of `steps`, in that order.

@@ -56,6 +56,9 @@ impl Instance<'_> {
         metadata.merge_from(template.metadata.unwrap_or_default());
         let mut pod = template.spec.unwrap_or_default();
         pod.restart_policy = Some("Never".into());
+        let asked_for_token =
+            self.spec.pod_template.as_ref().map(|given| &given["spec"]["automountServiceAccountToken"]);
+        pod.automount_service_account_token = Some(asked_for_token.is_some_and(|asked| asked == true));
         let index = pod.containers.iter().position(|container| container.name == SERVER).unwrap_or_default();
         let server = Container { startup_probe: None, liveness_probe: None, ..pod.containers.remove(index) };
 
