@@ -285,7 +285,9 @@ impl Convergence {
             self.refusals.insert(change.address, problem.clone());
         }
         self.raced.extend(is_race.then_some(name));
-        self.findings.problems.push(problem);
+        // Someone else has taken away what it names. As for a link, that holds back nothing else.
+        let is_lost = change.drift && problem.cause == Cause::MissingReference;
+        if is_lost { &mut round.lost } else { &mut self.findings.problems }.push(problem);
     }
 
     /// Takes note that the client's Secret now holds `secret`.

@@ -1,6 +1,6 @@
 //! One realm or client resource, as the engine sees it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use serde_json::Value;
@@ -12,6 +12,7 @@ use super::desired::{Desired, DesiredValue};
 use super::diff::{Diff, diff};
 use super::grant::{self, Tenant};
 use super::inventory::Inventory;
+use super::json::text;
 use super::kinds::{Kind, realm};
 use super::kubernetes_login::KubernetesLogin;
 use super::live::Live;
@@ -19,6 +20,7 @@ use super::ownership::Claim;
 use super::problem::{Cause, Problem};
 use super::rename::DeclaredRename;
 use super::rotation::{self, ClientSecret, SecretStep};
+use super::sharing::SHARED_WITH;
 use super::{normalize, ownership, rename, saml, warnings};
 use crate::api::client::ClientSpec;
 use crate::api::managed::{DriftPolicy, Removals};
@@ -81,7 +83,10 @@ impl Declaration {
         let checked = found.and_then(|_| spec.secret_rotation.iter().try_for_each(rotation::check));
         let (mut desired, refusal) = match checked.and_then(|()| Desired::client(id, spec)) {
             Ok(desired) => (desired, None),
-            Err(problem) => (Desired::client(id, &ClientSpec::default())?, Some(problem)),
+            Err(problem) => (
+                Desired::client(id, &ClientSpec { shared_with: spec.shared_with.clone(), ..ClientSpec::default() })?,
+                Some(problem),
+            ),
         };
         grant.iter().for_each(|grant| grant::narrow_defaults(grant, &mut desired));
         let mut removals = spec.removals.clone().unwrap_or_default();
@@ -137,6 +142,12 @@ impl Declaration {
             (self.inventory, self.is_inventory_read) = (self.claim.inventory(live)?, true);
         }
         rename::follow_others(&self.renames, &mut self.desired, &mut self.inventory, live);
+        // Also what a former owner has shared.
+        if live.text(&self.claim.root, SHARED_WITH).is_some()
+            && self.desired.plain(&self.claim.root, SHARED_WITH).is_null()
+        {
+            self.desired.set(&self.claim.root, SHARED_WITH, "".into());
+        }
         let login = self.login.as_ref().map_or(Ok(()), |login| login.declare(&mut self.desired, live));
         if let Some(revocations) = self.check_grant(live)? {
             return Ok(revocations);
@@ -175,7 +186,13 @@ impl Declaration {
         let tenant = Tenant { grant, claim: &self.claim, live };
         let verdict = self.refusal.clone().map_or_else(|| tenant.check(&self.desired), Err);
         // Such as `admin-cli`, which an earlier version let a tenant adopt.
-        let writes = if live.is_built_in(&self.claim.root) { Vec::new() } else { tenant.revocations(&self.inventory) };
+        let root = &self.claim.root;
+        let mut writes = if live.is_built_in(root) { Vec::new() } else { tenant.revocations(&self.inventory) };
+        // A tenant can take back what it has shared, whatever else is refused.
+        let is_outdated = |edit: &Edit| text(&edit.new) != text(live.value(root, SHARED_WITH));
+        let share = self.desired.edit(root, SHARED_WITH).and_then(Result::ok).filter(is_outdated);
+        let share = share.filter(|_| verdict.is_err() && self.claim.holds(live));
+        writes.extend(share.map(|edit| Change::new(Action::Update, root, vec![edit])));
         if writes.is_empty() {
             return verdict.map(|()| None);
         }
@@ -245,8 +262,8 @@ impl Declaration {
     }
 }
 
-/// Tells each resource of one realm what the others rename.
-pub fn share_renames(declarations: Vec<&mut Declaration>) {
+/// Tells each resource of one realm what the others rename, and which groups they declare.
+pub fn introduce(declarations: Vec<&mut Declaration>) {
     let renames = declarations.iter().flat_map(|Declaration { claim, desired, .. }| {
         let linked_to = desired.renamed_from.iter().filter(|(new, _)| new.kind().is_linked_to());
         linked_to.map(|(new, old)| DeclaredRename {
@@ -257,7 +274,11 @@ pub fn share_renames(declarations: Vec<&mut Declaration>) {
         })
     });
     let renames: Rc<[_]> = renames.collect();
-    declarations.into_iter().for_each(|declaration| declaration.renames = renames.clone());
+    let objects = declarations.iter().flat_map(|declaration| declaration.desired.objects.keys());
+    let groups = Rc::new(BTreeSet::from_iter(objects.filter(|it| it.kind() == Kind::Group).cloned()));
+    for declaration in declarations {
+        (declaration.renames, declaration.desired.groups_of_all) = (renames.clone(), groups.clone());
+    }
 }
 
 /// Assesses the resources of one realm in turn. Of several that claim one object, the first wins.

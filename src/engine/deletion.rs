@@ -1,7 +1,10 @@
 //! What becomes of a realm or a client in Keycloak when its resource is deleted.
 
+use serde_json::Value;
+
 use super::address::Address;
-use super::change::Change;
+use super::change::{Action, Change, Edit};
+use super::inventory::Entry;
 use super::kinds::Kind;
 use super::live::Live;
 use super::ownership::{self, Claim};
@@ -63,8 +66,23 @@ pub fn belongings(live: &Live, client: &Address) -> Vec<Address> {
     ownership::inventory_of(live, client).0.into_keys().filter(is_own).collect()
 }
 
-/// For one of those, whose removal says what it destroys. A group that holds data waits for the client's return.
+/// For one of those, whose removal says what it destroys. What others rely on waits for the client's return.
 pub fn outlives_client(removal: &Change) -> Option<String> {
-    (removal.address.kind() == Kind::Group && !removal.destroys.is_empty())
+    (removal.address.can_belong_to_client() && !removal.destroys.is_empty())
         .then(|| format!("The {} stays in Keycloak: it has {}.", removal.address.label(), removal.destroys.join(", ")))
+}
+
+/// Takes from a group that stays the roles and attributes that its client gave it. No grant would watch over them.
+pub fn strip(live: &Live, client: &Address, staying: &Address) -> Vec<Change> {
+    let declared = ownership::inventory_of(live, client).0.into_iter();
+    let strip = |(address, entry): (Address, Entry)| {
+        let is_own = |field: &&String| field.strip_prefix("attributes.").is_some_and(|it| !ownership::is_reserved(it));
+        let edits: Vec<_> = entry.digests.keys().filter(is_own).map(|field| Edit::set(field, Value::Null)).collect();
+        match address.kind() {
+            Kind::RoleMapping => Some(Change::remove(&address)),
+            Kind::Group if !edits.is_empty() => Some(Change::new(Action::Update, &address, edits)),
+            _ => None,
+        }
+    };
+    declared.filter(|(address, _)| address.is_within(staying) && live.has(address)).filter_map(strip).collect()
 }

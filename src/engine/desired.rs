@@ -1,6 +1,7 @@
 //! What a spec asks for.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
@@ -51,6 +52,8 @@ pub struct Desired {
     pub metadata: BTreeMap<Address, Metadata>,
     /// Objects that are left as they are, since it is not known what they should be.
     pub unknown: BTreeMap<Address, Problem>,
+    /// The groups that the realm or any of its clients declares.
+    pub groups_of_all: Rc<BTreeSet<Address>>,
 }
 
 #[derive(serde::Serialize)]

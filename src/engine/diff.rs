@@ -88,7 +88,15 @@ impl Differ<'_> {
     }
 
     fn rename(&mut self, PendingRename { from, to, change }: PendingRename, inventory: &Inventory) {
+        let is_foreign = |holder: &Address| {
+            holder.can_belong_to_client()
+                && self.live.has(holder)
+                && !self.is_ours(holder, None)
+                && !self.desired.adopted.contains(holder)
+        };
         match change {
+            // It would get the roles of that group. The comparison names the conflict.
+            _ if to.ancestors().any(|holder| is_foreign(&holder)) => {}
             _ if !self.is_ours(&from, inventory.0.get(&from)) && !self.desired.adopted.contains(&to) => {
                 self.conflict(&from)
             }

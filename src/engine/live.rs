@@ -79,6 +79,11 @@ impl Live {
         Self { realm: self.realm.clone(), objects: self.unfold(root), around: Some(self.clone()), ..Default::default() }
     }
 
+    pub fn remove(&mut self, object: &Address) {
+        self.objects.retain(|address, _| !address.needs(object));
+        self.folded.retain(|client_id, _| *object != Address::top(Kind::Client, client_id));
+    }
+
     /// Moves an object, with all that is in it or links to it.
     pub fn rename(&mut self, old: &Address, new: &Address) {
         let moved: Vec<_> = self.objects.extract_if(.., |address, _| address.needs(old)).collect();

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::address::Address;
 use super::change::{Action, Change};
 use super::converge::screen;
-use super::declaration::{Declaration, assessor, share_renames};
+use super::declaration::{Declaration, assessor, introduce};
 use super::diff::Diff;
 use super::inventory::Inventory;
 use super::kinds::Kind;
@@ -38,7 +38,7 @@ pub fn compare(
     for declaration in &*declarations {
         live.objects.extend(live.unfold(&declaration.claim.root));
     }
-    share_renames(declarations.iter_mut().collect());
+    introduce(declarations.iter_mut().collect());
     let mut assess = assessor(realm, claims, now);
     let mut compare = |declaration: &mut Declaration, live: &mut Live| {
         let mut first = Vec::new();
@@ -63,7 +63,7 @@ pub fn compare(
             first.push(change);
         }
     };
-    // Each client is compared with itself as it is, and with the others as they will be shared.
+    // Each client is compared with itself as it is, and with the others as they will be.
     let mut outlines: Vec<_> = declarations.iter().map(|declaration| shared_outline(declaration, live)).collect();
     outlines.iter_mut().for_each(|outline| swap(outline, live));
     let compared = declarations.iter_mut().zip(&mut outlines).map(|(declaration, outline)| {
@@ -73,27 +73,30 @@ pub fn compare(
         compared
     });
     let compared = compared.collect();
-    outlines.iter_mut().for_each(|outline| swap(outline, live));
+    outlines.iter_mut().rev().for_each(|outline| swap(outline, live));
     compared
 }
 
-/// The fields of a client, or `None` for one that is absent.
-type Outline = Option<(Address, Option<Fields>)>;
+/// What others see of a client: whose it is, what it shares, and its new scopes and groups. `None` is for absent.
+type Outline = Vec<(Address, Option<Fields>)>;
 
 fn shared_outline(Declaration { claim, desired, .. }: &Declaration, live: &Live) -> Outline {
-    let is_own = claim.root.is_of_client() && (claim.holds(live) || !live.has(&claim.root));
-    let mut fields = live.get(&claim.root).cloned().unwrap_or_default();
-    let owner = claim.owner_edit();
+    if !claim.root.is_of_client() || (live.has(&claim.root) && !claim.holds(live)) {
+        return Outline::new();
+    }
+    let (mut fields, owner) = (live.get(&claim.root).cloned().unwrap_or_default(), claim.owner_edit());
     fields
         .extend([(owner.field, owner.new), (SHARED_WITH.to_owned(), desired.plain(&claim.root, SHARED_WITH).clone())]);
-    is_own.then(|| (claim.root.clone(), Some(fields)))
+    let is_new = |it: &&Address| it.can_belong_to_client() && it.parent() == Address::REALM && !live.has(it);
+    let new = desired.objects.keys().filter(is_new).map(|it| (it.clone(), Some(desired.plain_fields(it))));
+    new.chain([(claim.root.clone(), Some(fields))]).collect()
 }
 
 fn swap(outline: &mut Outline, live: &mut Live) {
-    if let Some((client, fields)) = outline {
+    for (address, fields) in outline {
         *fields = match fields.take() {
-            Some(fields) => live.objects.insert(client.clone(), fields),
-            None => live.objects.remove(client),
+            Some(fields) => live.objects.insert(address.clone(), fields),
+            None => live.objects.remove(address),
         };
     }
 }

@@ -95,6 +95,10 @@ fn hold(removal: &Change, successors: &[&Address], rules: &Removals, desired: &D
         (_, _) if successors.contains(&old) => {
             "Keycloak can only make this change by removing it and creating it anew.".to_owned()
         }
+        (_, _) if desired.groups_of_all.contains(old) => {
+            "Another resource declares it now. A client in the realm's namespace takes it over with spec.adopt."
+                .to_owned()
+        }
         (_, Some(new)) => format!("It cannot be renamed, since {new} exists too."),
         ([], None) if rules.require_confirmation == Some(true) => "The spec has dropped it.".to_owned(),
         ([], None) => return None,

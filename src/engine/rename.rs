@@ -57,11 +57,15 @@ pub struct DeclaredRename {
 pub fn follow_others(renames: &[DeclaredRename], desired: &mut Desired, inventory: &mut Inventory, live: &Live) {
     for DeclaredRename { by, root, old, new } in renames {
         let is_done = ownership::owner(live, root).as_ref() == Some(by) && !live.has(old) && live.has(new);
-        if !is_done || *root == desired.root {
+        if !is_done || *root == desired.root || desired.has(old) {
             continue;
         }
-        inventory.follow(old, new);
-        let links: Vec<_> = desired.objects.extract_if(.., |link, _| link.needs(old)).collect();
+        // A client could claim any former name in the realm. So there, only what is already in place follows.
+        let is_trusted = new.is_within(root);
+        let follows = |link: &Address| link.needs(old) && (is_trusted || live.has(&link.moved(old, new)));
+        let entries: Vec<_> = inventory.0.extract_if(.., |link, _| follows(link)).collect();
+        inventory.0.extend(entries.into_iter().map(|(link, entry)| (link.moved(old, new), entry)));
+        let links: Vec<_> = desired.objects.extract_if(.., |link, _| follows(link)).collect();
         desired.objects.extend(links.into_iter().map(|(link, fields)| (link.moved(old, new), fields)));
     }
 }

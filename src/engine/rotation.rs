@@ -22,8 +22,9 @@ use crate::api::digest::digest;
 const ROTATION_POLICY: &str = "k8s.bnerd.com-secret-rotation";
 const ROTATING: &str = "attributes.k8s.bnerd.com/rotating";
 const ROTATED_AT: &str = "attributes.k8s.bnerd.com/rotated-at";
-/// A digest of the last request, and one of the secret that it replaces.
+/// A digest of the last request, and of each of the last secrets that requests have replaced.
 const REQUEST: &str = "attributes.k8s.bnerd.com/rotate";
+const REPLACED_SECRETS_KEPT: usize = 12;
 const SECOND: &str = "attributes.client.secret.rotated";
 const SECOND_SINCE: &str = "attributes.client.secret.rotated.creation.time";
 const SECOND_UNTIL: &str = "attributes.client.secret.rotated.expiration.time";
@@ -75,7 +76,7 @@ impl ClientSecret {
     pub fn first_edits(&self, now: i64) -> Vec<Edit> {
         let secret = self.held.iter().map(|held| secret("secret", held));
         // A secret that Keycloak has yet to make needs no rotation.
-        let request = self.request.iter().filter(|_| self.held.is_none()).map(|request| note(request, ""));
+        let request = self.request.iter().filter(|_| self.held.is_none()).map(|request| note(request, &[], ""));
         secret.chain(self.rotation.map(|_| Edit::set(ROTATED_AT, now.to_string()))).chain(request).collect()
     }
 
@@ -86,8 +87,8 @@ impl ClientSecret {
 
     /// The request, once Keycloak and the Secret both hold the secret that it has brought.
     pub fn fulfilled_request(&self, client: &Address, live: &Live) -> Option<&str> {
-        let held = self.held.as_deref().filter(|held| !is_replaced(held, client, live))?;
-        let is_done = self.new_request(client, live).is_none() && live.text(client, "secret") == Some(held);
+        self.held.as_deref().filter(|held| !is_replaced(held, client, live))?;
+        let is_done = self.new_request(client, live).is_none() && seconds(live, client, SECOND_UNTIL) != Some(NEVER);
         self.request.as_deref().filter(|_| is_done)
     }
 
@@ -99,10 +100,15 @@ impl ClientSecret {
         };
         let overlap = whole(self.rotation.map_or(USUAL_OVERLAP, |rotation| rotation.overlap.0));
         let (request, rotated_now) = (self.new_request(client, live), Edit::set(ROTATED_AT, now.to_string()));
+        let noted = live.text(client, REQUEST).unwrap_or_default();
         if let Some(request) = request.filter(|request| request.starts_with("revoke") || overlap == 0) {
             // Keycloak goes first, so that the old secret ends even if the Secret cannot be written.
             let ended = [ROTATING, SECOND, SECOND_SINCE, SECOND_UNTIL].map(|field| Edit::set(field, ""));
-            let edits = [secret("secret", &fresh), rotated_now, note(request, self.held.as_deref().unwrap_or(current))];
+            let edits = [
+                secret("secret", &fresh),
+                rotated_now,
+                note(request, &[self.held.as_deref(), Some(current), live.text(client, SECOND)], noted),
+            ];
             return SecretStep::Write(update(edits.into_iter().chain(ended).collect()));
         }
         let Some(held) = self.held.as_deref() else { return SecretStep::Publish(current.to_owned()) };
@@ -121,7 +127,7 @@ impl ClientSecret {
             ));
             SecretStep::Write(update(edits.collect()))
         } else if let Some(request) = request {
-            stage(Some(note(request, held)))
+            stage(Some(note(request, &[Some(held)], noted)))
         } else if is_replaced(held, client, live) {
             next.or((held != current).then_some(current))
                 .map_or_else(|| stage(None), |it| SecretStep::Publish(it.to_owned()))
@@ -156,13 +162,17 @@ impl ClientSecret {
     }
 }
 
-fn note(request: &str, replaced: &str) -> Edit {
-    Edit::set(REQUEST, format!("{} {}", digest(&request), digest(&replaced)))
+fn note(request: &str, replaced: &[Option<&str>], earlier_note: &str) -> Edit {
+    let mut digests: Vec<_> = [request].iter().chain(replaced.iter().flatten()).map(digest).collect();
+    digests.extend(earlier_note.split(' ').skip(1).map(str::to_owned));
+    digests.dedup();
+    digests.truncate(1 + REPLACED_SECRETS_KEPT);
+    Edit::set(REQUEST, digests.join(" "))
 }
 
-/// Such a secret never comes back, not even from a restored Secret.
+/// Such a secret does not come back, not even from a restored Secret.
 fn is_replaced(secret: &str, client: &Address, live: &Live) -> bool {
-    live.text(client, REQUEST).is_some_and(|noted| noted.ends_with(&digest(&secret)))
+    live.text(client, REQUEST).is_some_and(|noted| noted.split(' ').skip(1).any(|it| it == digest(&secret)))
 }
 
 pub fn rotated_at(client: &Address, live: &Live) -> Option<i64> {

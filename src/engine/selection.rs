@@ -28,6 +28,8 @@ pub struct Fetch {
     pub path: Path,
     /// Whether it is a list that takes `first` and `max`.
     pub paged: bool,
+    /// Whether the realm can be read without it, if Keycloak refuses.
+    pub optional: bool,
     /// Puts the reply in the export.
     pub merge: Box<Merge>,
 }
@@ -36,7 +38,7 @@ type Merge = dyn FnOnce(&mut Value, Value);
 
 impl Fetch {
     pub fn one(path: Path, merge: impl FnOnce(&mut Value, Value) + 'static) -> Self {
-        Self { path, paged: false, merge: Box::new(merge) }
+        Self { path, paged: false, optional: false, merge: Box::new(merge) }
     }
 
     pub fn list(path: Path, merge: impl FnOnce(&mut Value, Value) + 'static) -> Self {

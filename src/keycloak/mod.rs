@@ -14,7 +14,7 @@ pub use error::Error;
 pub use path::Path;
 pub use server::{Endpoint, MAX_REPLY_BYTES, Server, Servers};
 pub use service_client::{
-    ADMIN_API_SCOPE, can_log_in, check_access, ensure_service_client, remove_client, set_password,
+    ADMIN_API_SCOPE, can_log_in, check_access, ensure_service_client, log_out, remove_client, set_password,
 };
 pub use session::{Credentials, Tunnel};
 pub use support::{explain_read, too_old};

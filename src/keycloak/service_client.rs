@@ -66,13 +66,19 @@ pub async fn remove_client(admin: &Server, client_id: &str) -> Result<(), Error>
     }
 }
 
-/// Of a user of the master realm, whose sessions end.
 pub async fn set_password(admin: &Server, username: &str, password: &str) -> Result<(), Error> {
+    let (user, credential) = (find_user(admin, username).await?, json!({"type": "password", "value": password}));
+    admin.call(Method::PUT, &user.at("reset-password"), Some(&credential)).await.map(drop)
+}
+
+pub async fn log_out(admin: &Server, username: &str) -> Result<(), Error> {
+    admin.call(Method::POST, &find_user(admin, username).await?.at("logout"), None).await.map(drop)
+}
+
+async fn find_user(admin: &Server, username: &str) -> Result<Path, Error> {
     let users = Path::realm("master").at("users");
     let found: Value = admin.get(&users.clone().with("username", username).with("exact", "true")).await?;
-    let (user, credential) = (users.item(id_of(&found[0])), json!({"type": "password", "value": password}));
-    admin.call(Method::PUT, &user.at("reset-password"), Some(&credential)).await?;
-    admin.call(Method::POST, &user.at("logout"), None).await.map(drop)
+    Ok(users.item(id_of(&found[0])))
 }
 
 async fn find_client(admin: &Server, client_id: &str) -> Result<Option<Path>, Error> {

@@ -46,9 +46,17 @@ fn a_plan_shows_what_is_deleted_and_what_others_would_lose() {
     assert_plans(&shop, "--prune -l team=other", &[], 0, &["Resources: 0"]);
     let gone =
         ["api (deleted)", "- client \"api\"", "- clientScope \"orders\"", "readers stays", "- Secret api-credentials"];
-    assert_plans(&shop, "--prune", &[clerks.clone(), web.clone()], 2, &gone);
+    assert_plans(
+        &shop,
+        "--prune",
+        &[clerks.clone(), web.clone()],
+        1,
+        &[&gone[..], &["role \"read\" does not exist"]].concat(),
+    );
+    let renamed = merged(web.clone(), "{metadata: {name: renamed}, spec: {clientId: web}}");
+    assert_plans(&shop, "--prune", &[clerks, api.clone(), renamed], 2, &["- client \"web\"", "+ client \"web\""]);
     assert_plans(&shop, "--prune -o markdown", &[], 2, &["```diff\n@@ KeycloakRealm", "\n- realm\n", "Users: 1"]);
-    assert_plans(&shop, "--prune", &[api.clone()], 1, &["still names it", "it would be deleted"]);
+    assert_plans(&shop, "--prune", &[api], 1, &["still names it", "it would be deleted"]);
 
     let lost = format!("{}/web would still name it", shop.namespace);
     assert_plans(&shop, "", &[realm("")], 1, &["- role \"clerk\"", &lost]);

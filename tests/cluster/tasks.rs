@@ -118,7 +118,10 @@ fn admins_workflows_registrations_and_organizations_do_what_the_page_says() {
     let group = console.get(&format!("{organization}/groups?search=emea"))[0]["id"].text().to_owned();
     console.post(&format!("{organization}/members"), json!(member));
     console.call(reqwest::Method::PUT, &format!("{organization}/groups/{group}/members/{member}"), Value::Null);
-    assert_mentions(&claims(&log_in("member", "organization"))["realm_access"].to_string(), &["buyer"]);
+    assert_mentions(
+        &claims(&log_in("member", "organization"))["organization"].to_string(),
+        &["/purchasing/emea", "buyer"],
+    );
 
     let login = [("KEYCLOAK_USER", "admin"), ("KEYCLOAK_PASSWORD", &console.password)];
     let exported = command(&format!("export --url {} --realm {realm}", console.url), &login, "").out;

@@ -170,6 +170,12 @@ fn two_teams_connect_with_no_edit_of_the_realm() {
     let (closed, with) = (merged(api.clone(), "spec: {sharedWith: null}"), |it: &Value, spec: &str| {
         merged(it.clone(), &format!("spec: {spec}"))
     });
+    let plan = |api: &Value| {
+        let placed = [(api, storefront), (&job, reports)]
+            .map(|(it, team)| merged(it.clone(), &format!("metadata: {{namespace: {}}}", team.namespace)));
+        command("plan -f -", &[], &list_of(placed).to_string()).code
+    };
+    assert_eq!([plan(&closed), plan(&api)], [1, 2]);
     applied(storefront, &closed, SYNCED);
     applied(reports, &job, &["NotGranted", "spec.sharedWith", "storefront-orders"]);
     applied(storefront, &api, SYNCED);

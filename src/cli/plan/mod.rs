@@ -31,7 +31,7 @@ use crate::engine::declaration::{Declaration, client_id, realm_name};
 use crate::engine::io::metadata::MetadataCache;
 use crate::engine::io::{dry_run, read};
 use crate::engine::live::Live;
-use crate::engine::ownership;
+use crate::engine::{deletion, ownership};
 use crate::runtime::Context;
 use crate::runtime::queue::Task;
 use crate::runtime::settings::Settings;
@@ -211,10 +211,18 @@ impl Planner<'_> {
         if let (Some(server), Some(first)) = (server, declarations.first_mut()) {
             MetadataCache::default().fill_in(server, &mut first.desired).await;
         }
-        let live = match server {
+        let mut live = match server {
             Some(server) => read::for_declarations(server, name, &Vec::from_iter(&declarations), read::PAGE).await?.0,
             None => Live::new(name, serde_json::Value::Null),
         };
+        for client in self.pruned.clients.values().filter(|client| realm_key(client) == *key) {
+            if let (Ok(spec), Some(claim)) = (&client.spec, prepare::client_claim(client))
+                && claim.holds(&live)
+                && deletion::deletes_client(spec, &live, &claim.root)
+            {
+                live.remove(&claim.root);
+            }
+        }
         let mut rivals = HashSet::new();
         for root in declarations.iter().map(|declaration| &declaration.claim.root) {
             if let Some(owner) = ownership::owner(&live, root)
@@ -269,10 +277,14 @@ impl Planner<'_> {
     async fn claims(&self, owner: &Key, realm: &str, root: &Address) -> anyhow::Result<bool> {
         Ok(if *root == Address::REALM {
             let other = self.manifests.in_cluster::<KeycloakRealm>(owner).await?;
-            other.is_some_and(|other| other.spec.ok().is_none_or(|spec| realm_name(owner, &spec) == realm))
+            other
+                .filter(|_| !self.pruned.realms.contains_key(owner))
+                .is_some_and(|other| other.spec.ok().is_none_or(|spec| realm_name(owner, &spec) == realm))
         } else {
             let other = self.manifests.in_cluster::<KeycloakClient>(owner).await?;
-            other.is_some_and(|other| other.spec.ok().is_none_or(|spec| client_id(owner, &spec) == root.name()))
+            other
+                .filter(|_| !self.pruned.clients.contains_key(owner))
+                .is_some_and(|other| other.spec.ok().is_none_or(|spec| client_id(owner, &spec) == root.name()))
         })
     }
 }

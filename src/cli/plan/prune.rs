@@ -103,6 +103,6 @@ async fn prune_client(
     entry
         .changes
         .extend(client.status.secret_name.iter().map(|name| Line::new(Action::Remove, format!("Secret {name}"))));
-    live.objects.retain(|address, _| !address.is_within(&claim.root));
+    live.remove(&claim.root);
     Ok(entry)
 }

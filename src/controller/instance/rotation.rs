@@ -3,6 +3,8 @@
 //! The next values go into the Secret first, then to Keycloak, and only then take the place of the old ones. So one of
 //! the two always works, wherever the operator stops.
 
+use std::sync::Arc;
+
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
@@ -13,7 +15,7 @@ use super::render::Instance;
 use crate::api::instance::KeycloakInstance;
 use crate::api::stored::Stored;
 use crate::api::{ROTATE, secrets};
-use crate::keycloak::{self, Credentials, Endpoint, Error};
+use crate::keycloak::{self, Credentials, Endpoint, Error, Server};
 use crate::runtime::Context;
 use crate::runtime::queue::Task;
 
@@ -36,7 +38,7 @@ pub async fn rotate(
         written
     };
     let request = stored.annotations().get(ROTATE).filter(|it| secret.annotations().get(ROTATED_FOR) != Some(it));
-    if !secrets::data(&secret).contains_key(NEXT_SECRET) {
+    if !secrets::data(&secret).contains_key(NEXT_PASSWORD) {
         let Some(request) = request else { return Ok(false) };
         let next = [NEXT_SECRET, NEXT_PASSWORD].map(|key| (key.to_owned(), ByteString(secrets::generate().into())));
         secret.data.get_or_insert_default().extend(next);
@@ -44,49 +46,76 @@ pub async fn rotate(
         secret = store(&secret).await?;
     }
     let endpoint = access::endpoint(context, instance, &reader).await?;
-    let has_new_password = match write(context, &endpoint, &secret, instance.spec.admin.is_none()).await {
-        Ok(has_new_password) => has_new_password,
-        Err(error) => {
-            tracing::warn!(instance = %instance.key, %error, "the admin credentials are not rotated yet");
-            return Ok(true);
-        }
-    };
-    let data = secret.data.get_or_insert_default();
-    for (next, current, is_in_use) in
-        [(NEXT_SECRET, "client-secret", true), (NEXT_PASSWORD, "password", has_new_password)]
-    {
-        let value = data.remove(next).filter(|_| is_in_use);
+    let mut is_new = false;
+    for (next, current) in [(NEXT_SECRET, "client-secret"), (NEXT_PASSWORD, "password")] {
+        let login = Login { context, endpoint: &endpoint, secret: &secret };
+        let written = match next {
+            _ if !secrets::data(&secret).contains_key(next) => continue,
+            NEXT_SECRET => login.write_client_secret().await.map(|()| true),
+            _ if instance.spec.admin.is_some() => Ok(false),
+            _ => login.write_password().await,
+        };
+        is_new = match written {
+            Ok(is_new) => is_new,
+            Err(error) => {
+                tracing::warn!(instance = %instance.key, %error, "the admin credentials are not rotated yet");
+                return Ok(true);
+            }
+        };
+        let data = secret.data.get_or_insert_default();
+        let value = data.remove(next).filter(|_| is_new);
         data.extend(value.map(|value| (current.to_owned(), value)));
+        secret = store(&secret).await?;
     }
-    store(&secret).await?;
-    let password = if has_new_password { " and a new password" } else { ". The admin's password is as it was" };
+    let password = if is_new { " and a new password" } else { ". The admin's password is as it was" };
     let message = format!("The Secret {} holds a new client secret{password}.", key.name);
     context.cluster.announce(stored, false, "SecretRotated", &message).await;
     Ok(request.is_some_and(|request| secret.annotations().get(ROTATED_FOR) != Some(request)))
 }
 
-/// Says whether the admin now has the next password. One that a person has chosen is left alone.
-async fn write(context: &Context, endpoint: &Endpoint, secret: &Secret, is_own_admin: bool) -> Result<bool, Error> {
-    let value = |key| secrets::line(secrets::data(secret).get(key).copied().unwrap_or_default());
-    let (id, username) = (value("client-id"), value("username"));
-    let client = |key| context.servers.get(endpoint, Credentials::Client { id: id.clone(), secret: value(key).into() });
-    let has_password = async |key| {
-        let credentials = Credentials::Password { username: username.clone(), password: value(key).into() };
-        keycloak::can_log_in(endpoint, credentials).await
-    };
-    match keycloak::ensure_service_client(&*client("client-secret")?, &id, &value(NEXT_SECRET)).await {
-        // An earlier attempt has come this far, or else the next line fails too.
-        Ok(()) | Err(Error::Denied(_)) => {}
-        Err(error) => return Err(error),
+/// The ways into a server that the admin Secret holds.
+struct Login<'a> {
+    context: &'a Context,
+    endpoint: &'a Endpoint,
+    secret: &'a Secret,
+}
+
+impl Login<'_> {
+    fn value(&self, key: &str) -> String {
+        secrets::line(secrets::data(self.secret).get(key).copied().unwrap_or_default())
     }
-    let server = client(NEXT_SECRET)?;
-    keycloak::check_access(&server).await?;
-    if is_own_admin && has_password("password").await? {
-        return match keycloak::set_password(&server, &username, &value(NEXT_PASSWORD)).await {
-            // By the password policy.
-            Err(Error::Refused { status: 400, .. }) => Ok(false),
-            written => written.map(|()| true),
-        };
+
+    fn as_client(&self, key: &str) -> Result<Arc<Server>, Error> {
+        let credentials = Credentials::Client { id: self.value("client-id"), secret: self.value(key).into() };
+        self.context.servers.get(self.endpoint, credentials)
     }
-    Ok(is_own_admin && has_password(NEXT_PASSWORD).await?)
+
+    async fn admin_has(&self, key: &str) -> Result<bool, Error> {
+        let credentials = Credentials::Password { username: self.value("username"), password: self.value(key).into() };
+        keycloak::can_log_in(self.endpoint, credentials).await
+    }
+
+    async fn write_client_secret(&self) -> Result<(), Error> {
+        let server = self.as_client("client-secret")?;
+        match keycloak::ensure_service_client(&server, &self.value("client-id"), &self.value(NEXT_SECRET)).await {
+            // An earlier attempt has come this far, or else the check fails too.
+            Ok(()) | Err(Error::Denied(_)) => keycloak::check_access(&*self.as_client(NEXT_SECRET)?).await,
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Says whether the admin now has the next password. One that a person has chosen is left alone.
+    async fn write_password(&self) -> Result<bool, Error> {
+        let (server, username) = (self.as_client("client-secret")?, self.value("username"));
+        if self.admin_has("password").await? {
+            match keycloak::set_password(&server, &username, &self.value(NEXT_PASSWORD)).await {
+                // By the password policy.
+                Err(Error::Refused { status: 400, .. }) => return Ok(false),
+                written => written?,
+            }
+        } else if !self.admin_has(NEXT_PASSWORD).await? {
+            return Ok(false);
+        }
+        keycloak::log_out(&server, &username).await.map(|()| true)
+    }
 }

@@ -17,6 +17,7 @@ use crate::api::realm::{KeycloakRealm, RealmDeletion};
 use crate::api::status::Standing;
 use crate::api::stored::{ResourceKind, Stored};
 use crate::engine::address::Address;
+use crate::engine::change::Change;
 use crate::engine::declaration::client_id;
 use crate::engine::deletion::{self, Fate};
 use crate::engine::io::pace::paced;
@@ -38,10 +39,9 @@ fn is_leaving<K: ResourceKind>(resource: &Stored<K>) -> bool {
         && resource.finalizers().iter().any(|finalizer| finalizer == FINALIZER)
 }
 
-async fn reach<'a>(place: &'a Result<Place<'a>, Problem>) -> Reached<'a> {
+async fn reach<'a>(place: &'a Result<Place<'a>, Problem>, selection: &Selection) -> Reached<'a> {
     let place = place.as_ref().map_err(Problem::clone)?;
-    let (live, _) =
-        in_time(read::selected(&place.connection.server, place.name, &Selection::clients(), read::PAGE)).await?;
+    let (live, _) = in_time(read::selected(&place.connection.server, place.name, selection, read::PAGE)).await?;
     Ok((place, live))
 }
 
@@ -50,11 +50,16 @@ async fn remove_client(server: &Server, live: &Live, client: &Address) -> Result
     let mut spared = Vec::new();
     for removal in io::removals(server, live, client, &deletion::belongings(live, client)).await? {
         match deletion::outlives_client(&removal) {
-            Some(why) => spared.push(why),
-            None => io::remove(server, live, &removal.address).await?,
+            Some(why) => {
+                for change in deletion::strip(live, client, &removal.address) {
+                    io::write_alone(server, live, &change).await?;
+                }
+                spared.push(why);
+            }
+            None => io::write_alone(server, live, &removal).await?,
         }
     }
-    io::remove(server, live, client).await?;
+    io::write_alone(server, live, &Change::remove(client)).await?;
     Ok(if spared.is_empty() { Fate::Delete } else { Fate::Spare(spared.join(" ")) })
 }
 
@@ -68,7 +73,10 @@ impl Realms<'_> {
     ) -> kube::Result<bool> {
         let (leaving, mut waiting): (Vec<_>, _) = (clients.iter().filter(|client| is_leaving(client)).collect(), false);
         if !leaving.is_empty() {
-            let reached = reach(place).await;
+            let mut specs = leaving.iter().flat_map(|client| &client.spec);
+            let has_belongings = specs.any(|spec| spec.groups.is_some() || spec.client_scopes.is_some());
+            let selection = if has_belongings { Selection::clients_in_full() } else { Selection::clients() };
+            let reached = reach(place, &selection).await;
             let releases = paced(&leaving).map(|client| self.finalize_client(&reached, client));
             waiting = releases
                 .buffer_unordered(RESOURCES_AT_ONCE)
@@ -83,8 +91,11 @@ impl Realms<'_> {
             Ok(Fate::Leave)
         } else {
             // It is judged by what its clients have left behind.
-            self.remove_realm(reach(place).await, &Vec::from_iter(leaving.iter().map(|client| Key::of(&***client))))
-                .await
+            self.remove_realm(
+                reach(place, &Selection::clients()).await,
+                &Vec::from_iter(leaving.iter().map(|client| Key::of(&***client))),
+            )
+            .await
         };
         Ok(self.release(&self.realms, realm.clone(), fate).await? || waiting)
     }
@@ -117,7 +128,7 @@ impl Realms<'_> {
         };
         let fate = deletion::of_realm(place.spec, &claim, &live, has_users, declared_by);
         if fate == Fate::Delete {
-            io::remove(server, &live, &claim.root).await?;
+            io::write_alone(server, &live, &Change::remove(&claim.root)).await?;
         }
         Ok(fate)
     }

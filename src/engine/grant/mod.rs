@@ -92,7 +92,10 @@ impl Tenant<'_> {
             self.grant.client_id_prefix.as_ref().filter(|it| !it.is_empty()).unwrap_or(&self.claim.key.namespace);
         let is_misnamed =
             |it: &&Address| matches!(it.kind(), Kind::Group | Kind::ClientScope) && !it.name().starts_with(prefix);
-        if let Some(misnamed) = desired.objects.keys().find(is_misnamed) {
+        let declared_before = std::cell::LazyCell::new(|| ownership::inventory_of(live, root));
+        // Such as a group that a former client with this clientId has left behind.
+        let taken_over = desired.renamed_from.values().filter(|it| live.has(it) && !declared_before.has(it));
+        if let Some(misnamed) = desired.objects.keys().chain(taken_over).find(is_misnamed) {
             return Err(refusal(format!(
                 "{misnamed}: the realm allows this namespace only names that start with {prefix:?}."
             )));

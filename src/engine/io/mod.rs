@@ -9,7 +9,7 @@ pub mod reconcile;
 mod write;
 
 pub use inspect::{dry_run, removals};
-pub use write::remove;
+pub use write::write_alone;
 
 use crate::keycloak::Error;
 

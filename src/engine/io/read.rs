@@ -143,11 +143,14 @@ async fn complete(server: &Server, realm: &str, export: &mut Value, selection: &
     let (mut requests, mut bytes) = (0, 0);
     for kind in Kind::iter() {
         let Listing::Requests(fetches) = kind.descriptor().listing else { continue };
-        for Fetch { path, paged, merge } in fetches(&Path::realm(realm), export, selection) {
+        for Fetch { path, paged, optional, merge } in fetches(&Path::realm(realm), export, selection) {
             let reply = if paged {
                 serde_json::to_value(pages::all(server, &path, PAGE).await?).map_err(|_| Error::unexpected_reply())?
             } else {
-                server.get(&path).await?
+                match server.get(&path).await {
+                    Err(Error::Refused { .. }) if optional => Value::Null,
+                    reply => reply?,
+                }
             };
             (requests, bytes) = (requests + 1, bytes + reply.to_string().len());
             if bytes > MAX_REPLY_BYTES {

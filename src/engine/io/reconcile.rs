@@ -16,7 +16,7 @@ use crate::api::{Key, secrets};
 use crate::engine::address::Address;
 use crate::engine::change::Change;
 use crate::engine::converge::{Convergence, Round};
-use crate::engine::declaration::{Declaration, assessor, share_renames};
+use crate::engine::declaration::{Declaration, assessor, introduce};
 use crate::engine::diff::Diff;
 use crate::engine::live::Live;
 use crate::engine::ownership::Claim;
@@ -75,7 +75,7 @@ impl RealmOnServer<'_> {
         surroundings: &impl Surroundings,
     ) -> Result<Snapshot, Error> {
         let (inspector, mut moved) = (&Inspector::new(self.server), 0);
-        share_renames(resources.iter_mut().map(|resource| &mut resource.declaration).collect());
+        introduce(resources.iter_mut().map(|resource| &mut resource.declaration).collect());
         for _ in 0..MAX_ROUNDS {
             let declarations: Vec<_> = resources.iter().map(|resource| &resource.declaration).collect();
             let page = if moved > PAGE_AFTER_WRITES { PAGE_AFTER_WRITES } else { PAGE };

@@ -4,7 +4,6 @@ use reqwest::Method;
 use serde_json::Value;
 
 use super::found;
-use crate::engine::address::Address;
 use crate::engine::change::Change;
 use crate::engine::converge::Refusal;
 use crate::engine::desired::Desired;
@@ -73,7 +72,7 @@ impl<'a> Writer<'a> {
 }
 
 /// For a resource that is being deleted.
-pub async fn remove(server: &Server, live: &Live, address: &Address) -> Result<(), Problem> {
+pub async fn write_alone(server: &Server, live: &Live, change: &Change) -> Result<(), Problem> {
     let context = WriteContext { live, desired: &Desired::default(), inventory: &Inventory::default() };
-    Writer::new(server).write(context, &Change::remove(address)).await?.map_err(|refusal| refusal.problem)
+    Writer::new(server).write(context, change).await?.map_err(|refusal| refusal.problem)
 }

@@ -35,7 +35,12 @@ fn fetch(realm: &Path, export: &Value, selection: &Selection) -> Vec<Fetch> {
         unnamed.extend(ids.into_iter().filter(|id| config["defaultResourceType"] != **id).map(|id| (list, key, id)));
     }
     let read = |(list, key, id): (&'static str, &'static str, String)| {
-        Fetch::one(realm.at(list).item(&id), move |export, found| set(slot(export, NAMES), &id, found[key].clone()))
+        let path = realm.at(list).item(&id);
+        // A user can leave a directory without Keycloak's knowledge.
+        Fetch {
+            optional: true,
+            ..Fetch::one(path, move |export, found| set(slot(export, NAMES), &id, found[key].clone()))
+        }
     };
     unnamed.into_iter().map(read).collect()
 }

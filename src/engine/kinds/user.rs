@@ -55,13 +55,13 @@ pub(super) fn fetch_each(
 ) -> Vec<Fetch> {
     let users = items(&export["users"]).iter().enumerate().filter(|(_, user)| include(user));
     let of_user = |(place, user): (usize, &Value)| {
-        let Fetch { path, paged, merge } = fetch(text(&user["id"]));
+        let Fetch { path, paged, optional, merge } = fetch(text(&user["id"]));
         let merge = move |export: &mut Value, reply| {
             if let Some(user) = each(export, "users").nth(place) {
                 merge(user, reply);
             }
         };
-        Fetch { path, paged, merge: Box::new(merge) }
+        Fetch { path, paged, optional, merge: Box::new(merge) }
     };
     users.map(of_user).collect()
 }

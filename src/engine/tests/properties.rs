@@ -231,6 +231,11 @@ fn each_request_brings_one_new_secret_and_a_revoked_one_never_works_again() {
                     "seed {seed}"
                 );
                 assert_eq!(published.len(), 2, "seed {seed}");
+                for restored in dead.iter().rev().take(3).cloned() {
+                    let from_backup = ClientSecret { held: Some(restored), ..Default::default() };
+                    let step = from_backup.step(&client, &live, 1000, String::new());
+                    assert!(matches!(step, SecretStep::Publish(secret) if secret == published[1]), "seed {seed}");
+                }
             }
         }
     }

@@ -1,10 +1,11 @@
 //! What a client declares beside itself, and how it logs in.
 
-use super::simulation::{Simulation, assert_says, messages};
+use super::simulation::{Simulation, assert_says, messages, realm_declaration};
 use super::tenants::tenant;
 use super::*;
+use crate::engine::declaration::introduce;
 use crate::engine::kubernetes_login::{PROVIDER, SUBJECT};
-use crate::engine::saml;
+use crate::engine::{deletion, saml, sharing};
 
 const PREFIX: &str = "clientIdPrefix: we";
 
@@ -91,4 +92,63 @@ fn saml_metadata_is_read_with_any_prefix_and_the_spec_wins() {
     ] {
         assert_refused(saml::fill_in(&mut json!({}), text), Cause::InvalidSpec, why);
     }
+}
+
+#[test]
+fn a_rename_reaches_nothing_that_is_not_the_teams() {
+    let left_behind = "{name: other-a, attributes: {k8s.bnerd.com/client: [web]}}";
+    let mut keycloak = Simulation::new(&format!("groups: [{{name: web-admins}}, {{name: admins}}, {left_behind}]"));
+    keycloak.reconcile(tenant("groups: [{name: web-a}]", PREFIX));
+    for (groups, why) in [
+        ("{name: web-admins, subGroups: [{name: web-a, renamedFrom: /web-a}]}", "Conflict"),
+        ("{name: web-a}, {name: web-b, renamedFrom: /other-a}", "NotGranted"),
+    ] {
+        assert_says(&messages(&keycloak.reconcile(tenant(&format!("groups: [{groups}]"), PREFIX))), &[why]);
+        assert_eq!(keycloak.log, NONE);
+    }
+    let mut liar = tenant("groups: [{name: admins, renamedFrom: /later}]", PREFIX);
+    let mut realm = realm_declaration("defaultGroups: [/later]");
+    introduce(vec![&mut liar, &mut realm]);
+    assert_says(&messages(&keycloak.reconcile(realm)), &["group later does not exist"]);
+}
+
+#[test]
+fn a_group_with_members_is_not_removed_while_another_resource_declares_it() {
+    let mut keycloak = Simulation { users: 2, ..Simulation::new("") };
+    keycloak.realm("groups: [{name: web-a}]");
+    let (mut client, mut realm) = (tenant("groups: [{name: web-a}]", PREFIX), realm_declaration(""));
+    introduce(vec![&mut client, &mut realm]);
+    assert_says(&messages(&keycloak.reconcile(realm)), &["RemovalHeld", "Another resource declares it"]);
+}
+
+#[test]
+fn a_share_can_be_taken_back_by_a_tenant_that_is_refused() {
+    let mut keycloak = Simulation::new("");
+    keycloak.reconcile(tenant("sharedWith: [{namespace: other}]", ""));
+    assert_eq!(sharing::shares(&keycloak.live, &web()).len(), 1);
+    assert_says(&messages(&keycloak.reconcile(tenant("fullScopeAllowed: true", ""))), &["NotGranted"]);
+    assert!(sharing::shares(&keycloak.live, &web()).is_empty());
+}
+
+#[test]
+fn a_group_that_outlives_its_client_loses_what_the_client_gave_it() {
+    let mut keycloak = Simulation::new("roles: {realm: [{name: admin}]}");
+    keycloak.reconcile(declaration("groups: [{name: a, attributes: {tier: gold}, roles: {realm: [admin]}}]"));
+    let changes = deletion::strip(&keycloak.live, &web(), &Address::group("a"));
+    assert_eq!(lines(&changes), ["update group a attributes.tier=null", "remove group a > roleMapping > role admin"]);
+}
+
+#[test]
+fn a_permission_whose_group_someone_has_removed_holds_back_no_removal() {
+    let mut keycloak =
+        Simulation::new("adminPermissionsEnabled: true, adminPermissionsClient: {id: c}, groups: [{name: g}]");
+    let permission = "adminPermissions: [{name: p, resourceType: Groups, resources: [g], scopes: [view]}]";
+    keycloak.realm(&format!("{permission}, roles: [{{name: r}}]"));
+    keycloak.live.remove(&Address::group("g"));
+    keycloak.live.remove(&Address::top(Kind::AdminPermission, "p"));
+    let findings = keycloak.reconcile(realm_declaration(permission));
+    assert_eq!(
+        (messages(&findings), findings.lost.len(), keycloak.log),
+        (String::new(), 1, vec!["remove role r".to_owned()])
+    );
 }
