@@ -1,6 +1,5 @@
 //! One realm or client resource, as the engine sees it.
 
-use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use serde_json::Value;
@@ -17,7 +16,7 @@ use super::kinds::{Kind, realm};
 use super::kubernetes_login::KubernetesLogin;
 use super::live::Live;
 use super::ownership::Claim;
-use super::problem::{Cause, Problem};
+use super::problem::Problem;
 use super::rename::DeclaredRename;
 use super::rotation::{self, ClientSecret, SecretStep};
 use super::sharing::SHARED_WITH;
@@ -52,7 +51,7 @@ pub struct Declaration {
     /// Why nothing is done for this tenant, except to take away what its grant does not allow.
     pub refusal: Option<Problem>,
     /// What the realm and its clients rename.
-    renames: Rc<[DeclaredRename]>,
+    pub(super) renames: Rc<[DeclaredRename]>,
     was_in_step: bool,
 }
 
@@ -259,56 +258,5 @@ impl Declaration {
 
     pub fn only_reports(&self, change: &Change) -> bool {
         change.drift && self.drift_policy == DriftPolicy::Report
-    }
-}
-
-/// Tells each resource of one realm what the others rename, and which groups they declare.
-pub fn introduce(declarations: Vec<&mut Declaration>) {
-    let renames = declarations.iter().flat_map(|Declaration { claim, desired, .. }| {
-        let linked_to = desired.renamed_from.iter().filter(|(new, _)| new.kind().is_linked_to());
-        linked_to.map(|(new, old)| DeclaredRename {
-            by: claim.key.clone(),
-            root: claim.root.clone(),
-            old: old.clone(),
-            new: new.clone(),
-        })
-    });
-    let renames: Rc<[_]> = renames.collect();
-    let objects = declarations.iter().flat_map(|declaration| declaration.desired.objects.keys());
-    let groups = Rc::new(BTreeSet::from_iter(objects.filter(|it| it.kind() == Kind::Group).cloned()));
-    for declaration in declarations {
-        (declaration.renames, declaration.desired.groups_of_all) = (renames.clone(), groups.clone());
-    }
-}
-
-/// Assesses the resources of one realm in turn. Of several that claim one object, the first wins.
-///
-/// `claims` says whether the resource with a key exists and asks for that object.
-pub fn assessor(
-    realm: &Claim,
-    claims: impl Fn(&Key, &Address) -> bool,
-    now: i64,
-) -> impl FnMut(&mut Declaration, &Live) -> Result<Diff, Problem> {
-    let (mut taken, mut subjects) = (HashMap::new(), HashMap::new());
-    move |declaration, live| {
-        let root = declaration.claim.root.clone();
-        if root != Address::REALM && !(live.has(&Address::REALM) && realm.holds(live)) {
-            let why = format!("The KeycloakRealm {} is not in Keycloak yet. See its status.", realm.key);
-            return Err(Problem::new(Cause::WaitingForRealm, why));
-        }
-        let diff = declaration.assess(live, |key| claims(key, &root), now)?;
-        if let Some(login) = declaration.login.as_ref().filter(|_| declaration.refusal.is_none()) {
-            let first = subjects.entry(login.subject.clone()).or_insert_with(|| root.clone());
-            if *first != root {
-                return Err(login.taken_by(first));
-            }
-        }
-        match taken.entry(root.clone()).or_insert_with(|| declaration.claim.key.clone()) {
-            first if *first == declaration.claim.key => Ok(diff),
-            first => Err(Problem::new(
-                Cause::Conflict,
-                format!("{first} claims the {root} too. Delete one of the two resources."),
-            )),
-        }
     }
 }

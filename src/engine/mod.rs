@@ -21,6 +21,7 @@ pub mod kinds;
 pub mod kubernetes_login;
 pub mod live;
 mod loss;
+mod neighbours;
 pub mod normalize;
 pub mod ownership;
 pub mod plan;

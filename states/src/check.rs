@@ -38,7 +38,7 @@ pub(crate) fn before_start(seen: &Observation, change: &Change, record: &mut Rec
     let (set, target) = (seen.workload.as_ref(), &change.target);
     let from_nothing = seen.servers().next().is_none() && set.is_none_or(|set| set.replicas == 0);
     let from_nothing = from_nothing && seen.upgrade().is_none();
-    let is_new = set.is_some_and(|set| !same_template(&set.template, target));
+    let is_new = set.is_some_and(|set| !set.template.has_template_of(target));
     if !from_nothing && !is_new {
         return None;
     }
@@ -88,7 +88,7 @@ fn compatibility(seen: &Observation, target: &Revision, record: &Record) -> Opti
     let (guard, old) = (Guard::CompatibilityCheck, compared_with(seen, target)?);
     let (server, input) = match record.metadata.iter().find(|metadata| metadata.describes(old)) {
         Some(metadata) => (target, Some(metadata.text.clone())),
-        None => (Some(&seen.workload.as_ref()?.template).filter(|template| same_template(template, old))?, None),
+        None => (Some(&seen.workload.as_ref()?.template).filter(|template| template.has_template_of(old))?, None),
     };
     let is_awaited = matches!(answer(seen, server, guard, server == target)?, Answer::Awaited);
     is_awaited.then(|| Stage::Run(GuardPlan { guard, server: server.clone(), input }))
@@ -96,7 +96,7 @@ fn compatibility(seen: &Observation, target: &Revision, record: &Record) -> Opti
 
 /// What serves. Going back to what some pods still run needs no check.
 fn compared_with<'a>(seen: &'a Observation, target: &Revision) -> Option<&'a Revision> {
-    let goes_back = seen.servers().any(|pod| same_template(&pod.server, target));
+    let goes_back = seen.servers().any(|pod| pod.server.has_template_of(target));
     seen.serving().next().map(|pod| &pod.server).filter(|_| !goes_back)
 }
 
@@ -162,9 +162,4 @@ fn answer<'a>(seen: &'a Observation, server: &Revision, guard: Guard, is_target:
         None if pod.has_passed() => Answer::Given(pod),
         None => Answer::Awaited,
     })
-}
-
-/// They differ at most in the values of Secrets.
-fn same_template(one: &Revision, other: &Revision) -> bool {
-    (&one.release, &one.config.template) == (&other.release, &other.config.template)
 }

@@ -32,6 +32,12 @@ pub enum Guard {
     AdminRecovery,
 }
 
+impl Guard {
+    pub(crate) fn is_check(self) -> bool {
+        matches!(self, Self::DatabaseCheck | Self::CompatibilityCheck)
+    }
+}
+
 /// What the spec asks of a change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Guards {
@@ -194,8 +200,7 @@ pub(crate) fn provide(seen: &Observation, target: &Revision, stage: &Stage, plan
     keep_only(seen, plan, |found| {
         let speaks = |server| pod(seen, server, found.guard) == Some(found);
         // A check that was given up stays, or it would be due again.
-        let is_check = matches!(found.guard, Guard::DatabaseCheck | Guard::CompatibilityCheck);
-        let is_done = speaks(target) && (found.has_passed() || is_check);
+        let is_done = speaks(target) && (found.has_passed() || found.guard.is_check());
         match stage {
             Stage::Retry => false,
             // It may yet begin.

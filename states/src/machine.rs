@@ -59,9 +59,8 @@ fn provide_guards(seen: &Observation, need: &Need, plan: &mut Plan) {
             });
             let (standby, waits_for_node) = (plan.start_standby.clone(), plan.report.reason == Reason::NodeLost);
             guard::keep_only(seen, plan, |pod| {
-                let is_check = matches!(pod.guard, Guard::DatabaseCheck | Guard::CompatibilityCheck);
                 let is_verdict = pod.findings.recreate.is_some() && waits_for_node;
-                (is_check && moves) || is_verdict || Some(&pod.name) == standby.as_ref()
+                (pod.guard.is_check() && moves) || is_verdict || Some(&pod.name) == standby.as_ref()
             });
         }
     }

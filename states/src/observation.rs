@@ -92,6 +92,13 @@ pub struct Revision {
     pub config: Config,
 }
 
+impl Revision {
+    /// Whether the two differ at most in the values of Secrets.
+    pub fn has_template_of(&self, other: &Self) -> bool {
+        (&self.release, &self.config.template) == (&other.release, &other.config.template)
+    }
+}
+
 /// How far an upgrade with a drain has come. It is marked on the StatefulSet, in the same write
 /// as the step it names, so it outlasts a crash, a pause and an erased status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]

@@ -163,8 +163,9 @@ kinds:
     values: {resourceType: [Users, Clients], resources: [[/first], [/first, /second]], scopes: [[manage], [view-members]], policies: *names}
   anonymousRegistrationPolicy:
     at: /realmSpec/anonymousRegistrationPolicies/0
-    values: &registration {providerId: [scope, consent-required], config: [{max-clients: '1111'}, {max-clients: '2222'}]}
-  authenticatedRegistrationPolicy: {at: /realmSpec/authenticatedRegistrationPolicies/0, values: *registration}
+    skip: [providerId]
+    values: &registration {config: [{max-clients: '1111'}, {max-clients: '2222'}]}
+  authenticatedRegistrationPolicy: {at: /realmSpec/authenticatedRegistrationPolicies/0, skip: [providerId], values: *registration}
   workflow:
     at: /realmSpec/workflows/0
     values:

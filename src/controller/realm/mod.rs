@@ -7,7 +7,6 @@ mod drift_check;
 pub mod prepare;
 mod reconcile;
 mod report;
-mod restart;
 mod status;
 mod triggers;
 

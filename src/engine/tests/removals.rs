@@ -134,7 +134,7 @@ fn a_link_to_what_another_resource_has_renamed_stays_and_can_still_be_removed() 
     keycloak.realm(renamed);
     for (spec, writes) in [(holder, &[][..]), ("", &["remove client web > scopeMapping > role new"])] {
         let mut client = declaration(spec);
-        crate::engine::declaration::introduce(vec![&mut realm_declaration(renamed), &mut client]);
+        crate::engine::neighbours::introduce(vec![&mut realm_declaration(renamed), &mut client]);
         assert_eq!(messages(&keycloak.reconcile(client)), "");
         assert_eq!(keycloak.log, writes);
     }

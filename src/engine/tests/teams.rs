@@ -3,8 +3,8 @@
 use super::simulation::{Simulation, assert_says, messages, realm_declaration};
 use super::tenants::tenant;
 use super::*;
-use crate::engine::declaration::introduce;
 use crate::engine::kubernetes_login::{PROVIDER, SUBJECT};
+use crate::engine::neighbours::introduce;
 use crate::engine::{deletion, saml, sharing};
 
 const PREFIX: &str = "clientIdPrefix: we";

@@ -61,8 +61,12 @@ pub fn until_some<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
 }
 
 /// Unlike `eprintln`, this is not held back until the test has failed.
+fn tell(news: &str) {
+    let line = format!("{} {news}\n", std::thread::current().name().unwrap_or_default());
+    let _ = std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes());
+}
+
 fn tell_what_is_not_ready(what: &str) {
-    let test = std::thread::current().name().unwrap_or_default().to_owned();
     let states = sandbox::OF_THIS_TEST.with_borrow(|namespaces| {
         let line = |namespace: &String, plural| {
             let list = api_get(&format!("/apis/k8s.bnerd.com/v1alpha1/namespaces/{namespace}/{plural}"));
@@ -77,10 +81,7 @@ fn tell_what_is_not_ready(what: &str) {
         let kinds = ["keycloakinstances", "keycloakrealms", "keycloakclients"];
         String::from_iter(namespaces.iter().flat_map(|namespace| kinds.map(|plural| line(namespace, plural))))
     });
-    let _ = std::io::Write::write_all(
-        &mut std::io::stderr(),
-        format!("{test} still waits until {what}{states}\n").as_bytes(),
-    );
+    tell(&format!("still waits until {what}{states}"));
 }
 
 #[track_caller]

@@ -1,8 +1,9 @@
 //! A namespace for one test, with an operator of its own.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::{LazyLock, Once};
+use std::thread::ThreadId;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -72,8 +73,12 @@ impl Sandbox {
     }
 
     pub fn without_operator(name: &str) -> Self {
-        static NAMES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-        assert!(NAMES.lock().insert(name.to_owned()), "another test has a sandbox named {name}");
+        static OWNERS: Mutex<BTreeMap<String, ThreadId>> = Mutex::new(BTreeMap::new());
+        let test = std::thread::current().id();
+        assert!(
+            *OWNERS.lock().entry(name.to_owned()).or_insert(test) == test,
+            "another test has a sandbox named {name}"
+        );
         let shared = CLUSTER.read_recursive();
         Self { _shared: Some(shared), namespace: Self::create(format!("{name}-{}", *RUN)) }
     }
@@ -162,8 +167,16 @@ impl Sandbox {
     /// Waits until [`Json::says`] holds every part, and returns the resource.
     #[track_caller]
     pub fn until_says(&self, kind: &str, name: &str, parts: &[&str]) -> Value {
-        until_some(&format!("{kind}/{name} says {parts:?}"), || {
-            Some(self.get(kind, name)).filter(|found| parts.iter().all(|part| found.says().contains(part)))
+        let (what, mut told) = (format!("{kind}/{name} says {parts:?}"), String::new());
+        until_some(&what, || {
+            let found = self.get(kind, name);
+            let is_awaited = parts.iter().all(|part| found.says().contains(part));
+            // It waits for a person, so this may well be the end.
+            if !is_awaited && found.is("Stalled") && !["", &told].contains(&found.says().as_str()) {
+                told = found.says();
+                tell(&format!("waits until {what}, and sees {told}"));
+            }
+            is_awaited.then_some(found)
         })
     }
 

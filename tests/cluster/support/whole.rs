@@ -37,7 +37,13 @@ impl Admin {
                 format!("/organizations/{}/groups?search=*&briefRepresentation=false", organization["id"].text());
             organization["groups"] = self.get(&groups);
         }
-        all["components"]["org.keycloak.models.workflow.WorkflowProvider"] = self.get("/workflows");
+        // Keycloak gives their steps new ids with each update.
+        let without_ids = |it: &Value| {
+            let steps = Value::from_iter(it["steps"].items().iter().map(|step| merged(step.clone(), "id: null")));
+            merged(it.clone(), &json!({"steps": steps}).to_string())
+        };
+        all["components"]["org.keycloak.models.workflow.WorkflowProvider"] =
+            self.get("/workflows").items().iter().map(without_ids).collect();
         let people = self.get("/users?briefRepresentation=false&max=200");
         let with_links = |user: &Value| {
             let [roles, groups] =

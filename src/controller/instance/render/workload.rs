@@ -47,7 +47,7 @@ impl Instance<'_> {
     pub fn template_of(&self, server: &Revision, earlier: &[PodTemplateSpec]) -> Result<PodTemplateSpec, String> {
         let fits = |template: &&PodTemplateSpec| {
             let old = marks::server_of(&template.metadata.clone().unwrap_or_default(), template.spec.as_ref());
-            (&old.release, &old.config.template) == (&server.release, &server.config.template)
+            old.has_template_of(server)
         };
         let mut template = match earlier.iter().find(fits) {
             Some(template) => template.clone(),
