@@ -216,7 +216,7 @@ pub struct WorkloadRef {
     pub name: String,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema, strum::Display)]
 pub enum WorkloadKind {
     Deployment,
     StatefulSet,

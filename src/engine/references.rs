@@ -63,6 +63,10 @@ pub fn check(change: &mut Change, live: &Live, server: &ServerInfo, problems: &m
         return false;
     }
     change.edits.retain(is_known);
+    if change.edits.len() < count {
+        // A misspelt field looks like a dropped one, which must not go back to its default meanwhile.
+        change.edits.retain(|edit| edit.digest.is_some());
+    }
     // Something new waits whole: a client without its flow would let in those whom the flow keeps out.
     change.edits.len() == count || (change.action == Action::Update && !change.edits.is_empty())
 }

@@ -101,7 +101,9 @@ impl ClientSecret {
         let overlap = whole(self.rotation.map_or(USUAL_OVERLAP, |rotation| rotation.overlap.0));
         let (request, rotated_now) = (self.new_request(client, live), Edit::set(ROTATED_AT, now.to_string()));
         let noted = live.text(client, REQUEST).unwrap_or_default();
-        if let Some(request) = request.filter(|request| request.starts_with("revoke") || overlap == 0) {
+        if let Some(request) =
+            request.filter(|request| request.trim().to_lowercase().starts_with("revoke") || overlap == 0)
+        {
             // Keycloak goes first, so that the old secret ends even if the Secret cannot be written.
             let ended = [ROTATING, SECOND, SECOND_SINCE, SECOND_UNTIL].map(|field| Edit::set(field, ""));
             let edits = [

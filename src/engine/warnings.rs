@@ -80,7 +80,8 @@ fn of_setting(field: &str, value: &str, live: &Live) -> Option<String> {
             ))
         }
         _ if !realm::is_setting(live, field) && live.value(&Address::REALM, field).is_null() => {
-            Some("no Keycloak up to 26.7 has this setting.".to_owned())
+            // One that is misspelt is refused.
+            realm::meant_by(live, field).is_none().then(|| "no Keycloak up to 26.7 has this setting.".to_owned())
         }
         _ => None,
     }

@@ -43,6 +43,8 @@ fn a_plan_shows_what_is_deleted_and_what_others_would_lose() {
     let [clerks, api, web] = all.clone();
 
     assert_plans(&shop, "--prune", &all, 0, &["With changes: 0"]);
+    let elsewhere = command(&format!("plan -f - --prune --prune-namespace {}", shop.namespace), &[], "");
+    assert_mentions(&elsewhere.out, &["web (deleted)"]);
     assert_plans(&shop, "--prune -l team=other", &[], 0, &["Resources: 0"]);
     let gone =
         ["api (deleted)", "- client \"api\"", "- clientScope \"orders\"", "readers stays", "- Secret api-credentials"];
@@ -80,7 +82,7 @@ fn a_plan_shows_what_is_deleted_and_what_others_would_lose() {
 #[test]
 fn a_slip_is_named_with_the_right_form_in_the_plan_and_in_the_status() {
     let shop = Shop::new("slips");
-    shop.realm("{}");
+    shop.realm("settings: {bruteForceProtected: true}");
     let flow = "authenticationFlows: [{alias: f, executions: [{authenticator: auth-otp-from, requirement: REQUIRED}]}]";
     let settings = "settings: {bruteForceProtection: true, passwordPolicy: 'length(12) and digit(1)'}";
     let spec = format!("{{{settings}, requiredActions: [{{alias: CONFIGURE_OTP}}], {flow}}}");
@@ -89,6 +91,7 @@ fn a_slip_is_named_with_the_right_form_in_the_plan_and_in_the_status() {
     let meant = meant.each_ref().map(String::as_str);
     assert_plans(&shop, "", &[shop.realm_manifest(&spec)], 1, &meant);
     shop.realm_says(&spec, &meant);
+    assert_eq!(shop.console.get("")["bruteForceProtected"], true);
 
     let realm = "settings: {smtpServer: {host: mail, from: a@example.com, startTls: true, username: sso}, otpPolicyAlgorithm: SHA256}";
     let client = "{redirectUris: [app.example/cb], webOrigins: ['https://app.example/'], credentialsSecret: {template: {A: '${client_secret}'}},

@@ -131,17 +131,19 @@ fn a_realm_from_before_such_logins_gets_the_step_that_they_need() {
 fn a_leaked_secret_is_dead_in_one_command_and_its_reader_is_restarted_once() {
     let teams = Teams::new("leak", "{}");
     let Teams { shop, storefront, .. } = &teams;
+    let client = applied(storefront, &teams.manifests("Replace a leaked", &[])[0], SYNCED);
+    assert_mentions(client.condition("Warning")["message"].text(), &["Deployment web does not exist"]);
     storefront.kubectl("create deployment web --image none --replicas 0");
-    applied(storefront, &teams.manifests("Replace a leaked", &[])[0], SYNCED);
     let deployment = || api_get(&format!("/apis/apps/v1/namespaces/{}/deployments/web", storefront.namespace));
     let secret = || storefront.secret("storefront-web-credentials", "client-secret");
     let works =
         |secrets: &[String]| Vec::from_iter(secrets.iter().map(|it| shop.token("storefront-web", it).is_some()));
     let mut secrets = vec![secret()];
     for (request, expected) in
-        [("1", &[true, true][..]), ("2", &[false, true, true]), ("revoke-1", &[false, false, false, true])]
+        [("1", &[true, true][..]), ("2", &[false, true, true]), ("Revoke-1", &[false, false, false, true])]
     {
-        for line in blocks("teams", "Replace a leaked", "sh")[0].replace("revoke-1", request).replace('\'', "").lines()
+        for line in
+            blocks("teams", "Replace a leaked", "sh")[0].replace("$now", request).replace('\'', "").lines().skip(1)
         {
             storefront.kubectl(&line.replace("kubectl ", "").replace("wait ", "wait --timeout=5m "));
         }
@@ -159,7 +161,7 @@ fn a_leaked_secret_is_dead_in_one_command_and_its_reader_is_restarted_once() {
         (secret(), &deployment()["spec"]["template"]["metadata"]["annotations"]),
         (secrets[3].clone(), &Value::Null)
     );
-    assert_eq!(storefront.warnings(), [""; 0]);
+    assert!(storefront.warnings().len() == 1 && !storefront.get("kcc", "storefront-web").is("Warning"));
 }
 
 #[test]
@@ -199,6 +201,20 @@ fn two_teams_connect_with_no_edit_of_the_realm() {
     for field in ["groups", "sharedWith"] {
         assert_eq!(exported["spec"][field], api["spec"][field]);
     }
+    let realm = shop.get("kcr", SHOP)["spec"].clone();
+    let narrower = shop.realm_manifest(
+        &merged(realm.clone(), &json!({"clientGrants": [realm["clientGrants"][0]]}).to_string()).to_string(),
+    );
+    for (team, manifest) in [(&shop.sandbox, &narrower), (storefront, &closed)] {
+        let plan = command(&format!("plan -n {} -f -", team.namespace), &[], &manifest.to_string());
+        assert_mentions(&plan.out, &["/reports-job", "- client \"reports-job\" > serviceAccountRole"]);
+    }
+    shop.apply(narrower);
+    reports.until_says("kcc", "reports-job", &["NotGranted"]);
+    assert!(!token().to_string().contains("storefront-orders"));
+    shop.realm(&realm.to_string());
+    reports.until_says("kcc", "reports-job", SYNCED);
+
     let group = shop.console.get("/group-by-path/storefront-support")["id"].text().to_owned();
     shop.console.edit(&format!("/groups/{group}"), "name: renamed");
     until("the drift is undone", || shop.console.get("/group-by-path/storefront-support").is_object());

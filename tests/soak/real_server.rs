@@ -215,8 +215,12 @@ fn a_certificate_logs_a_client_in_and_the_admin_credentials_are_replaced_on_requ
     let (pods, value) = (sandbox.pod_ids(), |key| sandbox.secret("kc-admin", key));
     let works = |secret: &str| admin.client_token("master", "keycloak-operator", secret).is_some();
     let (secret, rotations) = (value("client-secret"), || sandbox.events(KC, "SecretRotated"));
-    sandbox
-        .kubectl(&blocks("tasks", "Replace the operator", "sh")[0].replace("kubectl ", "").replace("my-keycloak", KC));
+    sandbox.kubectl(
+        &blocks("tasks", "Replace the operator", "sh")[0]
+            .replace("kubectl ", "")
+            .replace("my-keycloak", KC)
+            .replace("$(date +%s)", "1"),
+    );
     until("it is rotated", || rotations().len() == 1);
     assert!(!works(&secret) && works(&value("client-secret")));
     assert!(admin.log_in().is_none() && sandbox.admin().log_in().is_some());

@@ -156,7 +156,7 @@ pub struct Grant {
     pub allow_client_scopes: Option<Vec<String>>,
     /// The groups that its service accounts may join, by path.
     pub allow_groups: Option<Vec<String>>,
-    /// The attributes that its service accounts may have.
+    /// The attributes that its service accounts and groups may have.
     pub allow_attributes: Option<Vec<String>>,
     /// Allows `fullScopeAllowed`, with which a token carries every role of its user, an admin's too.
     pub allow_full_scope: Option<bool>,

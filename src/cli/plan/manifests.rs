@@ -27,7 +27,8 @@ pub struct Manifests<'a> {
     pub documents: Vec<InputDocument>,
     /// For a manifest that names none.
     pub namespace: String,
-    pub is_namespace_chosen: bool,
+    /// Those that the command line names.
+    pub chosen_namespaces: Vec<String>,
 }
 
 impl Manifests<'_> {
@@ -112,7 +113,7 @@ impl Manifests<'_> {
             .filter(|it| it.value["apiVersion"] == *api_version && it.value["kind"] != "KeycloakVersionMap");
         let named = named.map(|document| self.key(document).namespace);
         let mut absent = BTreeMap::new();
-        for namespace in BTreeSet::from_iter(named.chain(self.is_namespace_chosen.then(|| self.namespace.clone()))) {
+        for namespace in BTreeSet::from_iter(named.chain(self.chosen_namespaces.clone())) {
             let api = self.context.cluster.api::<Stored<K>>(&Key::new(&namespace, ""));
             let listed = api.list(&ListParams::default().labels(selector)).await;
             let listed = listed.with_context(|| format!("cannot list the {kind}s in {namespace}"))?;

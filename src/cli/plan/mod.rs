@@ -1,5 +1,6 @@
 //! `keycloak-operator plan`.
 
+mod affected;
 mod manifests;
 mod prune;
 mod report;
@@ -53,6 +54,9 @@ pub struct PlanCommand {
     /// With --prune, only resources with these labels count.
     #[arg(long, short = 'l', requires = "prune")]
     selector: Option<String>,
+    /// With --prune, a further namespace to look in, such as one whose last file is gone. Repeat it for more.
+    #[arg(long, requires = "prune")]
+    prune_namespace: Vec<String>,
     #[arg(long, short, value_enum, default_value_t = Output::Text)]
     output: Output,
 }
@@ -85,11 +89,11 @@ impl PlanCommand {
             documents.extend(files::read(path, str::to_owned)?);
         }
         let client = kube::Client::try_default().await.context("cannot find a cluster: set KUBECONFIG")?;
-        let is_namespace_chosen = self.namespace.is_some();
+        let chosen_namespaces = Vec::from_iter(self.namespace.iter().cloned().chain(self.prune_namespace));
         let namespace = self.namespace.unwrap_or_else(|| client.default_namespace().to_owned());
         let (context, _) = Context::new(settings, client);
         let (manifests, mut report) =
-            (Manifests { context: &context, documents, namespace, is_namespace_chosen }, PlanOutput::default());
+            (Manifests { context: &context, documents, namespace, chosen_namespaces }, PlanOutput::default());
         let map = manifests.version_map(&mut report).await?.map(Into::into);
         let given = Resources {
             instances: manifests.resources("KeycloakInstance", &mut report).await?,
@@ -107,7 +111,7 @@ impl PlanCommand {
         }
         let count = report.resources.len() + given.instances.len() + given.realms.len() + given.clients.len();
         ensure!(
-            count > 0 || (self.prune && is_namespace_chosen),
+            count > 0 || (self.prune && !manifests.chosen_namespaces.is_empty()),
             "the input holds no KeycloakInstance, KeycloakRealm or KeycloakClient"
         );
         manifests.assume_secrets().await?;
@@ -190,14 +194,26 @@ impl Planner<'_> {
         let spec = realm.spec.as_ref().map_err(|why| anyhow!("{why}"))?;
         let mut prepared = Vec::new();
         if self.given.realms.contains_key(key) {
-            prepared.push(("KeycloakRealm", key, prepare::realm(context, &realm).await?));
+            prepared.push(("KeycloakRealm", key.clone(), prepare::realm(context, &realm).await?));
         }
         for (name, client) in self.given.clients.iter().filter(|(_, client)| realm_key(client) == *key) {
-            prepared.push(("KeycloakClient", name, prepare::client(context, client, spec).await?));
+            prepared.push(("KeycloakClient", name.clone(), prepare::client(context, client, spec).await?));
         }
-        let (mut entries, mut declarations) = (Vec::new(), Vec::new());
+        let (mut entries, mut declarations, mut affected) = (Vec::new(), Vec::new(), Vec::new());
+        let prepare_affected = async {
+            for client in self.affected_clients(key).await? {
+                affected.push((Key::of(&client), prepare::client(context, &client, spec).await?));
+            }
+            anyhow::Ok(())
+        };
+        if let Err(error) = prepare_affected.await {
+            let warnings =
+                vec![format!("A grant or a share changes, and the clients that use it are not planned: {error:#}")];
+            entries.push(ResourceChanges { warnings, ..ResourceChanges::new("KeycloakRealm", key) });
+        }
+        prepared.extend(affected.into_iter().map(|(name, declaration)| ("KeycloakClient", name, declaration)));
         for (kind, name, declaration) in prepared {
-            let entry = ResourceChanges::new(kind, name);
+            let entry = ResourceChanges::new(kind, &name);
             match declaration {
                 Ok(declaration) => declarations.push((entry, declaration)),
                 Err(problem) => entries.push(ResourceChanges { problems: vec![problem.message], ..entry }),

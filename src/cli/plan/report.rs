@@ -152,8 +152,9 @@ impl PlanOutput {
             format!("\n{fence}diff\n{text}\n{fence}\n")
         };
         let mut news: Vec<_> = self.resources.iter().filter(|entry| entry.has_news()).collect();
-        news.sort_by_key(|entry| (entry.problems.is_empty(), !entry.deleted));
-        format!("### Keycloak plan\n\n{}\n{}", self.totals(), String::from_iter(news.into_iter().map(section)))
+        news.sort_by_key(|entry| (entry.problems.is_empty(), !entry.deleted, entry.kind == "KeycloakClient"));
+        let key = "`+` is created, `~` changed and `-` removed. `!` is a problem, and `?` a warning.";
+        format!("### Keycloak plan\n\n{}\n\n{key}\n{}", self.totals(), String::from_iter(news.into_iter().map(section)))
     }
 
     pub fn exit_code(&self) -> ExitCode {

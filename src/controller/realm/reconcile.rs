@@ -103,8 +103,9 @@ impl Realms<'_> {
         let admissions = paced(clients).map(async |client| {
             let prepare = async |place: &Place| {
                 let mut declaration = prepare::client(self.context, &client, place.spec).await?;
-                if let Ok(Declaration { login: Some(_), warnings, .. }) = &mut declaration {
-                    warnings.extend(self.lack_of_cluster_token(place));
+                if let Ok(Declaration { login, warnings, .. }) = &mut declaration {
+                    warnings.extend(login.as_ref().and_then(|_| self.lack_of_cluster_token(place)));
+                    warnings.extend(credentials_secret::missing_workloads(self.context, &client).await);
                 }
                 Ok(declaration)
             };

@@ -184,6 +184,13 @@ impl Tenant<'_> {
         } else if target.kind() == Kind::ClientScope {
             let client = ownership::client_of(self.live, target);
             let is_free = match &client {
+                Some(client)
+                    if !self.live.has(client)
+                        && *client != self.claim.root
+                        && !lists(&grant.allow_client_scopes, name) =>
+                {
+                    return Some(format!("the {client} that it belongs to, which is gone. Ask its owner."));
+                }
                 Some(client) => self.owns(client) || self.is_shared(client, |share| lists(&share.client_scopes, name)),
                 None => self.is_free_scope(target),
             };
@@ -206,7 +213,8 @@ impl Tenant<'_> {
     }
 
     fn is_shared(&self, client: &Address, allows: impl Fn(&Share) -> bool) -> bool {
-        sharing::is_shared(self.live, client, &self.claim.key.namespace, allows)
+        // A grant that has been withdrawn names no namespace.
+        sharing::is_shared(self.live, client, &self.grant.namespace, allows)
     }
 
     fn in_grant_or_shared(&self, entry: &str, client: &Address) -> String {

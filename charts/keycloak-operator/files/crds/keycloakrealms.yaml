@@ -329,7 +329,7 @@ spec:
                       nullable: true
                       type: boolean
                     allowAttributes:
-                      description: The attributes that its service accounts may have.
+                      description: The attributes that its service accounts and groups may have.
                       items:
                         type: string
                       nullable: true

@@ -13,6 +13,7 @@ use serde_json::json;
 
 pub use self::render::{Content, misspelt_placeholders};
 use self::render::{is_saml, render};
+pub use self::restart::missing_workloads;
 use crate::api::client::{ClientSpec, KeycloakClient};
 use crate::api::digest::digest;
 use crate::api::stored::Stored;
@@ -96,17 +97,16 @@ pub async fn publish(
             context.secrets.forget(&key);
             written.map(|written| context.secrets.remember(written))
         };
-        let workloads = spec.credentials_secret.as_ref().and_then(|it| it.restart.as_deref()).unwrap_or_default();
         // Pods cannot have started without the very first one.
         let is_changed = live.as_ref().map_or(client.status.secret_name.is_some(), |live| !holds_data(live, &desired));
         let mut due = live.as_ref().and_then(|live| live.annotations().get(RESTART_DUE).cloned());
-        if is_changed && !workloads.is_empty() {
+        if is_changed && !restart::workloads(client).is_empty() {
             let mut marked = desired.clone();
             marked.annotations_mut().insert(RESTART_DUE.to_owned(), due.insert(Timestamp::now().to_string()).clone());
             write(marked).await?;
         }
         if let Some(time) = &due {
-            restart::roll(context, client, workloads, time).await?;
+            restart::roll(context, client, time).await?;
         }
         if due.is_some() || !live.is_some_and(|live| holds(&live, &desired)) {
             write(desired).await?;

@@ -5,6 +5,7 @@ use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams
 use serde_json::json;
 
 use crate::api::client::{KeycloakClient, WorkloadRef};
+use crate::api::status::WARNING;
 use crate::api::stored::Stored;
 use crate::api::{Key, OPERATOR};
 use crate::runtime::Context;
@@ -12,28 +13,55 @@ use crate::runtime::Context;
 const RESTARTED_AT: &str = "k8s.bnerd.com/restarted-at";
 
 /// With the same `time` again, nothing more is rolled.
-///
-/// Argo CD and Flux leave alone an annotation that is not in Git, as long as its field manager is not kubectl.
-pub async fn roll(
-    context: &Context,
-    client: &Stored<KeycloakClient>,
-    workloads: &[WorkloadRef],
-    time: &str,
-) -> kube::Result<()> {
-    let patch = Patch::Merge(json!({"spec": {"template": {"metadata": {"annotations": {RESTARTED_AT: time}}}}}));
-    let params = PatchParams { field_manager: Some(OPERATOR.to_owned()), ..PatchParams::default() };
-    for WorkloadRef { kind, name } in workloads {
-        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("apps", "v1", kind.into()));
-        let api =
-            Api::<DynamicObject>::namespaced_with(context.cluster.0.clone(), &Key::of(client).namespace, &resource);
-        let (is_missing, reason, what) = match api.patch(name, &params, &patch).await {
-            Ok(_) => (false, "Restarted", "is restarted, since the Secret has changed."),
-            Err(kube::Error::Api(refusal)) if refusal.is_not_found() => {
-                (true, "NotRestarted", "does not exist. Correct spec.credentialsSecret.restart.")
-            }
-            Err(error) => return Err(error),
-        };
-        context.cluster.announce(client, is_missing, reason, &format!("The {} {name} {what}", resource.kind)).await;
+pub async fn roll(context: &Context, client: &Stored<KeycloakClient>, time: &str) -> kube::Result<()> {
+    for workload in workloads(client) {
+        if annotate(context, client, workload, time, false).await? {
+            let message =
+                format!("The {} {} is restarted, since the Secret has changed.", workload.kind, workload.name);
+            context.cluster.announce(client, false, "Restarted", &message).await;
+        } else {
+            context.cluster.announce(client, true, "NotRestarted", &missing(workload)).await;
+        }
     }
     Ok(())
+}
+
+/// Warns of a wrong name before the day on which it matters. It only asks after an edit, and while it warns.
+pub async fn missing_workloads(context: &Context, client: &Stored<KeycloakClient>) -> Vec<String> {
+    let is_due = client.summary().observed_generation != client.metadata.generation || client.summary().is(WARNING);
+    let mut warnings = Vec::new();
+    for workload in workloads(client).iter().filter(|_| is_due) {
+        let exists = annotate(context, client, workload, "", true).await;
+        warnings.extend(matches!(exists, Ok(false)).then(|| missing(workload)));
+    }
+    warnings
+}
+
+pub fn workloads(client: &Stored<KeycloakClient>) -> &[WorkloadRef] {
+    let secret = client.spec.as_ref().ok().and_then(|spec| spec.credentials_secret.as_ref());
+    secret.and_then(|secret| secret.restart.as_deref()).unwrap_or_default()
+}
+
+fn missing(WorkloadRef { kind, name }: &WorkloadRef) -> String {
+    format!("credentialsSecret.restart: the {kind} {name} does not exist, so it cannot be restarted.")
+}
+
+/// Says whether the workload exists.
+///
+/// Argo CD and Flux leave alone an annotation that is not in Git, as long as its field manager is not kubectl.
+async fn annotate(
+    context: &Context,
+    client: &Stored<KeycloakClient>,
+    WorkloadRef { kind, name }: &WorkloadRef,
+    time: &str,
+    dry_run: bool,
+) -> kube::Result<bool> {
+    let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("apps", "v1", &kind.to_string()));
+    let api = Api::<DynamicObject>::namespaced_with(context.cluster.0.clone(), &Key::of(client).namespace, &resource);
+    let patch = Patch::Merge(json!({"spec": {"template": {"metadata": {"annotations": {RESTARTED_AT: time}}}}}));
+    let params = PatchParams { field_manager: Some(OPERATOR.to_owned()), dry_run, ..PatchParams::default() };
+    match api.patch(name, &params, &patch).await {
+        Err(kube::Error::Api(refusal)) if refusal.is_not_found() => Ok(false),
+        patched => patched.map(|_| true),
+    }
 }
