@@ -109,6 +109,8 @@ pub enum Handling {
     /// A theme of this type, or a provider of one of these SPIs. Keycloak may store an unknown one, and fail later.
     NamesTheme(&'static str),
     NamesProvider(&'static [&'static str]),
+    /// Keycloak would refuse an unknown name too, in words that help less.
+    CheckedByKeycloak,
     /// A list of objects whose order counts.
     Ordered,
     /// Keycloak only changes it if the object is removed and created.

@@ -12,7 +12,7 @@ use super::json::text;
 use super::kinds::{Kind, realm};
 use super::kubernetes_login;
 use super::live::Live;
-use super::problem::Problem;
+use super::problem::{Cause, Problem};
 use crate::api::spelling::nearest;
 
 /// What the server has. With an empty one, every name passes.
@@ -54,8 +54,10 @@ pub fn check(change: &mut Change, live: &Live, server: &ServerInfo, problems: &m
     let mut is_known = |edit: &Edit| {
         let kind = address.kind();
         let problem = kind.handling(&edit.field).find_map(|handling| unknown(kind, handling, edit, live, server));
-        let misspelt =
-            || realm::meant_by(live, &edit.field).map(|meant| not_on_server("such setting", Some(meant), &[]));
+        let misspelt = || {
+            realm::meant_by(live, &edit.field)
+                .map(|meant| not_on_server(Cause::Refused, "such setting", Some(meant), &[]))
+        };
         let problem = problem.or_else(|| (kind == Kind::Realm && !edit.new.is_null()).then(misspelt)?);
         problem.map(|problem| problems.push(problem.at(format!("{address} ({})", edit.field)))).is_none()
     };
@@ -88,7 +90,8 @@ fn unknown(kind: Kind, handling: Handling, edit: &Edit, live: &Live, server: &Se
             let spis = spis.iter().filter_map(|spi| server.providers.get(*spi));
             spis.flat_map(|spi| spi.providers.keys()).map(String::as_str).collect()
         }
-        Handling::Ordered
+        Handling::CheckedByKeycloak
+        | Handling::Ordered
         | Handling::Recreates
         | Handling::Fixed(_)
         | Handling::NeverReset
@@ -102,10 +105,12 @@ fn unknown(kind: Kind, handling: Handling, edit: &Edit, live: &Live, server: &Se
     if name == kubernetes_login::AUTHENTICATOR {
         return Some(Problem::invalid("a login with a ServiceAccount's token needs Keycloak 26.6 or later."));
     }
-    Some(not_on_server(&format!("{name:?}"), nearest(name, known.iter().copied()), &known))
+    let cause =
+        if kind.handles(&edit.field, Handling::CheckedByKeycloak) { Cause::Refused } else { Cause::InvalidSpec };
+    Some(not_on_server(cause, &format!("{name:?}"), nearest(name, known.iter().copied()), &known))
 }
 
-fn not_on_server(what: &str, meant: Option<&str>, known: &[&str]) -> Problem {
+fn not_on_server(cause: Cause, what: &str, meant: Option<&str>, known: &[&str]) -> Problem {
     let help = meant.map_or_else(|| format!("It has: {}.", known.join(", ")), |it| format!("Did you mean {it:?}?"));
-    Problem::invalid(format!("the server has no {what}. {help}"))
+    Problem::new(cause, format!("the server has no {what}. {help}"))
 }

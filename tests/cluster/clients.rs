@@ -131,7 +131,7 @@ fn scopes_attributes_and_mappers_follow_the_spec_and_those_of_others_stay() {
         ("saml", vec!["role_list"])
     );
     assert_eq!(client["attributes"]["saml.client.signature"], "false");
-    assert!(shop.get("secrets", "sp-credentials").is_null());
+    assert!(shop.client_secret("sp").is_empty() && shop.secret("sp-credentials", "login-url").ends_with("/saml"));
 }
 
 #[test]

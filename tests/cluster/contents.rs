@@ -170,8 +170,9 @@ fn a_bound_flow_is_whole_after_every_write_of_its_change() {
         ["admin-cli", "own"].into_iter().all(|client| logs_in(client, "robot-s3cret") && !logs_in(client, "wrong"))
     };
     shop.realm_says(
-        &spec("{authenticator: nope, requirement: REQUIRED}"),
-        &["Failed/Refused", r#"flow "mine""#, "nope"],
+        // The server has it, and refuses it outside a form.
+        &spec("{authenticator: registration-user-creation, requirement: REQUIRED}"),
+        &["Failed/Refused", r#"flow "mine""#, "registration-user-creation", "Keycloak answers"],
     );
     assert!(is_whole());
 

@@ -116,7 +116,7 @@ fn every_example_is_accepted() {
     ["argo", "cnpg"].into_iter().for_each(install_crds_of);
     let examples: Vec<_> = std::fs::read_dir("examples").unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!examples.is_empty());
-    for example in examples {
+    for example in examples.iter().filter(|example| example.is_file()) {
         let manifest = std::fs::read_to_string(example).unwrap().replace("  namespace: argocd\n", "");
         sandbox.try_kubectl(&words("apply --dry-run=server -f -"), &manifest).unwrap();
     }

@@ -148,12 +148,14 @@ fn admins_workflows_registrations_and_organizations_do_what_the_page_says() {
     shop.until_says("kcr", SHOP, SYNCED);
     shop.assert_at_rest();
     let lasting = |all: Value| merged(all, "users: null");
-    assert_eq!(differences("", &lasting(before), &lasting(comparable(&console.everything()))), [""; 0]);
+    let changed = differences("", &lasting(before), &lasting(comparable(&console.everything())));
+    // The permission names the group that was made anew.
+    assert!(changed.len() == 1 && changed[0].contains("config.resources"), "{changed:?}");
 }
 
 #[test]
 fn a_broker_is_declared_from_its_metadata_and_logs_a_user_in() {
-    let (shop, partner) = (Shop::new("brokers"), Shop::new("brokers-partner"));
+    let (shop, partner) = (Shop::new("metadata"), Shop::new("partner"));
     let [home, away] = [&shop, &partner].map(|it| format!("{}/realms/{}", it.console.url, it.namespace));
     partner.realm("deletionPolicy: Delete");
     let person = "{username: sam, enabled: true, email: sam@example.com, firstName: S, lastName: M, credentials: [{type: password, value: pw}]}";

@@ -81,7 +81,7 @@ fn another_namespace_gets_only_what_is_granted() {
 
 #[test]
 fn a_claim_that_others_trust_is_only_filled_with_leave_and_an_ordinary_one_freely() {
-    let tenancy = Tenancy::new("claims");
+    let tenancy = Tenancy::new("trusted");
     let with_mapper = |kind: &str, config: &str| {
         let mapper = format!(
             "{{name: m, protocolMapper: oidc-usermodel-{kind}-mapper, config: {{access.token.claim: true, {config}}}}}"

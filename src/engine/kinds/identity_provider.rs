@@ -21,6 +21,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("postBrokerLoginFlowAlias", Handling::NamesFlow),
         ("providerId", Handling::Recreates),
         ("providerId", Handling::NamesProvider(&["identity_provider", "social"])),
+        ("providerId", Handling::CheckedByKeycloak),
         ("internalId", Handling::Derived),
         ("types", Handling::Derived),
         ("organizationId", Handling::Derived),

@@ -32,6 +32,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("emailTheme", Handling::NamesTheme("email")),
         ("eventsListeners", Handling::NamesProvider(&["eventsListener"])),
         ("passwordPolicy", Handling::NamesProvider(&["password-policy"])),
+        ("passwordPolicy", Handling::CheckedByKeycloak),
     ],
     quirks: Quirks {
         prepare,

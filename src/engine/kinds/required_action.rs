@@ -15,7 +15,11 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     rename: Rename::Nameless,
     masked: Masked::None,
     destroys: nothing,
-    fields: &[("alias", Handling::NamesProvider(&["required-action"])), ("providerId", Handling::Derived)],
+    fields: &[
+        ("alias", Handling::NamesProvider(&["required-action"])),
+        ("alias", Handling::CheckedByKeycloak),
+        ("providerId", Handling::Derived),
+    ],
     quirks: Quirks::NONE,
 };
 

@@ -22,6 +22,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     fields: &[
         ("executions", Handling::Ordered),
         ("executions", Handling::Required),
+        ("executions", Handling::CheckedByKeycloak),
         (
             "executions",
             Handling::NamesProvider(&["authenticator", "client-authenticator", "form-action", "form-authenticator"]),
