@@ -79,6 +79,6 @@ fn of_a_client() {
     edit(json!({"authorization": {}}));
     edit(json!({}));
     let elsewhere = "realmRef clientId protocol adopt deletionPolicy driftPolicy removals clientSecretRef credentialsSecret \
-        secretRotation serviceAccount";
+        secretRotation serviceAccount serviceAccountRef samlMetadata sharedWith clientScopes groups nodeReRegistrationTimeout";
     each_field("keycloakclients", elsewhere, edit, look);
 }

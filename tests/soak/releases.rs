@@ -18,7 +18,14 @@ fn offered(chart: &str, binary: &str) -> BTreeSet<String> {
     let help = ["--help", "export --help", "plan --help"].map(|line| run(binary, &words(line))).concat();
     let flags =
         words(&help).into_iter().filter(|word| word.starts_with("--") || word.ends_with("=]")).map(str::to_owned);
-    fields.into_iter().flatten().chain(paths("values", &read("values.yaml".into()))).chain(flags).collect()
+    // A limit may be lifted.
+    fields
+        .into_iter()
+        .flatten()
+        .filter(|path| !path.ends_with("/maxItems"))
+        .chain(paths("values", &read("values.yaml".into())))
+        .chain(flags)
+        .collect()
 }
 
 fn metrics(shop: &Shop) -> BTreeSet<String> {
