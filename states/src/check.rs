@@ -94,10 +94,15 @@ fn compatibility(seen: &Observation, target: &Revision, record: &Record) -> Opti
     is_awaited.then(|| Stage::Run(GuardPlan { guard, server: server.clone(), input }))
 }
 
-/// What serves. Going back to what some pods still run needs no check.
+/// What serves, or else what is starting or stopping. To replace what is broken needs no check, and nor does going
+/// back to what some pods still run.
 fn compared_with<'a>(seen: &'a Observation, target: &Revision) -> Option<&'a Revision> {
     let goes_back = seen.servers().any(|pod| pod.server.has_template_of(target));
-    seen.serving().next().map(|pod| &pod.server).filter(|_| !goes_back)
+    let pod = seen.serving().chain(seen.servers().filter(|pod| pod.diagnosis.is_none() && pod.crashes == 0)).next();
+    let about_to_start = (seen.workload.as_ref())
+        .filter(|set| set.replicas > 0 && set.diagnosis.is_none() && seen.servers().next().is_none())
+        .map(|set| &set.template);
+    pod.map(|pod| &pod.server).or(about_to_start).filter(|old| !goes_back && !old.has_template_of(target))
 }
 
 /// What Keycloak has against rolling to `target`.
@@ -123,7 +128,7 @@ pub(crate) fn note_metadata(seen: &Observation, target: &Revision, record: &mut 
             record.metadata.push(Metadata { image, template, text });
         }
     }
-    record.metadata.retain(|it| it.describes(target) || seen.servers().any(|pod| it.describes(&pod.server)));
+    record.metadata.retain(|it| it.describes(target) || seen.revisions().any(|present| it.describes(present)));
 }
 
 /// Why the checks that were tried for this change have no answer.
@@ -146,10 +151,7 @@ pub(crate) fn unanswered(seen: &Observation, target: &Revision) -> Vec<String> {
 fn answer<'a>(seen: &'a Observation, server: &Revision, guard: Guard, is_target: bool) -> Option<Answer<'a>> {
     let guards = Some(&seen.spec.guards).filter(|guards| guards.desired.contains(&guard))?;
     let Some(pod) = guard::pod(seen, server, guard) else {
-        let refusal = guard::refusal(seen, guard);
-        return Some(
-            refusal.map_or(Answer::Awaited, |why| Answer::GivenUp(format!("Its pod cannot be created: {why}"))),
-        );
+        return Some(guard::refusal(seen, guard).map_or(Answer::Awaited, Answer::GivenUp));
     };
     let patience = match (guard, &pod.outcome) {
         (Guard::DatabaseCheck, _) if !seen.anything_serves() => WAIT_FOR_DATABASE,

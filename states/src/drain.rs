@@ -59,7 +59,7 @@ fn run(seen: &Observation, change: &Change, guard: Guard, record: &mut Record) -
     let is_urgent = matches!(guard, Guard::Backup | Guard::Restore);
     let (cause, is_final) = match guard::pod(seen, &change.target, guard) {
         None => match guard::refusal(seen, guard).filter(|_| is_urgent) {
-            Some(why) => (format!("Its pod cannot be created: {why}"), true),
+            Some(why) => (why, true),
             None => return Some(running),
         },
         Some(pod) if pod.has_passed() => (restore::objection(pod, &change.target, record)?, true),

@@ -190,8 +190,9 @@ pub(crate) fn passed<'a>(seen: &'a Observation, target: &Revision, guard: Guard)
 }
 
 /// Why the API server will not create the pod.
-pub(crate) fn refusal(seen: &Observation, guard: Guard) -> Option<&String> {
-    seen.refusals.iter().find(|(refused, _)| *refused == guard).map(|(_, why)| why)
+pub(crate) fn refusal(seen: &Observation, guard: Guard) -> Option<String> {
+    let (_, why) = seen.refusals.iter().find(|(refused, _)| *refused == guard)?;
+    Some(format!("The {guard} pod cannot be created: {why}"))
 }
 
 /// Makes the pod that `stage` needs, and removes those that no longer count.
@@ -272,7 +273,7 @@ pub(crate) fn progress(seen: &Observation, run: &GuardPlan) -> (Reason, String) 
         (Reason::NoRoom, format!("The cluster has no room for the {guard} pod. Make room{or}. {why}"))
     };
     match (pod(seen, &run.server, guard).map(|pod| (&pod.name, &pod.outcome)), refusal(seen, guard)) {
-        (None, Some(why)) => no_room(format!("It cannot be created: {why}")),
+        (None, Some(why)) => no_room(why),
         (Some((pod, Outcome::NoRoom(what))), _) => no_room(format!("Pod {pod} {what}")),
         (Some((pod, Outcome::Stuck(what))), _) => (reason, format!("{doing} Pod {pod} {what}")),
         _ => (reason, doing),

@@ -141,10 +141,9 @@ fn must_drain(seen: &Observation, target: &Revision, resolution: &Resolution) ->
     let set = seen.workload.as_ref();
     let has_worked = [Guard::Restore, Guard::AdminRecovery].iter().any(|&it| guard::passed(seen, target, it).is_some());
     let already_stopping = seen.stop_has_begun() && (has_worked || set.is_some_and(|set| set.template != *target));
-    let mut present = seen.servers().map(|pod| &pod.server).chain(set.map(|set| &set.template));
     already_stopping
         || check::recreate(seen, target).is_some()
-        || present.any(|server| !can_run_together(server, target, seen.spec.strategy, resolution))
+        || seen.revisions().any(|server| !can_run_together(server, target, seen.spec.strategy, resolution))
 }
 
 /// A new instance on a database from an earlier minor has nothing to stop, but its guards still apply.

@@ -153,12 +153,22 @@ impl Pod {
     pub(crate) fn serves(&self) -> bool {
         self.ready && !self.terminating && !self.lost
     }
+
+    /// For a pod of the StatefulSet.
+    pub(crate) fn ordinal(&self) -> Option<u32> {
+        self.name.rsplit_once('-')?.1.parse().ok()
+    }
 }
 
 impl Observation {
     /// Every pod that may hold the live database.
     pub(crate) fn servers(&self) -> impl Iterator<Item = &Pod> {
         self.pods.iter().chain(&self.standby)
+    }
+
+    /// What they run, and what the StatefulSet would start.
+    pub(crate) fn revisions(&self) -> impl Iterator<Item = &Revision> {
+        self.servers().map(|pod| &pod.server).chain(self.workload.as_ref().map(|set| &set.template))
     }
 
     pub(crate) fn serving(&self) -> impl Iterator<Item = &Pod> {
@@ -176,6 +186,10 @@ impl Observation {
     /// The operator has scaled a running version to zero, and not yet passed the point of no return.
     pub(crate) fn stop_has_begun(&self) -> bool {
         self.workload.as_ref().is_some_and(|set| set.upgrade == Some(Upgrade::Draining) && set.replicas == 0)
+    }
+
+    pub fn holder(&self) -> Option<&GuardPod> {
+        self.guards.iter().find(|pod| pod.guard == Guard::Holder && !pod.terminating && !pod.lost)
     }
 
     /// A pod that is no server and may still write to the database.

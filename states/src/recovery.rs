@@ -26,7 +26,7 @@ pub(crate) fn is_due(seen: &Observation, target: &Revision, record: &mut Record)
     let client = match guard::pod(seen, target, guard) {
         Some(pod) if pod.has_passed() => Some(Ok(pod.name.clone())),
         Some(pod) => pod.fault(GRACE, guards.timeout).map(Err),
-        None => guard::refusal(seen, guard).map(|why| Err(format!("Its pod cannot be created: {why}"))),
+        None => guard::refusal(seen, guard).map(Err),
     };
     record.recovery = client.map(|client| Recovery { force: guards.force.clone(), client });
     record.recovery.is_none()

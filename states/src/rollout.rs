@@ -50,7 +50,7 @@ pub(crate) fn start_after_drain(seen: &Observation, target: &Revision, plan: &mu
 /// Scaling and changed Secrets reach the old version while its drain is being prepared.
 pub(crate) fn maintain(seen: &Observation, plan: &mut Plan) {
     let Some(set) = seen.workload.as_ref().filter(|set| set.replicas > 0 || seen.standby.is_some()) else { return };
-    if plan.record.floor.objection(&set.template.release).is_none() {
+    if !seen.stop_has_begun() && plan.record.floor.objection(&set.template.release).is_none() {
         let config = set.refreshed.as_ref().filter(|config| config.unrollable == set.template.config.unrollable);
         let old = Revision { config: config.unwrap_or(&set.template.config).clone(), ..set.template.clone() };
         advance(seen, &old, set.upgrade.filter(|&upgrade| upgrade == Upgrade::Recreating), plan);
@@ -59,7 +59,9 @@ pub(crate) fn maintain(seen: &Observation, plan: &mut Plan) {
 
 /// Stops every pod, and leaves the template as it is.
 pub(crate) fn stop(seen: &Observation, upgrade: Option<Upgrade>, plan: &mut Plan) {
-    plan.workload = seen.workload.as_ref().map(|_| WorkloadPlan { template: None, replicas: 0, upgrade, held: false });
+    // The stop may be cancelled before it reaches the pods of a roll, and the controller must not replace them then.
+    let held = seen.workload.as_ref().map(|set| set.held && !seen.drained());
+    plan.workload = held.map(|held| WorkloadPlan { template: None, replicas: 0, upgrade, held });
     let orphans = seen.pods.iter().filter(|_| seen.workload.is_none());
     let unmanaged = orphans.chain(&seen.standby).filter(|pod| !pod.terminating);
     plan.delete_pods.extend(unmanaged.map(|pod| pod.name.clone()));
@@ -106,14 +108,14 @@ fn spare_has_no_room(seen: &Observation) -> bool {
 
 /// A lost pod keeps its name, so it takes a higher ordinal to have a server again.
 fn replicas_past_lost_pods(seen: &Observation) -> u32 {
-    let is_lost = |ordinal: &u32| seen.pods.iter().any(|pod| pod.lost && pod.name.ends_with(&format!("-{ordinal}")));
+    let is_lost = |ordinal: &u32| seen.pods.iter().any(|pod| pod.lost && pod.ordinal() == Some(*ordinal));
     let lost = (0..).take_while(is_lost).count() as u32;
     if lost > 0 && seen.spec.guards.standby { lost + 1 } else { 0 }
 }
 
 /// The pod with the ordinal 0, which is the one that stays.
 fn first(seen: &Observation) -> Option<&Pod> {
-    seen.pods.first().filter(|pod| pod.name.ends_with("-0"))
+    seen.pods.first().filter(|pod| pod.ordinal() == Some(0))
 }
 
 /// One server creates or migrates the schema and founds the cluster before the others start.

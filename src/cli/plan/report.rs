@@ -10,6 +10,7 @@ use serde_with::skip_serializing_none;
 
 use crate::engine::MASK;
 use crate::engine::change::{Action, Change, Edit};
+use crate::engine::sharing::SHARED_WITH;
 
 #[derive(Default, Serialize)]
 pub struct PlanOutput {
@@ -72,6 +73,11 @@ pub struct Field {
 
 impl From<&Edit> for Field {
     fn from(edit: &Edit) -> Self {
+        if edit.field == SHARED_WITH {
+            let as_in_spec =
+                |stored: &Value| serde_json::from_str(stored.as_str().unwrap_or_default()).unwrap_or(json!([]));
+            return Self { field: "sharedWith".to_owned(), old: as_in_spec(&edit.old), new: as_in_spec(&edit.new) };
+        }
         let secret = edit.secret || edit.field.ends_with("private.key");
         let shown = |value: &Value| if secret && !value.is_null() { json!(MASK) } else { value.clone() };
         Self { field: edit.field.clone(), old: shown(&edit.old), new: shown(&edit.new) }
@@ -182,6 +188,13 @@ impl fmt::Display for PlanOutput {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn sharing_is_shown_as_the_spec_has_it() {
+        let changes = vec![Line::of_spec(&[Edit::set(SHARED_WITH, r#"[{"namespace":"shop"}]"#)])];
+        let lines = ResourceChanges { changes, ..ResourceChanges::default() }.lines();
+        assert_eq!(lines[1].1, r#"    sharedWith: [] -> [{"namespace":"shop"}]"#);
+    }
 
     #[test]
     fn markdown_begins_with_the_problems_and_no_text_ends_its_fence() {

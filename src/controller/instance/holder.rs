@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
-use states::{Guard, Outcome};
+use states::Outcome;
 
 use super::observe::World;
 use super::render::{self, HOLDER_SERVERS, Instance};
@@ -17,9 +17,8 @@ use crate::runtime::cluster::ignore_missing;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub async fn supply(context: &Context, instance: &Instance<'_>, world: &World) -> kube::Result<()> {
-    let holder = world.seen.guards.iter().find(|pod| pod.guard == Guard::Holder && !pod.terminating);
     let Some((holder, pod)) =
-        holder.and_then(|it| Some((it, world.pods.iter().find(|pod| pod.name_any() == it.name)?)))
+        world.seen.holder().and_then(|it| Some((it, world.pods.iter().find(|pod| pod.name_any() == it.name)?)))
     else {
         return Ok(());
     };

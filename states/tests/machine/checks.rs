@@ -5,6 +5,7 @@ use std::time::Duration;
 use states::Reason::*;
 use states::{Guard, Outcome, Plan, State, step};
 
+use crate::cluster::{Event, Phase};
 use crate::world::{World, assert_says};
 
 const CHECKS: &[Guard] = &[Guard::DatabaseCheck, Guard::CompatibilityCheck];
@@ -59,7 +60,7 @@ fn servers_of_others_block_a_migration_and_no_start_on_their_own_minor() {
     for (target, reason) in [("26.7.0", PreflightFailed), ("26.6.9", Starting)] {
         let mut world = taking_over("26.6.4", target);
         world.whole_pass();
-        world.happen(crate::cluster::Event::Pass(0));
+        world.happen(Event::Pass(0));
         let mut seen = world.seen();
         seen.guards[0].findings.other_servers = vec!["old-0 at 10.0.0.1".into()];
         let plan = step(State::Pending, &seen).1;
@@ -81,6 +82,20 @@ fn keycloak_is_asked_before_a_roll_and_its_recreate_wins() {
     assert!(told.len() == 1 && told[0].message.contains("configFile"));
     assert!(plans.iter().any(|plan| plan.report.reason == Stopping));
     assert_eq!(world.record.metadata.len(), 1);
+}
+
+#[test]
+fn keycloak_is_asked_though_the_old_pods_are_only_starting_but_not_if_they_are_broken() {
+    for (phase, is_stopped) in
+        [(Some(Phase::Starting), true), (Some(Phase::Terminating), true), (None, true), (Some(Phase::Failed), false)]
+    {
+        let mut world = running("26.6.4");
+        world.edit(|wish| wish.build.cache_file = 1).truth.had_fault = !is_stopped;
+        world.cluster.pods.retain_mut(|pod| phase.inspect(|&phase| pod.phase = phase).is_some());
+        let mut plans = vec![world.whole_pass()];
+        plans.extend(world.plans());
+        assert_eq!(plans.iter().any(|plan| plan.report.reason == Stopping), is_stopped, "{phase:?}");
+    }
 }
 
 #[test]

@@ -144,15 +144,34 @@ fn changing_the_cache_file() -> World {
     world
 }
 
-/// The transitions that were taken, or the rule that was broken and how.
-fn explore(start: World, disturbances: u8) -> Result<BTreeSet<Transition>, (&'static str, Vec<Action>)> {
+/// The transitions that were taken, or the rule that was broken.
+fn explore(start: World, disturbances: u8) -> Result<BTreeSet<Transition>, &'static str> {
     let transitions = Arc::default();
     let model = Exploration { start, disturbances, transitions: Arc::clone(&transitions) };
     let checker = model.checker().finish_when(HasDiscoveries::Any).spawn_bfs().join();
     println!("{} states", checker.unique_state_count());
     match checker.discoveries().into_iter().max_by_key(|(name, _)| *name) {
-        Some((name, path)) => Err((path.last_state().0.truth.broken_rule.unwrap_or(name), path.into_actions())),
+        Some((name, path)) => {
+            let rule = path.last_state().0.truth.broken_rule.unwrap_or(name);
+            print_story(path.into_vec().into_iter().map(|((world, _), action)| (world, action)));
+            Err(rule)
+        }
         None => Ok(transitions.lock().unwrap().clone()),
+    }
+}
+
+/// Each action of a counterexample, and the cluster whenever it has changed.
+fn print_story(path: impl Iterator<Item = (World, Option<Action>)>) {
+    let mut last = String::new();
+    for (world, action) in path {
+        let set = world.cluster.set.map(|set| (set.spec, set.upgrade, set.observed));
+        let pods: Vec<_> = world.cluster.pods.iter().map(|pod| (pod.name(), pod.build.version, pod.phase)).collect();
+        let now = format!("\n  {:?}, {set:?}\n  {pods:?}", world.status.reason);
+        if now != last {
+            println!("{now}");
+            last = now;
+        }
+        action.inspect(|action| print!("{action:?} "));
     }
 }
 
@@ -259,6 +278,6 @@ fn every_rule_fails_when_what_keeps_it_is_taken_away() {
     assert_eq!(rules::ALL.iter().find(|rule| cases.iter().all(|(shown, ..)| shown != *rule)), None);
     for (rule, flaw, mut start, disturbances) in cases {
         (start.flaw, start.truth.only_rule) = (Some(flaw), Some(rule));
-        assert_eq!(explore(start, disturbances).map(drop).map_err(|(broken, _)| broken), Err(rule), "{flaw:?}");
+        assert_eq!(explore(start, disturbances).map(drop), Err(rule), "{flaw:?}");
     }
 }

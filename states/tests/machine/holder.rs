@@ -80,6 +80,48 @@ fn one_replica_is_rolled_beside_a_second_pod() {
     assert_eq!((world.status.state, world.cluster.pods.len()), (State::Ready, 1));
 }
 
+/// A roll of one replica meets a stop, which is cancelled before any pod has gone for it.
+fn cancelled_stop(second_pod_serves: bool) -> World {
+    let mut world = upgrading("26.6.4");
+    world.edit(|wish| wish.guards = &[Guard::Holder]).whole_pass();
+    if second_pod_serves {
+        [Event::Observe, Event::Manage, Event::Ready(1)].into_iter().for_each(|event| world.happen(event));
+    }
+    world.set_version("26.7.0").whole_pass();
+    world.happen(Event::Pass(world.cluster.pods.iter().position(|pod| pod.guard().is_some()).unwrap()));
+    assert_eq!(world.whole_pass().report.reason, Stopping);
+    assert_eq!(world.edit(|wish| wish.secret_missing = true).whole_pass().report.reason, SecretMissing);
+    world
+}
+
+#[test]
+fn a_cancelled_stop_spares_the_pod_that_a_roll_had_yet_to_replace() {
+    let mut world = cancelled_stop(false);
+    world.settle();
+    assert_eq!(world.serving(), ["26.6.3"]);
+}
+
+#[test]
+fn it_stays_after_a_cancelled_stop_while_only_the_second_pod_serves() {
+    let mut world = cancelled_stop(true);
+    world.happen(Event::Observe);
+    world.whole_pass();
+    assert!(has_holder(&world));
+    world.settle();
+    assert_eq!((has_holder(&world), world.serving()), (false, vec!["26.6.4"]));
+}
+
+#[test]
+fn a_changed_secret_does_not_undo_the_stop_of_a_standby() {
+    let mut world = upgrading("26.7.0");
+    world.run_until(Recreating);
+    world.set_version("26.8.0").whole_pass();
+    world.cluster.progress().into_iter().for_each(|event| world.happen(event));
+    assert_eq!(world.whole_pass().report.reason, Stopping);
+    let plan = world.edit(|wish| wish.build.secrets = 1).whole_pass();
+    assert_eq!((plan.report.reason, plan.workload, world.seen().standby.is_some()), (Preflight, None, true));
+}
+
 #[test]
 fn with_no_room_for_the_second_pod_the_one_replica_is_replaced_in_place() {
     let mut world = upgrading("26.6.4");

@@ -2,7 +2,7 @@
 
 use states::{Guard, Plan, Reason, Record, State, Strategy};
 
-use crate::cluster::{Cluster, Event, Phase};
+use crate::cluster::{Cluster, Event, Phase, Role};
 use crate::operator::{Flaw, Pass};
 
 /// The version map's keys. 26.6.9 is marked `recreate`.
@@ -69,7 +69,7 @@ pub struct Truth {
     /// The backup that was last restored, and the one that the database has a note of.
     pub restored_backup: &'static str,
     pub noted_backup: &'static str,
-    /// A pod has failed or been evicted, or the instance was scaled to zero.
+    /// A pod has failed or been evicted, or the instance was scaled down to no pod that serves.
     pub had_fault: bool,
     pub broken_rule: Option<&'static str>,
     /// If set, no other rule counts.
@@ -103,7 +103,9 @@ impl World {
         let before = self.wish;
         change(&mut self.wish);
         self.truth.downgrade_was_allowed |= self.wish.allow_downgrade;
-        self.truth.had_fault |= self.wish.replicas < before.replicas && self.wish.replicas == 0;
+        let first_serves =
+            self.cluster.pods.iter().any(|pod| (pod.role, pod.phase) == (Role::Ordinal(0), Phase::Ready));
+        self.truth.had_fault |= self.wish.replicas < before.replicas && (self.wish.replicas == 0 || !first_serves);
         let spec = |wish: Wish| (wish.build.version, wish.replicas, wish.restore_from);
         if spec(before) != spec(self.wish) {
             self.status.ready = false;
