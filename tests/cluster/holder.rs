@@ -22,6 +22,8 @@ fn no_request_fails_though_the_operator_is_killed_and_paused_in_the_middle() {
         sandbox.patch("pod", "kc-0", "metadata: {finalizers: [example.com/hold]}");
         sandbox.set_tag("27.1.0");
         assert!(sandbox.until_instance(&["Stopping"]).is("RequestsHeld"));
+        // The status is written first.
+        until("the stop has begun", || sandbox.get("statefulsets", KC)["spec"]["replicas"] == 0);
         sandbox.kill_operator();
         sandbox.helm(PAUSE);
         sandbox.until_instance(&["Paused/", "nothing serves"]);
