@@ -26,7 +26,9 @@ soak: export MORE_VERSIONS = 26.5.6 26.7.4
 soak: ## A deeper model, faults and long stories; then the last commit, installed from Git, on each minor
 	@$(SCRIPTS)/setup soak
 	MODEL_DEPTH=2 cargo test --locked -p states explore
-	RELEASES=1 SUITE=soak $(SCRIPTS)/cluster-tests --nocapture
+	@# The cuts start pods without a pause, which would starve a real Keycloak beside them.
+	SUITE=soak $(SCRIPTS)/cluster-tests --nocapture cuts::
+	RELEASES=1 SUITE=soak $(SCRIPTS)/cluster-tests --nocapture --skip cuts::
 	DOCKERFILE=1 $(SCRIPTS)/cluster-tests $(LONG)
 	for network in shared ipv6; do NETWORK=$$network SUITE=soak $(SCRIPTS)/cluster-tests company::the_main_job || exit; done
 	cargo install --locked --force --git file://$(CURDIR) --root target/installed --target-dir target keycloak-operator

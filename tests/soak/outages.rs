@@ -52,6 +52,11 @@ fn a_keycloak_that_hangs_or_answers_nonsense_degrades_and_loses_nothing() {
 fn a_leader_that_wakes_after_its_lease_writes_nothing() {
     let sandbox = Sandbox::without_operator("frozen");
     sandbox.helm("replicaCount: 2");
+    // The kubelet would end the frozen leader after 30 s, before a busy machine gets to wake it.
+    let no_probe = json!([{"op": "remove", "path": "/spec/template/spec/containers/0/livenessProbe"}]);
+    sandbox.kubectl(&format!("patch deployment keycloak-operator --type=json -p {no_probe}"));
+    sandbox.kubectl("rollout status deployment/keycloak-operator --timeout=5m");
+    until("the earlier pods are gone", || sandbox.operator_pods().len() == 2);
     sandbox.apply(stand_in("27.0.0", "{}"));
     sandbox.until_ready("27.0.0");
     let holder = sandbox.get("leases", "keycloak-operator")["spec"]["holderIdentity"].clone();
