@@ -1,8 +1,12 @@
 SCRIPTS := tests/scripts
 
-# Cluster tests that `make soak` runs, to keep `make test` under 30 minutes.
-LONG := platform::a_browser pausing:: contents::an_export contents::every_kind checks:: company::a_dead_node \
-  company::a_namespace company::upgrades holder::past holder::without restores::a_backup_never tasks::the_tasks_of_a_realm
+# Cluster tests that `make soak` runs, to keep `make test` under 40 minutes on a slow, fresh machine.
+LONG := checks:: pausing:: \
+  chart::the_packaged company::a_dead_node company::a_namespace company::an_image company::upgrades \
+  contents::an_export contents::every_kind guards::the_stop_waits holder::past holder::without \
+  planning::a_change_is_promoted platform::a_browser platform::a_changed platform::evictions \
+  restores::a_backup_never tasks::a_routine tasks::admins tasks::the_tasks_of_a_realm \
+  upgrades::a_cold upgrades::a_mistyped upgrades::at_zero
 
 .PHONY: demo down test soak mutants bench docs lint setup generate record dist images build demo-images binary
 

@@ -48,7 +48,8 @@ fn it_goes_on_from_what_each_release_stored() {
         let pod = || shop.get("pods", "ready-0");
         until("the stored StatefulSet has its pod", || pod().is("Ready"));
         let (before, secret) = (pod()["metadata"]["uid"].clone(), shop.client_secret("web"));
-        shop.helm("{}");
+        // Eight instances upgrade at once, which is more work than a sandbox's usual request covers.
+        shop.helm("resources: {requests: {cpu: 150m}}");
 
         shop.run_reconciles(1);
         shop.until_says("kcc", "web", SYNCED);

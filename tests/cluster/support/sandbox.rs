@@ -111,8 +111,8 @@ impl Sandbox {
         let usual = json!({
             "image": {"tag": "dev"},
             "replicaCount": 1,
-            // Many of them share the node.
-            "resources": {"requests": {"cpu": "10m"}},
+            // Many share the node. With much less, it loses its Lease while a Keycloak is busy.
+            "resources": {"requests": {"cpu": "30m"}},
             "crds": {"install": false},
             "versionMap": {"installDefault": false},
             "operator": {"watchNamespaces": [self.namespace], "logFormat": "text"},
