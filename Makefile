@@ -1,7 +1,7 @@
 SCRIPTS := tests/scripts
 
 # Cluster tests that `make soak` runs, to keep `make test` under 40 minutes on a slow, fresh machine.
-LONG := checks:: pausing:: \
+LONG := checks:: pausing:: classic_upgrade::a_patch \
   chart::the_packaged company::a_dead_node company::a_namespace company::an_image company::upgrades \
   contents::an_export contents::every_kind guards::the_stop_waits holder::past holder::without \
   planning::a_change_is_promoted platform::a_browser platform::a_changed platform::evictions \

@@ -1,5 +1,5 @@
-//! Real Keycloak. Each start is costly, so the test follows one server through several situations.
-//! It is the longest test, and the name of this file makes it start early.
+//! Real Keycloak. Each start is costly, so a test follows one server through several situations.
+//! These are the longest tests, and the name of this file makes them start early.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::thread::sleep;
@@ -7,17 +7,24 @@ use std::time::Duration;
 
 use crate::support::*;
 
-#[test]
-fn a_production_instance_goes_through_a_minor_a_patch_and_a_new_database_password() {
-    let (_cores, sandbox) = (Cores::take(), Sandbox::new("production"));
-    let history = sandbox.record_history();
+/// The production example, with the realm `before`.
+fn start_production(sandbox: &Sandbox, version: &str) -> Admin {
     sandbox.create_database(AWKWARD_PASSWORD);
     let example = yaml(&std::fs::read_to_string("examples/instance-production.yaml").unwrap());
-    let local = format!("{{upgrade: null, database: {{host: {NODE}, name: {}}}}}", sandbox.database());
+    let local =
+        format!("{{version: {version}, upgrade: null, database: {{host: {NODE}, name: {}}}}}", sandbox.database());
     sandbox.apply(keycloak(&merged(example["spec"].clone(), &local).to_string()));
-    sandbox.until_ready("26.6.4");
+    sandbox.until_ready(version);
     let admin = sandbox.admin();
     admin.post("", json!({"realm": "before", "enabled": true}));
+    admin
+}
+
+#[test]
+fn a_production_instance_goes_through_a_minor() {
+    let (_cores, sandbox) = (Cores::take(), Sandbox::new("production"));
+    let history = sandbox.record_history();
+    let admin = start_production(&sandbox, "26.6.4");
 
     let session = admin.log_in().unwrap();
     sandbox.apply(list_of([
@@ -44,13 +51,6 @@ fn a_production_instance_goes_through_a_minor_a_patch_and_a_new_database_passwor
     let health = HTTP.get(format!("http://{}:9000/metrics", sandbox.get("pods", "kc-0")["status"]["podIP"].text()));
     let metrics = health.send().unwrap().text().unwrap();
     assert!(metrics.lines().any(|line| line.starts_with("vendor_cluster_size") && line.ends_with(" 2.0")));
-
-    a_patch_and_a_new_password_cost_no_request(&sandbox, &admin);
-    let pods = sandbox.pod_ids();
-    sandbox.edit("{image: null}");
-    sandbox.until_instance(&["Failed/VersionDowngradeBlocked", "26.7.3"]);
-    assert_eq!(sandbox.pod_ids(), pods);
-    assert!(!(sandbox.operator_log() + &sandbox.kubectl("describe kci")).contains("second-password"));
 }
 
 fn minors_never_share_the_database_though_the_operator_is_killed(sandbox: &Sandbox, history: &History) {
@@ -87,7 +87,10 @@ fn minors_never_share_the_database_though_the_operator_is_killed(sandbox: &Sandb
 }
 
 /// One roll brings both, and the database takes the password late.
-fn a_patch_and_a_new_password_cost_no_request(sandbox: &Sandbox, admin: &Admin) {
+#[test]
+fn a_patch_and_a_new_database_password_cost_no_request() {
+    let (_cores, sandbox) = (Cores::take(), Sandbox::new("new-password"));
+    let admin = start_production(&sandbox, "26.7.0");
     let roll = || {
         sandbox.put_secret("pg-app", &[("username", &sandbox.database()), ("password", "second-password")]);
         sandbox.edit("{image: 'quay.io/keycloak/keycloak:26.7.3'}");
@@ -102,4 +105,10 @@ fn a_patch_and_a_new_password_cost_no_request(sandbox: &Sandbox, admin: &Admin) 
     });
     assert!(answers.len() > 100);
     assert_eq!(answers.into_iter().filter_map(Result::err).collect::<Vec<_>>(), [""; 0]);
+
+    let pods = sandbox.pod_ids();
+    sandbox.edit("{image: null}");
+    sandbox.until_instance(&["Failed/VersionDowngradeBlocked", "26.7.3"]);
+    assert_eq!(sandbox.pod_ids(), pods);
+    assert!(!(sandbox.operator_log() + &sandbox.kubectl("describe kci")).contains("second-password"));
 }
