@@ -34,8 +34,10 @@ fn secrets() {
 fn instances() {
     let sandbox = Sandbox::new("instances");
     let start = Instant::now();
+    // With a preflight, the StatefulSet would wait for a database check that no node takes either.
+    let spec = "{nodeSelector: {no: node}, upgrade: {preflight: false}}";
     post_all(&sandbox, "kci", 500, |number| {
-        merged(stand_in("27.0.0", "nodeSelector: {no: node}"), &format!("metadata: {{name: kc-{number}}}"))
+        merged(stand_in("27.0.0", spec), &format!("metadata: {{name: kc-{number}}}"))
     });
     until("each has its StatefulSet", || {
         sleep(Duration::from_secs(1));
