@@ -11,7 +11,7 @@ mod keycloak;
 mod runtime;
 
 pub use controller::run;
-pub use engine::kinds::Kind;
 pub use engine::kinds::realm::can_be_set as is_realm_setting;
+pub use engine::model::kind::Kind;
 pub use holder::HoldCommand;
 pub use runtime::settings::Settings;

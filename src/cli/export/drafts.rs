@@ -8,14 +8,16 @@ use super::fields::without_blanks;
 use super::names::Names;
 use super::placeholders::Placeholders;
 use super::{RealmSource, import};
-use crate::engine::address::Address;
-use crate::engine::compare::same;
-use crate::engine::descriptor::{Handling, Shape};
-use crate::engine::json::{entries, items, push, put, slot, take, take_list, text};
-use crate::engine::kinds::{Kind, realm};
-use crate::engine::live::Live;
-use crate::engine::normalize::normalize;
-use crate::engine::{kubernetes_login, ownership, sharing};
+use crate::engine::client::{kubernetes_login, sharing};
+use crate::engine::model::address::Address;
+use crate::engine::model::compare::same;
+use crate::engine::model::descriptor::{Handling, Shape};
+use crate::engine::model::fresh;
+use crate::engine::model::json::{entries, items, push, put, slot, take, take_list, text};
+use crate::engine::model::kind::Kind;
+use crate::engine::model::live::Live;
+use crate::engine::model::marks;
+use crate::engine::model::normalize::normalize;
 
 const MAX_USERS: usize = 100;
 /// The admin API lets nobody change this client, or its roles.
@@ -89,7 +91,7 @@ fn take_belongings(live: &Live, realm: &mut Value) -> Value {
     let mut belongings = Value::Null;
     for (field, kind) in [("clientScopes", Kind::ClientScope), ("groups", Kind::Group)] {
         for object in take_list(realm, field) {
-            match ownership::client_of(live, &Address::top(kind, text(&object["name"]))) {
+            match marks::client_of(live, &Address::top(kind, text(&object["name"]))) {
                 Some(client) => push(slot(&mut belongings, client.name()), field, object),
                 None => push(realm, field, object),
             }
@@ -107,7 +109,7 @@ impl Walk<'_> {
         if is_keycloaks_alone && kind == Kind::Client && address.name() == "_system" {
             self.notes.push(format!("{address} is managed by Keycloak itself, and is left out with all that is in it"));
         }
-        if is_keycloaks_alone || (kind != Kind::Client && address.name().starts_with(ownership::OWN_NAMES)) {
+        if is_keycloaks_alone || (kind != Kind::Client && address.name().starts_with(marks::OWN_NAMES)) {
             return None;
         }
         let mut object = self.fields(address)?;
@@ -224,7 +226,7 @@ impl Walk<'_> {
     fn name_service_account(&mut self, client: &Address, spec: &mut Value) {
         use kubernetes_login::{AUTHENTICATOR, PROVIDER, SUBJECT, service_account};
         let [provider, subject] = [PROVIDER, SUBJECT].map(|field| self.live.text(client, field).unwrap_or_default());
-        let is_ours = provider.starts_with(ownership::OWN_NAMES) && spec["clientAuthenticatorType"] == AUTHENTICATOR;
+        let is_ours = provider.starts_with(marks::OWN_NAMES) && spec["clientAuthenticatorType"] == AUTHENTICATOR;
         let Some((namespace, name)) = service_account(subject).filter(|_| is_ours) else { return };
         [PROVIDER, SUBJECT, "clientAuthenticatorType"].iter().for_each(|field| put(spec, field, None));
         spec["serviceAccountRef"] = json!({"name": name});
@@ -233,7 +235,7 @@ impl Walk<'_> {
     }
 
     fn note_components(&mut self, components: &Value) {
-        let fresh = normalize(realm::fresh(&self.live.realm));
+        let fresh = normalize(fresh::export(&self.live.realm));
         for (kind, list) in entries(components.clone()) {
             let is_usual = |component: &Value| {
                 items(&fresh["components"][&kind]).iter().any(|usual| same(Kind::KeyProvider, "", usual, component))

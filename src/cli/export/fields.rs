@@ -3,13 +3,16 @@
 use serde_json::{Value, json};
 
 use super::drafts::Walk;
-use crate::engine::address::Address;
-use crate::engine::compare::same;
-use crate::engine::descriptor::{Handling, Masked};
-use crate::engine::desired::{is_secret_config, is_vault_reference};
-use crate::engine::json::{entries, items, put, take, text};
-use crate::engine::kinds::{Kind, flow, realm};
-use crate::engine::{is_masked, kubernetes_login, ownership};
+use crate::engine::client::kubernetes_login;
+use crate::engine::kinds::{flow, realm};
+use crate::engine::model::address::Address;
+use crate::engine::model::compare::same;
+use crate::engine::model::descriptor::{Handling, Masked};
+use crate::engine::model::desired::{is_secret_config, is_vault_reference};
+use crate::engine::model::is_masked;
+use crate::engine::model::json::{entries, items, put, take, text};
+use crate::engine::model::kind::Kind;
+use crate::engine::model::marks;
 
 impl Walk<'_> {
     /// Those that differ from the default. `None` if the object cannot be declared.
@@ -84,7 +87,7 @@ impl Walk<'_> {
             || (address.kind() == Kind::Realm && self.live.value(address, field) == kubernetes_login::FLOW)
             || address.kind().handles(field, Handling::Derived)
             || (address.kind().descriptor().quirks.is_derived)(self.live, address, field)
-            || field.strip_prefix("attributes.").is_some_and(ownership::is_reserved)
+            || field.strip_prefix("attributes.").is_some_and(marks::is_reserved)
     }
 
     /// A placeholder becomes a reference. A value is never printed: left undeclared, it stays as it is in Keycloak.

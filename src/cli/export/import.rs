@@ -3,11 +3,12 @@
 use serde_json::{Value, json};
 
 use super::drafts::REALM_MANAGEMENT;
-use crate::engine::address::Address;
-use crate::engine::json::{items, text, texts};
-use crate::engine::kinds::{Kind, realm};
-use crate::engine::live::Live;
-use crate::engine::problem::list;
+use crate::engine::model::address::Address;
+use crate::engine::model::fresh;
+use crate::engine::model::json::{items, text, texts};
+use crate::engine::model::kind::Kind;
+use crate::engine::model::live::Live;
+use crate::engine::model::problem::list;
 
 /// Changes `live`, which is read from `file`, and returns the notes.
 pub fn follow(live: &mut Live, file: &Value) -> Vec<String> {
@@ -34,7 +35,7 @@ pub fn follow(live: &mut Live, file: &Value) -> Vec<String> {
 
 fn users_without_defaults(live: &Live, file: &Value) -> Option<String> {
     let role =
-        live.text(&Address::REALM, "defaultRole.name").map_or(realm::usual_default_role(&live.realm), str::to_owned);
+        live.text(&Address::REALM, "defaultRole.name").map_or(fresh::usual_default_role(&live.realm), str::to_owned);
     let lacks_some = |user: &Value| {
         texts(&user["realmRoles"]).all(|own| own != role)
             || texts(&file["defaultGroups"]).any(|group| texts(&user["groups"]).all(|own| own != group))
@@ -44,7 +45,7 @@ fn users_without_defaults(live: &Live, file: &Value) -> Option<String> {
 }
 
 fn use_usual_default_role(live: &mut Live) -> Option<String> {
-    let usual = Address::top(Kind::Role, &realm::usual_default_role(&live.realm));
+    let usual = Address::top(Kind::Role, &fresh::usual_default_role(&live.realm));
     let own =
         Address::top(Kind::Role, live.text(&Address::REALM, "defaultRole.name").filter(|name| *name != usual.name())?);
     live.rename(&own, &usual);
@@ -142,7 +143,7 @@ fn drop_attributes_outside_profile(live: &mut Live) -> Vec<String> {
 
 /// The import makes no object of a kind that the file lists itself, and migrates those of an older version.
 fn own_objects_differ(live: &Live) -> Option<String> {
-    let is_lacking = |(address, fields): &(&Address, &crate::engine::Fields)| match live.get(address) {
+    let is_lacking = |(address, fields): &(&Address, &crate::engine::model::Fields)| match live.get(address) {
         Some(own) => {
             **address != Address::REALM && fields.keys().any(|field| field.contains('.') && !own.contains_key(field))
         }

@@ -21,7 +21,7 @@ use super::files::{self, InputDocument};
 use crate::api::client::ClientSpec;
 use crate::api::realm::RealmSpec;
 use crate::engine::io::read;
-use crate::engine::json::{entries, items, take};
+use crate::engine::model::json::{entries, items, take};
 use crate::keycloak::{Credentials, Endpoint, Server, Trust};
 
 /// As JSON, which is what counts, it may be a third larger.

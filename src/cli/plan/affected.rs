@@ -12,7 +12,7 @@ use crate::api::client::KeycloakClient;
 use crate::api::realm::KeycloakRealm;
 use crate::api::stored::{ResourceKind, Stored};
 use crate::controller::realm::realm_key;
-use crate::engine::json::{items, text};
+use crate::engine::model::json::{items, text};
 
 impl Planner<'_> {
     pub(super) async fn affected_clients(&self, realm: &Key) -> anyhow::Result<Vec<Stored<KeycloakClient>>> {

@@ -18,7 +18,7 @@ use crate::api::Key;
 use crate::api::stored::{ResourceKind, Stored};
 use crate::api::version_map::{DEFAULT_MAP, KeycloakVersionMap, VersionMapSpec};
 use crate::cli::files::{InputDocument, typed};
-use crate::engine::json::text;
+use crate::engine::model::json::text;
 use crate::runtime::Context;
 use crate::runtime::queue::Task;
 

@@ -27,12 +27,13 @@ use crate::controller::instance::forward;
 use crate::controller::instance::render::Instance;
 use crate::controller::realm::connect::{self, Connection};
 use crate::controller::realm::{prepare, realm_key};
-use crate::engine::address::Address;
-use crate::engine::declaration::{Declaration, client_id, realm_name};
 use crate::engine::io::metadata::MetadataCache;
 use crate::engine::io::{dry_run, read};
-use crate::engine::live::Live;
-use crate::engine::{deletion, ownership};
+use crate::engine::model::address::Address;
+use crate::engine::model::live::Live;
+use crate::engine::model::marks;
+use crate::engine::reconcile::declaration::{Declaration, client_id, realm_name};
+use crate::engine::safety::deletion;
 use crate::runtime::Context;
 use crate::runtime::queue::Task;
 use crate::runtime::settings::Settings;
@@ -241,7 +242,7 @@ impl Planner<'_> {
         }
         let mut rivals = HashSet::new();
         for root in declarations.iter().map(|declaration| &declaration.claim.root) {
-            if let Some(owner) = ownership::owner(&live, root)
+            if let Some(owner) = marks::owner(&live, root)
                 && self.claims(&owner, name, root).await?
             {
                 rivals.insert(owner);

@@ -10,15 +10,17 @@ use crate::api::Key;
 use crate::api::client::KeycloakClient;
 use crate::api::stored::Stored;
 use crate::controller::realm::{prepare, realm_key};
-use crate::engine::address::Address;
-use crate::engine::change::{Action, Change};
-use crate::engine::declaration::{client_id, realm_name};
-use crate::engine::deletion::{self, Fate};
-use crate::engine::io::{self, read};
-use crate::engine::kinds::Kind;
-use crate::engine::live::Live;
-use crate::engine::ownership;
-use crate::engine::selection::Selection;
+use crate::engine::io;
+use crate::engine::io::read;
+use crate::engine::model::address::Address;
+use crate::engine::model::change::{Action, Change};
+use crate::engine::model::kind::Kind;
+use crate::engine::model::live::Live;
+use crate::engine::model::marks;
+use crate::engine::model::selection::Selection;
+use crate::engine::reconcile::declaration::{client_id, realm_name};
+use crate::engine::safety::deletion;
+use crate::engine::safety::deletion::Fate;
 use crate::keycloak::Server;
 
 pub fn instance(key: &Key) -> ResourceChanges {
@@ -51,7 +53,7 @@ impl Planner<'_> {
             return Ok(entries);
         }
         let mut staying = HashMap::new();
-        for owner in live.children(&Address::REALM, Kind::Client).filter_map(|client| ownership::owner(&live, client)) {
+        for owner in live.children(&Address::REALM, Kind::Client).filter_map(|client| marks::owner(&live, client)) {
             if !self.pruned.clients.contains_key(&owner) {
                 let spec = self.manifests.in_cluster::<KeycloakClient>(&owner).await?.and_then(|it| it.spec.ok());
                 staying.extend(spec.map(|spec| (owner, spec)));

@@ -8,9 +8,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
-use crate::engine::MASK;
-use crate::engine::change::{Action, Change, Edit};
-use crate::engine::sharing::SHARED_WITH;
+use crate::engine::client::sharing::SHARED_WITH;
+use crate::engine::model::MASK;
+use crate::engine::model::change::{Action, Change, Edit};
 
 #[derive(Default, Serialize)]
 pub struct PlanOutput {

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::report::Line;
 use crate::api::instance::InstanceSpec;
-use crate::engine::change::Edit;
-use crate::engine::json::text;
 use crate::engine::kinds::flow::looks_secret;
+use crate::engine::model::change::Edit;
+use crate::engine::model::json::text;
 
 /// `None` if the two are the same.
 pub fn difference(old: &impl Serialize, new: &impl Serialize) -> Option<Line> {

@@ -8,7 +8,7 @@ use states::{Obstacle, Reason};
 
 use super::render::{CHILD_KINDS, Instance, keep_challenges};
 use crate::api::OPERATOR;
-use crate::engine::change::Action;
+use crate::engine::model::change::Action;
 use crate::runtime::Context;
 use crate::runtime::cluster::ignore_missing;
 

@@ -30,7 +30,7 @@ use crate::api::Key;
 use crate::api::instance::KeycloakInstance;
 use crate::api::status::Standing;
 use crate::api::stored::Stored;
-use crate::engine::change::Action;
+use crate::engine::model::change::Action;
 use crate::runtime::Context;
 use crate::runtime::cluster::{explain, is_race};
 use crate::runtime::gate::{Switch, Turn};

@@ -9,9 +9,9 @@ use tokio::time::{Instant, sleep_until};
 
 use super::Realms;
 use crate::api::Key;
-use crate::engine::address::Address;
 use crate::engine::io::read::newest_event;
 use crate::engine::io::reconcile::Snapshot;
+use crate::engine::model::address::Address;
 use crate::keycloak::Server;
 use crate::runtime::queue::Task;
 

@@ -7,8 +7,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
 use super::RETRY;
 use crate::api::status::{DRIFTED, READY, STALLED, Standing, Summary, WARNING};
-use crate::engine::converge::Findings;
-use crate::engine::problem::{Cause, Problem, list};
+use crate::engine::model::problem::{Cause, Problem, list};
+use crate::engine::reconcile::converge::Findings;
 
 const REFERENCES_LOST: &str = "ReferencesLost";
 

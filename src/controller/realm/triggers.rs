@@ -7,7 +7,7 @@ use crate::api::Key;
 use crate::api::instance::KeycloakInstance;
 use crate::api::stored::{ResourceKind, Stored};
 use crate::api::{RECONCILE_FORCE, ROTATE};
-use crate::engine::problem::Cause;
+use crate::engine::model::problem::Cause;
 use crate::runtime::gate::Switch;
 use crate::runtime::queue::Task;
 

@@ -5,17 +5,21 @@ use tokio::sync::OnceCell;
 
 use super::pages;
 use crate::api::Key;
-use crate::engine::address::Address;
-use crate::engine::change::Change;
-use crate::engine::declaration::Declaration;
-use crate::engine::desired::Desired;
-use crate::engine::diff::Diff;
-use crate::engine::inventory::Inventory;
-use crate::engine::live::Live;
-use crate::engine::loss::{self, MAX_COUNTED, Usernames};
-use crate::engine::ownership::{self, Claim};
-use crate::engine::plan::{self, DryRun};
-use crate::engine::references::{self, ServerInfo};
+use crate::engine::model::address::Address;
+use crate::engine::model::change::Change;
+use crate::engine::model::desired::Desired;
+use crate::engine::model::inventory::Inventory;
+use crate::engine::model::live::Live;
+use crate::engine::model::marks;
+use crate::engine::reconcile::declaration::Declaration;
+use crate::engine::reconcile::plan;
+use crate::engine::reconcile::plan::DryRun;
+use crate::engine::safety::loss;
+use crate::engine::safety::loss::{MAX_COUNTED, Usernames};
+use crate::engine::safety::ownership::Claim;
+use crate::engine::safety::references;
+use crate::engine::safety::references::ServerInfo;
+use crate::engine::sync::diff::Diff;
 use crate::keycloak::{Error, Path, Server};
 
 const USERS_IN_A_PAGE: usize = 1000;
@@ -88,7 +92,7 @@ pub async fn removals(
     objects: &[Address],
 ) -> Result<Vec<Change>, Error> {
     let mut diff = Diff { removals: objects.iter().map(Change::remove).collect(), ..Diff::default() };
-    Inspector::new(server).weigh(&mut diff, &Desired::default(), &ownership::inventory_of(live, client), live).await?;
+    Inspector::new(server).weigh(&mut diff, &Desired::default(), &marks::inventory_of(live, client), live).await?;
     Ok(diff.removals)
 }
 

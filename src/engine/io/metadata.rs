@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::api::digest::digest;
-use crate::engine::desired::{Desired, Metadata};
-use crate::engine::problem::{Cause, Problem};
+use crate::engine::model::desired::{Desired, Metadata};
+use crate::engine::model::problem::{Cause, Problem};
 use crate::keycloak::{Error, Path, Server};
 
 const READ_AGAIN_AFTER: Duration = Duration::from_mins(10);

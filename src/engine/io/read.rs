@@ -10,12 +10,12 @@ use strum::IntoEnumIterator;
 use super::pace::paced;
 pub use super::pages::PAGE;
 use super::{found, pages};
-use crate::engine::declaration::Declaration;
-use crate::engine::descriptor::Listing;
-use crate::engine::json::{items, set, text};
-use crate::engine::kinds::Kind;
-use crate::engine::live::Live;
-use crate::engine::selection::{Fetch, Selection};
+use crate::engine::model::descriptor::Listing;
+use crate::engine::model::json::{items, set, text};
+use crate::engine::model::kind::Kind;
+use crate::engine::model::live::Live;
+use crate::engine::model::selection::{Fetch, Selection};
+use crate::engine::reconcile::declaration::Declaration;
 use crate::keycloak::{Error, MAX_REPLY_BYTES, Path, Server};
 
 /// Far more than any issuer's URL, which goes into a status and into Secrets.

@@ -4,13 +4,14 @@ use reqwest::Method;
 use serde_json::Value;
 
 use super::found;
-use crate::engine::change::Change;
-use crate::engine::converge::Refusal;
-use crate::engine::desired::Desired;
-use crate::engine::inventory::Inventory;
-use crate::engine::live::Live;
-use crate::engine::problem::Problem;
-use crate::engine::request::{self, Request, Script, WriteContext};
+use crate::engine::model::change::Change;
+use crate::engine::model::desired::Desired;
+use crate::engine::model::inventory::Inventory;
+use crate::engine::model::live::Live;
+use crate::engine::model::problem::Problem;
+use crate::engine::model::request;
+use crate::engine::model::request::{Request, Script, WriteContext};
+use crate::engine::reconcile::converge::Refusal;
 use crate::keycloak::{Error, Path, Server};
 
 /// The outer error ends the reconcile. After the inner one, other changes may still work.

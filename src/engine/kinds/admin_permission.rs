@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::admin_policy::{self, CLIENT};
 use super::prelude::*;
-use crate::engine::body;
+use crate::engine::model::body;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[(Kind::Realm, "adminPermissions")],

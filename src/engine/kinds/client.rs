@@ -1,7 +1,8 @@
 //! A client. It is the root of a KeycloakClient.
 
 use super::prelude::*;
-use crate::engine::{body, is_masked, scope_lists};
+use super::scope_list;
+use crate::engine::model::{body, is_masked};
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[(Kind::Realm, "clients")],
@@ -96,10 +97,10 @@ fn with_flow_ids(live: &Live, change: &Change, mut client: Value) -> Value {
 fn with_parts(WriteContext { live, desired, .. }: WriteContext, change: &Change, mut client: Value) -> Value {
     let parts = |kind| change.parts.iter().filter(move |part| part.address.kind() == kind);
     parts(Kind::Mapper).for_each(|mapper| push(&mut client, "protocolMappers", body::new(live, mapper)));
-    for (list, field) in scope_lists::LISTS.into_iter().filter(|_| !desired.exclusive.is_empty()) {
-        let mut inherited = scope_lists::of_realm(live, list, &client["protocol"]);
+    for (list, field) in scope_list::LISTS.into_iter().filter(|_| !desired.exclusive.is_empty()) {
+        let mut inherited = scope_list::of_realm(live, list, &client["protocol"]);
         inherited.retain(|scope| {
-            let is_declared = scope_lists::LISTS.iter().any(|(any, _)| desired.has(&change.address.link(*any, scope)));
+            let is_declared = scope_list::LISTS.iter().any(|(any, _)| desired.has(&change.address.link(*any, scope)));
             !is_declared && (!desired.exclusive.contains(&list) || live.is_built_in(&change.address.link(list, scope)))
         });
         let names = parts(list).map(|link| &link.address).chain(&inherited).map(Address::name);

@@ -1,12 +1,12 @@
 //! A client scope that always applies to a client, or that the realm gives to new ones.
 
 use super::prelude::*;
-use crate::engine::scope_lists;
+use super::scope_list;
 use crate::keycloak::ADMIN_API_SCOPE;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     listing: Listing::WithClient,
-    quirks: Quirks { prepare, built_in, displaces: scope_lists::displaces, ..Quirks::NONE },
+    quirks: Quirks { prepare, built_in, displaces: scope_list::displaces, ..Quirks::NONE },
     ..Descriptor::link(
         &[(Kind::Realm, "defaultDefaultClientScopes"), (Kind::Client, "defaultClientScopes")],
         Shape::Names(Kind::ClientScope),

@@ -1,7 +1,7 @@
 //! The texts of one locale, which replace the theme's.
 
 use super::prelude::*;
-use crate::engine::body;
+use crate::engine::model::body;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[(Kind::Realm, "localizations")],

@@ -34,6 +34,7 @@ mod resource;
 mod role;
 mod role_mapping;
 mod scope;
+pub mod scope_list;
 mod scope_mapping;
 mod service_account;
 mod service_account_role;
@@ -41,60 +42,8 @@ mod user;
 mod user_profile;
 mod workflow;
 
-use std::sync::LazyLock;
-
-use serde::{Deserialize, Serialize};
-use strum::{Display, EnumIter, IntoEnumIterator};
-
-use super::descriptor::{Descriptor, Handling, Shape};
-
-/// Objects are written in this order. Inventories store the names, and list their entries in this order too.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, Display, EnumIter)]
-#[serde(rename_all = "camelCase")]
-#[strum(serialize_all = "camelCase")]
-pub enum Kind {
-    Realm,
-    Client,
-    Role,
-    Group,
-    ClientScope,
-    Mapper,
-    Flow,
-    RequiredAction,
-    IdentityProvider,
-    ProviderMapper,
-    Federation,
-    FederationMapper,
-    KeyProvider,
-    UserProfile,
-    Organization,
-    ClientProfile,
-    ClientPolicy,
-    Localization,
-    User,
-    ServiceAccount,
-    Authorization,
-    Scope,
-    Resource,
-    Policy,
-    Permission,
-    Composite,
-    RoleMapping,
-    ServiceAccountRole,
-    ScopeMapping,
-    DefaultRole,
-    DefaultScope,
-    OptionalScope,
-    DefaultGroup,
-    Membership,
-    OrganizationProvider,
-    OrganizationGroup,
-    AdminPolicy,
-    AdminPermission,
-    AnonymousRegistrationPolicy,
-    AuthenticatedRegistrationPolicy,
-    Workflow,
-}
+use crate::engine::model::descriptor::Descriptor;
+use crate::engine::model::kind::Kind;
 
 impl Kind {
     pub fn descriptor(self) -> &'static Descriptor {
@@ -142,66 +91,22 @@ impl Kind {
             Self::Workflow => &workflow::DESCRIPTOR,
         }
     }
-
-    /// The kinds that this one holds, each with its field.
-    pub fn parts(self) -> &'static [(&'static str, Self)] {
-        static PARTS: LazyLock<Vec<Vec<(&str, Kind)>>> = LazyLock::new(|| {
-            let places = || Kind::iter().flat_map(|kind| kind.descriptor().parents.iter().map(move |at| (at, kind)));
-            let parts = |holder| places().filter(move |(at, _)| at.0 == holder).map(|(at, kind)| (at.1, kind));
-            Kind::iter().map(|holder| parts(holder).collect()).collect()
-        });
-        &PARTS[self as usize]
-    }
-
-    /// The field that holds the name.
-    pub fn key(self) -> Option<&'static str> {
-        match self.descriptor().shape {
-            Shape::List { key } => Some(key),
-            Shape::Single | Shape::Roles | Shape::Names(_) | Shape::Paths => None,
-        }
-    }
-
-    /// What a link of this kind leads to.
-    pub fn target(self) -> Option<Self> {
-        match self.descriptor().shape {
-            Shape::List { .. } | Shape::Single => None,
-            Shape::Roles => Some(Self::Role),
-            Shape::Names(kind) => Some(kind),
-            Shape::Paths => Some(Self::Group),
-        }
-    }
-
-    pub fn is_link(self) -> bool {
-        self.target().is_some()
-    }
-
-    pub fn is_linked_to(self) -> bool {
-        Self::iter().any(|link| link.target() == Some(self))
-    }
-
-    pub fn handling(self, field: &str) -> impl Iterator<Item = Handling> {
-        let fits = move |name: &str| name.strip_suffix('*').map_or(name == field, |prefix| field.starts_with(prefix));
-        self.descriptor().fields.iter().filter(move |(name, _)| fits(name)).map(|(_, handling)| *handling)
-    }
-
-    pub fn handles(self, field: &str, handling: Handling) -> bool {
-        self.handling(field).any(|own| own == handling)
-    }
 }
 
 /// What nearly every descriptor uses.
 mod prelude {
     pub use serde_json::{Value, json};
 
-    pub use super::Kind;
-    pub use crate::engine::address::Address;
-    pub use crate::engine::change::{Action, Change};
-    pub use crate::engine::descriptor::*;
-    pub use crate::engine::json::*;
-    pub use crate::engine::live::Live;
-    pub use crate::engine::loss::Loss;
-    pub use crate::engine::problem::Problem;
-    pub use crate::engine::request::{self, Request, Script, WriteContext};
-    pub use crate::engine::selection::{Fetch, Selection};
+    pub use crate::engine::model::address::Address;
+    pub use crate::engine::model::change::{Action, Change};
+    pub use crate::engine::model::descriptor::*;
+    pub use crate::engine::model::json::*;
+    pub use crate::engine::model::kind::Kind;
+    pub use crate::engine::model::live::Live;
+
+    pub use crate::engine::model::problem::Problem;
+    pub use crate::engine::model::request;
+    pub use crate::engine::model::request::{Request, Script, WriteContext};
+    pub use crate::engine::model::selection::{Fetch, Selection};
     pub use crate::keycloak::Path;
 }

@@ -1,11 +1,11 @@
 //! A client scope that a client may ask for, or that the realm gives to new ones.
 
 use super::prelude::*;
-use crate::engine::scope_lists;
+use super::scope_list;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     listing: Listing::WithClient,
-    quirks: Quirks { displaces: scope_lists::displaces, ..Quirks::NONE },
+    quirks: Quirks { displaces: scope_list::displaces, ..Quirks::NONE },
     ..Descriptor::link(
         &[(Kind::Realm, "defaultOptionalClientScopes"), (Kind::Client, "optionalClientScopes")],
         Shape::Names(Kind::ClientScope),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::prelude::*;
-use crate::engine::body;
+use crate::engine::model::body;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[(Kind::Realm, "organizations")],

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::prelude::*;
 use super::{group, role};
-use crate::engine::body;
+use crate::engine::model::body;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[(Kind::Organization, "groups"), (Kind::OrganizationGroup, "subGroups")],

@@ -2,7 +2,7 @@
 
 use super::authorization;
 use super::prelude::*;
-use crate::engine::body;
+use crate::engine::model::body;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[(Kind::Authorization, "policies")],

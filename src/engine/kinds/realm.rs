@@ -4,7 +4,8 @@ use serde_json::Map;
 
 use super::prelude::*;
 use crate::api::spelling::nearest;
-use crate::engine::ownership;
+use crate::engine::model::fresh;
+use crate::engine::model::marks;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[],
@@ -37,7 +38,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     quirks: Quirks {
         prepare,
         defaults: |live, _| json!({"realm": live.realm}),
-        built_in: |live, realm| ownership::was_created(live, realm).then(|| json!(of_the_operator())),
+        built_in: |live, realm| marks::was_created(live, realm).then(|| json!(of_the_operator())),
         displaces,
         shows_zero: |field| field != "eventsExpiration",
         is_derived,
@@ -45,9 +46,6 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ..Quirks::NONE
     },
 };
-
-/// The export of a new realm on Keycloak 26.7 (Apache-2.0), without ids and with its user profile.
-const FRESH: &str = include_str!("../fresh-realm.json");
 
 /// The fields of Keycloak's RealmRepresentation that a new realm does not show.
 const UNSET_SETTINGS: &[&str] = &[
@@ -88,16 +86,6 @@ const NOT_SETTINGS: &[&str] = &[
 pub fn of_the_operator() -> Map<String, Value> {
     entries(json!({"enabled": true, "adminEventsEnabled": true, "attributes": {"adminEventsExpiration": "604800"}}))
         .collect()
-}
-
-pub fn usual_default_role(realm: &str) -> String {
-    format!("default-roles-{}", realm.to_lowercase())
-}
-
-pub fn fresh(name: &str) -> Value {
-    let escaped = |text: &str| json!(text).to_string()[1..].strip_suffix('"').unwrap_or_default().to_owned();
-    let export = FRESH.replace("default-roles-fresh-realm", &escaped(&usual_default_role(name)));
-    serde_json::from_str(&export.replace("fresh-realm", &escaped(name))).unwrap_or_default()
 }
 
 /// Whether current versions of Keycloak have this field.
@@ -148,7 +136,7 @@ fn displaces(live: &Live, change: &Change) -> Vec<Address> {
 
 /// Refuses settings to which Keycloak would answer 500, or that it would ignore or take as nonsense.
 fn prepare(spec: &mut Value) -> Result<(), Problem> {
-    let usual = std::cell::LazyCell::new(|| fresh(""));
+    let usual = std::cell::LazyCell::new(|| fresh::export(""));
     for (name, mut value) in entries(take(spec, "settings")).filter(|(_, value)| !value.is_null()) {
         check_setting(&name, &mut value, &usual[&name])
             .map_err(|why| Problem::invalid(why).at(format!("spec.settings.{name}")))?;

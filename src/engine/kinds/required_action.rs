@@ -1,7 +1,7 @@
 //! What users can be asked to do at login.
 
 use super::prelude::*;
-use crate::engine::body;
+use crate::engine::model::body;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[(Kind::Realm, "requiredActions")],

@@ -1,7 +1,7 @@
 //! A role, of the realm or of a client.
 
 use super::prelude::*;
-use super::realm;
+use crate::engine::model::fresh;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[(Kind::Realm, "roles"), (Kind::Client, "roles")],
@@ -23,7 +23,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
 pub(super) fn of_everyone(export: &Value) -> String {
     export["defaultRole"]["name"]
         .as_str()
-        .map_or_else(|| realm::usual_default_role(text(&export["realm"])), str::to_owned)
+        .map_or_else(|| fresh::usual_default_role(text(&export["realm"])), str::to_owned)
 }
 
 /// Takes the roles of a group or a user out of an export's two fields, as a `RoleSet`.
@@ -54,7 +54,7 @@ fn built_in(live: &Live, role: &Address) -> Option<Value> {
         false => &[],
     };
     let default_role =
-        live.text(&Address::REALM, "defaultRole.name").map_or(realm::usual_default_role(&live.realm), str::to_owned);
+        live.text(&Address::REALM, "defaultRole.name").map_or(fresh::usual_default_role(&live.realm), str::to_owned);
     (names.contains(&role.name()) || *role == Address::top(Kind::Role, &default_role)).then_some(Value::Null)
 }
 

@@ -2,8 +2,8 @@
 
 use super::prelude::*;
 use super::role;
-use crate::engine::body;
-use crate::engine::inventory::digest;
+use crate::engine::model::body;
+use crate::engine::model::inventory::digest;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[(Kind::Realm, "users")],

@@ -2,8 +2,8 @@
 
 use super::simulation::{Simulation, requests};
 use super::*;
-use crate::engine::body;
-use crate::engine::descriptor::Handling;
+use crate::engine::model::body;
+use crate::engine::model::descriptor::Handling;
 
 fn change(action: Action, address: &Address, fields: &str) -> Change {
     let edits = yaml::<Fields>(fields).into_iter().map(|(field, value)| Edit::set(&field, value));
@@ -58,7 +58,7 @@ fn a_field_is_cleared_by_an_empty_value_where_keycloak_merges_and_else_left_out(
         (Kind::UserProfile, "a", "x", "{}"),
     ] {
         let (mut now, edit) = (json!({}), Edit { old: yaml(old), ..Edit::set(field, Value::Null) });
-        crate::engine::json::put(&mut now, field, Some(yaml(old)));
+        crate::engine::model::json::put(&mut now, field, Some(yaml(old)));
         assert_eq!(body::overlay(kind, now, &[edit]), yaml::<Value>(expected));
     }
 }

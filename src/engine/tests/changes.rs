@@ -1,7 +1,7 @@
 //! The changes between a spec and a realm.
 
 use super::*;
-use crate::engine::compare::same;
+use crate::engine::model::compare::same;
 
 #[test]
 fn values_are_compared_however_keycloak_spells_them() {
@@ -120,7 +120,7 @@ fn a_user_that_leaves_the_spec_is_disabled_unless_it_is_to_be_deleted() {
     let (mut live, mut inventory) = (shop(""), Inventory::default());
     converge(&realm("users: [{username: ann}]"), &mut inventory, &mut live);
     assert_eq!(converge(&realm(""), &mut inventory, &mut live)[0].edits[0].old, true);
-    assert_eq!(inventory.note(&Address::top(Kind::User, "ann")), Some(crate::engine::inventory::Note::Disabled));
+    assert_eq!(inventory.note(&Address::top(Kind::User, "ann")), Some(crate::engine::model::inventory::Note::Disabled));
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn settings_are_spelled_as_keycloak_reads_them_back() {
 #[test]
 fn a_realm_is_named_as_its_resource_unless_the_spec_says_otherwise() {
     for (spec, name) in [("{}", "shop"), ("realmName: Store", "Store")] {
-        assert_eq!(crate::engine::declaration::realm_name(&Key::new("login", "shop"), &yaml(spec)), name);
+        assert_eq!(crate::engine::reconcile::declaration::realm_name(&Key::new("login", "shop"), &yaml(spec)), name);
     }
 }
 

@@ -17,18 +17,18 @@ mod tenants;
 
 use serde_json::{Value, json};
 
-use super::Fields;
-use super::address::Address;
-use super::change::{Action, Change, Edit};
-use super::declaration::{Declaration, Past};
-use super::desired::{Desired, SecretValue};
-use super::diff::{Diff, diff};
-use super::inventory::Inventory;
-use super::kinds::Kind;
-use super::kinds::realm::fresh;
-use super::live::Live;
-use super::problem::{Cause, Problem};
 use crate::api::Key;
+use crate::engine::model::Fields;
+use crate::engine::model::address::Address;
+use crate::engine::model::change::{Action, Change, Edit};
+use crate::engine::model::desired::{Desired, SecretValue};
+use crate::engine::model::fresh::export as fresh;
+use crate::engine::model::inventory::Inventory;
+use crate::engine::model::kind::Kind;
+use crate::engine::model::live::Live;
+use crate::engine::model::problem::{Cause, Problem};
+use crate::engine::reconcile::declaration::{Declaration, Past};
+use crate::engine::sync::diff::{Diff, diff};
 
 const NONE: [&str; 0] = [];
 

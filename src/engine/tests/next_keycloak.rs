@@ -2,9 +2,9 @@
 
 use super::simulation::requests;
 use super::*;
-use crate::engine::descriptor::Listing;
-use crate::engine::selection::Selection;
-use crate::engine::warnings;
+use crate::engine::model::descriptor::Listing;
+use crate::engine::model::selection::Selection;
+use crate::engine::safety::warnings;
 use crate::keycloak::Path;
 
 fn sent(live: &Live, desired: &Desired, stored: &str) -> Vec<(String, Value)> {

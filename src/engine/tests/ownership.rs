@@ -2,7 +2,8 @@
 
 use super::tenants::tenant;
 use super::*;
-use crate::engine::deletion::{self, Fate};
+use crate::engine::safety::deletion;
+use crate::engine::safety::deletion::Fate;
 
 fn owned_by(owner: &str, origin: &str) -> String {
     format!("attributes: {{k8s.bnerd.com/owner: {owner}, k8s.bnerd.com/origin: {origin}}}")

@@ -7,10 +7,10 @@ use strum::IntoEnumIterator;
 
 use super::simulation::requests;
 use super::*;
-use crate::engine::descriptor::Listing;
-use crate::engine::loss;
-use crate::engine::rotation::{ClientSecret, SecretStep};
-use crate::engine::selection::Selection;
+use crate::engine::client::rotation::{ClientSecret, SecretStep};
+use crate::engine::model::descriptor::Listing;
+use crate::engine::model::selection::Selection;
+use crate::engine::safety::loss;
 use crate::keycloak::Path;
 
 fn some_of(rng: &mut StdRng, names: &[&str], mut make: impl FnMut(&mut StdRng, &str) -> Value) -> Value {

@@ -2,8 +2,8 @@
 
 use super::simulation::{Simulation, assert_says, messages, realm_declaration};
 use super::*;
-use crate::engine::plan;
-use crate::engine::references::ServerInfo;
+use crate::engine::reconcile::plan;
+use crate::engine::safety::references::ServerInfo;
 
 /// With three users in everything.
 fn with(spec: &str) -> Simulation {
@@ -134,7 +134,7 @@ fn a_link_to_what_another_resource_has_renamed_stays_and_can_still_be_removed() 
     keycloak.realm(renamed);
     for (spec, writes) in [(holder, &[][..]), ("", &["remove client web > scopeMapping > role new"])] {
         let mut client = declaration(spec);
-        crate::engine::neighbours::introduce(vec![&mut realm_declaration(renamed), &mut client]);
+        crate::engine::reconcile::neighbours::introduce(vec![&mut realm_declaration(renamed), &mut client]);
         assert_eq!(messages(&keycloak.reconcile(client)), "");
         assert_eq!(keycloak.log, writes);
     }
@@ -167,7 +167,7 @@ fn a_policy_that_a_permission_applies_is_neither_removed_nor_made_anew() {
 fn a_disabled_user_is_read_for_as_long_as_one_of_its_links_is_to_go() {
     let mut keycloak = with("users: [{username: ann, enabled: false, roles: {realm: [offline_access]}}]");
     assert_says(&keycloak.realm("defaultGroups: [/missing]"), &["this waits: remove user ann > roleMapping"]);
-    let mut selection = crate::engine::selection::Selection::default();
+    let mut selection = crate::engine::model::selection::Selection::default();
     selection.add_dropped(&realm_declaration(""), &keycloak.live);
     assert_eq!(Vec::from_iter(selection.names(Kind::User)), ["ann"]);
 }

@@ -1,7 +1,8 @@
 //! A client's secret, step by step.
 
 use super::*;
-use crate::engine::rotation::{self, SecretStep};
+use crate::engine::client::rotation;
+use crate::engine::client::rotation::SecretStep;
 
 const ROTATION: &str = "secretRotation: {period: 100s, overlap: 30s}";
 const AT_ONCE: &str = "secretRotation: {period: 100s, overlap: 0s}";

@@ -3,10 +3,11 @@
 use reqwest::Method;
 
 use super::*;
-use crate::engine::converge::{Convergence, Findings, Refusal};
-use crate::engine::loss;
-use crate::engine::references::ServerInfo;
-use crate::engine::request::{self, Script, WriteContext};
+use crate::engine::model::request;
+use crate::engine::model::request::{Script, WriteContext};
+use crate::engine::reconcile::converge::{Convergence, Findings, Refusal};
+use crate::engine::safety::loss;
+use crate::engine::safety::references::ServerInfo;
 
 pub struct Simulation {
     pub live: Live,

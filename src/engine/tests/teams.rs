@@ -3,9 +3,10 @@
 use super::simulation::{Simulation, assert_says, messages, realm_declaration};
 use super::tenants::tenant;
 use super::*;
-use crate::engine::kubernetes_login::{PROVIDER, SUBJECT};
-use crate::engine::neighbours::introduce;
-use crate::engine::{deletion, saml, sharing};
+use crate::engine::client::kubernetes_login::{PROVIDER, SUBJECT};
+use crate::engine::client::{saml, sharing};
+use crate::engine::reconcile::neighbours::introduce;
+use crate::engine::safety::deletion;
 
 const PREFIX: &str = "clientIdPrefix: we";
 

@@ -18,7 +18,7 @@ use crate::api::client::{ClientSpec, KeycloakClient};
 use crate::api::digest::digest;
 use crate::api::stored::Stored;
 use crate::api::{Key, OPERATOR, secrets};
-use crate::engine::problem::{Cause, Problem};
+use crate::engine::model::problem::{Cause, Problem};
 use crate::runtime::Context;
 use crate::runtime::cluster::ignore_missing;
 use crate::runtime::queue::Task;

@@ -14,7 +14,7 @@ use crate::api::managed::Protocol;
 use crate::api::spelling::nearest;
 use crate::api::stored::Stored;
 use crate::api::{Key, MANAGED_BY, OPERATOR};
-use crate::engine::declaration::client_id;
+use crate::engine::reconcile::declaration::client_id;
 
 /// Changes when a key, a label or an annotation is dropped from the spec.
 const LAYOUT: &str = "k8s.bnerd.com/layout";

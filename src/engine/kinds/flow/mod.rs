@@ -5,7 +5,7 @@ mod write;
 use std::collections::{BTreeSet, HashMap};
 
 use super::prelude::*;
-use crate::engine::{MASK, MAX_NAME_BYTES, desired};
+use crate::engine::model::{MASK, MAX_NAME_BYTES, desired};
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[(Kind::Realm, "authenticationFlows")],

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::{for_each_step, looks_secret, nested_key, outline, steps};
 use crate::engine::kinds::prelude::*;
-use crate::engine::{MASK, body, desired};
+use crate::engine::model::{MASK, body, desired};
 
 /// Ends the aliases of a flow that is being built, since aliases are unique in a realm.
 pub const DRAFT: &str = " ~next";

@@ -1,0 +1,224 @@
+//! What the engine has to know about a kind of Keycloak object. Each file in `kinds` fills one in.
+
+use serde_json::Value;
+
+use crate::engine::model::address::Address;
+use crate::engine::model::change::Change;
+use crate::engine::model::inventory::Entry;
+use crate::engine::model::kind::Kind;
+use crate::engine::model::live::Live;
+
+use crate::engine::model::problem::Problem;
+use crate::engine::model::request::{Script, WriteContext};
+use crate::engine::model::selection::{Fetch, Selection};
+use crate::keycloak::Path;
+
+/// The error names what must exist first.
+pub type Locate = fn(&Live, &Address) -> Result<Path, Problem>;
+pub type Write = for<'a> fn(WriteContext<'a>, &'a Change) -> Script<'a>;
+
+pub struct Descriptor {
+    /// The kinds that hold it, each with the field of its spec.
+    pub parents: &'static [(Kind, &'static str)],
+    pub shape: Shape,
+    pub listing: Listing,
+    /// Moves these objects within a realm's export to where a spec has them. Kinds take turns in their order.
+    pub normalize: fn(&mut Value),
+    /// Where a new one is sent.
+    pub collection: Locate,
+    /// Where one that exists is.
+    pub path: Locate,
+    pub write: Write,
+    pub clearing: Clearing,
+    pub rename: Rename,
+    pub masked: Masked,
+    /// What goes with one that is removed, and no spec can bring back.
+    pub destroys: fn(&Live, &Address) -> Vec<Loss>,
+    /// The fields that are not plain values. A name that ends in `*` is a prefix.
+    pub fields: &'static [(&'static str, Handling)],
+    pub quirks: Quirks,
+}
+
+pub enum Loss {
+    /// Lost whatever the realm holds.
+    Certain(&'static str),
+    /// The users at a paged list, each of whom is a `noun`.
+    Users { noun: &'static str, list: Path },
+}
+
+impl Loss {
+    /// The users at `part` below an object.
+    pub fn users(noun: &'static str, object: Result<Path, Problem>, part: &'static str) -> Vec<Self> {
+        Vec::from_iter(object.map(|object| Self::Users { noun, list: object.at(part) }))
+    }
+}
+
+/// How a spec holds it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shape {
+    /// A list of objects, each with its name under `key`.
+    List {
+        key: &'static str,
+    },
+    Single,
+    /// Links to the roles of a `RoleSet`.
+    Roles,
+    /// Links to top-level objects of this kind, by name.
+    Names(Kind),
+    /// Links to groups, by path.
+    Paths,
+}
+
+#[derive(Clone, Copy)]
+pub enum Listing {
+    /// In the realm's partial export, which is never paged.
+    Export,
+    /// Like `Export`. A client's own come with the list of clients, and can be sent with a new client.
+    WithClient,
+    /// By requests of its own, given the realm's path and its export with all earlier kinds.
+    Requests(fn(&Path, &Value, &Selection) -> Vec<Fetch>),
+}
+
+/// How an update takes a field away.
+#[derive(Clone, Copy)]
+pub enum Clearing {
+    /// Keycloak merges, so it takes an empty value.
+    EmptyValue,
+    /// Keycloak merges the object's own fields, and replaces a map such as `config` whole.
+    EmptyValueOutsideMaps,
+    /// Keycloak replaces the object whole.
+    Omission,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rename {
+    InPlace,
+    /// Also to another parent, by path.
+    InPlaceOrMove,
+    /// Keycloak cannot. This says why, and what to do.
+    Refused(&'static str),
+    /// It has no name of its own, or the name is Keycloak's.
+    Nameless,
+}
+
+/// What Keycloak masks, and so what comes from Secrets.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Masked {
+    None,
+    /// One field, for which the spec names a Secret under `reference`.
+    Field {
+        field: &'static str,
+        reference: &'static str,
+    },
+    /// Entries of `config`, for which the spec names Secrets in `secretConfig`.
+    Config,
+    /// The same, where each entry is a list.
+    ListConfig,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Handling {
+    /// The alias of a flow, which must exist.
+    NamesFlow,
+    /// A theme of this type, or a provider of one of these SPIs. Keycloak may store an unknown one, and fail later.
+    NamesTheme(&'static str),
+    NamesProvider(&'static [&'static str]),
+    /// Keycloak would refuse an unknown name too, in words that help less.
+    CheckedByKeycloak,
+    /// A list of objects whose order counts.
+    Ordered,
+    /// Keycloak only changes it if the object is removed and created.
+    Recreates,
+    /// A change is refused, for this reason.
+    Fixed(&'static str),
+    /// It has no default to go back to when the spec drops it.
+    NeverReset,
+    /// Tells the operator what to do. Keycloak does not keep it.
+    Directive,
+    /// Only used when the object is created.
+    Initial,
+    /// A secret that Keycloak keeps inside another field.
+    NestedSecret,
+    /// Keycloak works it out, so an export leaves it out.
+    Derived,
+    /// A spec cannot do without it.
+    Required,
+}
+
+/// What few kinds need.
+#[derive(Clone, Copy)]
+pub struct Quirks {
+    /// Checks these objects in a spec, and spells them as Keycloak reads them back.
+    pub prepare: fn(&mut Value) -> Result<(), Problem>,
+    /// The fields of a new one, where they are not simply empty.
+    pub defaults: fn(&Live, &Address) -> Value,
+    /// For one that Keycloak makes along with its parent, the fields that it gives it.
+    pub built_in: fn(&Live, &Address) -> Option<Value>,
+    /// It is never created: it is there as soon as it has a field, or its parent has a flag.
+    pub implicit: bool,
+    /// One that someone else made is a conflict, unless the spec adopts it.
+    pub needs_adoption: bool,
+    /// Whether one that leaves the spec is disabled, in place of being removed.
+    pub is_disabled_when_dropped: fn(&Entry) -> bool,
+    /// What Keycloak wants gone before it takes this change.
+    pub displaces: fn(&Live, &Change) -> Vec<Address>,
+    /// Whether Keycloak shows this field when it is zero or false.
+    pub shows_zero: fn(&str) -> bool,
+    /// Like `Handling::Derived`, where that depends on the values.
+    pub is_derived: fn(&Live, &Address, &str) -> bool,
+    /// The names in the value of a field of `Handling::NamesProvider`.
+    pub providers_in: for<'a> fn(&str, &'a Value) -> Vec<&'a str>,
+    /// It is the realm's, and only an export with the clients shows it.
+    pub needs_clients: bool,
+}
+
+impl Quirks {
+    pub const NONE: Self = Self {
+        prepare: |_| Ok(()),
+        defaults: |_, _| Value::Null,
+        built_in: |_, _| None,
+        implicit: false,
+        needs_adoption: false,
+        is_disabled_when_dropped: |_| false,
+        displaces: |_, _| Vec::new(),
+        shows_zero: |_| false,
+        is_derived: |_, _, _| false,
+        providers_in: |_, value| crate::engine::model::json::texts(value).chain(value.as_str()).collect(),
+        needs_clients: false,
+    };
+}
+
+impl Descriptor {
+    /// A link has no fields and no name, and holds no data. `list` is where the links of one holder are.
+    pub const fn link(parents: &'static [(Kind, &'static str)], shape: Shape, list: Locate, write: Write) -> Self {
+        Self {
+            parents,
+            shape,
+            listing: Listing::Export,
+            normalize: already_in_shape,
+            collection: list,
+            path: list,
+            write,
+            clearing: Clearing::Omission,
+            rename: Rename::Nameless,
+            masked: Masked::None,
+            destroys: nothing,
+            fields: &[],
+            quirks: Quirks::NONE,
+        }
+    }
+}
+
+pub fn already_in_shape(_: &mut Value) {}
+
+pub fn nothing(_: &Live, _: &Address) -> Vec<Loss> {
+    Vec::new()
+}
+
+pub fn by_id(live: &Live, address: &Address) -> Result<Path, Problem> {
+    Ok(live.collection(address)?.item(live.id(address)?))
+}
+
+pub fn by_name(live: &Live, address: &Address) -> Result<Path, Problem> {
+    Ok(live.collection(address)?.item(address.name()))
+}

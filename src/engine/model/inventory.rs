@@ -1,0 +1,113 @@
+//! What a resource has declared and seen in place. It is kept in Keycloak, so that it follows a restore.
+//!
+//! It tells what to remove when a spec shrinks, a changed spec from drift, and when a masked secret is outdated.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_with::{serde_as, skip_serializing_none};
+
+use crate::engine::model::address::Address;
+use crate::engine::model::change::{Action, Change};
+
+#[serde_as]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct Inventory(#[serde_as(as = "Vec<(_, _)>")] pub BTreeMap<Address, Entry>);
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct Entry {
+    /// One for each field.
+    #[serde(flatten)]
+    pub digests: BTreeMap<String, String>,
+    /// Why the object may be absent, or other than declared, with no drift.
+    #[serde(rename = "@note")]
+    pub note: Option<Note>,
+    /// A digest of Keycloak's id, for a kind of which someone else may make one with the same name.
+    #[serde(rename = "@id")]
+    pub identity: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Note {
+    /// Stored before the object is created, so that it is known as ours however the reconcile ends.
+    Creating,
+    /// A link that was in place, until someone else removed or renamed its target.
+    TargetGone,
+    /// It has left the spec and was disabled. The spec may declare it again.
+    Disabled,
+}
+
+pub fn digest(value: &Value) -> String {
+    crate::api::digest::digest(value)[..8].to_owned()
+}
+
+impl Inventory {
+    pub fn has(&self, address: &Address) -> bool {
+        self.0.contains_key(address)
+    }
+
+    pub fn note(&self, address: &Address) -> Option<Note> {
+        self.0.get(address)?.note
+    }
+
+    /// Whether the object has been there, as far as this knows.
+    pub fn has_seen(&self, address: &Address) -> bool {
+        self.has(address) && self.note(address) != Some(Note::Creating)
+    }
+
+    /// Whether an object that is found at `address` from now on counts as ours.
+    pub fn is_announced(&self, address: &Address) -> bool {
+        let needs_note = address.kind().descriptor().quirks.needs_adoption;
+        if needs_note { self.note(address) == Some(Note::Creating) } else { self.has(address) }
+    }
+
+    pub fn announce(&mut self, address: &Address) {
+        if !self.is_announced(address) {
+            self.0.insert(address.clone(), Entry { note: Some(Note::Creating), ..Entry::default() });
+        }
+    }
+
+    /// Undoes `announce` where that would let us take what someone else makes. Says whether there was any such.
+    pub fn withdraw(&mut self, was_not_created: impl Fn(&Address) -> bool) -> bool {
+        let is_open = |address: &Address, entry: &mut Entry| {
+            entry.note == Some(Note::Creating)
+                && address.kind().descriptor().quirks.needs_adoption
+                && was_not_created(address)
+        };
+        self.0.extract_if(.., is_open).count() > 0
+    }
+
+    /// Takes note of a change that was made. A rename shows in the next comparison.
+    pub fn record(&mut self, change: &Change) {
+        match change.action {
+            Action::Remove => {
+                let within = self.0.range(&change.address..).map(|(address, _)| address.clone());
+                let within: Vec<_> = within.take_while(|address| address.is_within(&change.address)).collect();
+                within.iter().for_each(|address| drop(self.0.remove(address)));
+            }
+            Action::Rename => {}
+            Action::Create | Action::Update => {
+                if change.action == Action::Create || change.edits.iter().any(|edit| edit.digest.is_some()) {
+                    self.0.entry(change.address.clone()).or_default();
+                }
+                let Some(entry) = self.0.get_mut(&change.address) else { return };
+                for edit in &change.edits {
+                    match &edit.digest {
+                        Some(digest) => entry.digests.insert(edit.field.clone(), digest.clone()),
+                        None => entry.digests.remove(&edit.field),
+                    };
+                }
+                change.parts.iter().for_each(|part| self.record(part));
+            }
+        }
+    }
+
+    /// Follows an object that has been renamed, with all that is in it or links to it.
+    pub fn follow(&mut self, old: &Address, new: &Address) {
+        let moved: Vec<_> = self.0.extract_if(.., |address, _| address.needs(old)).collect();
+        self.0.extend(moved.into_iter().map(|(address, entry)| (address.moved(old, new), entry)));
+    }
+}

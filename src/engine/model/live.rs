@@ -1,0 +1,202 @@
+//! What a realm holds in Keycloak.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::engine::model::address::Address;
+use crate::engine::model::descriptor::Handling;
+use crate::engine::model::fresh;
+use crate::engine::model::json::{entries, take, text};
+use crate::engine::model::kind::Kind;
+use crate::engine::model::marks;
+use crate::engine::model::normalize;
+use crate::engine::model::normalize::normalize;
+use crate::engine::model::problem::Problem;
+use crate::engine::model::{Fields, Objects};
+use crate::keycloak::Path;
+
+#[derive(Default)]
+pub struct Live {
+    pub realm: String,
+    /// Empty if the realm does not exist.
+    pub objects: Objects,
+    /// Clients as Keycloak lists them. As objects they take five times the room, so they are opened one at a time.
+    folded: HashMap<String, Box<RawValue>>,
+    /// The rest of the realm, if `objects` is one opened client.
+    around: Option<Rc<Live>>,
+    fresh: OnceCell<Objects>,
+}
+
+impl Live {
+    /// `export` is null if the realm does not exist.
+    pub fn new(realm: &str, export: Value) -> Self {
+        Self { realm: realm.to_owned(), objects: objects(export), ..Default::default() }
+    }
+
+    /// Adds a client, of which only the id, the flows and a few attributes show until it is opened.
+    /// `None` if it is no client.
+    pub fn fold_in(&mut self, client: Box<RawValue>) -> Option<()> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Outline {
+            id: Value,
+            client_id: String,
+            #[serde(default)]
+            attributes: Fields,
+            #[serde(default, rename = "authenticationFlowBindingOverrides")]
+            flows: Fields,
+        }
+        let Outline { id, client_id, mut attributes, mut flows } = serde_json::from_str(client.get()).ok()?;
+        attributes.retain(|name, _| marks::is_reserved(name) || name.starts_with("jwt.credential."));
+        for id in flows.values_mut() {
+            if let Some(flow) = self.children(&Address::REALM, Kind::Flow).find(|flow| self.value(flow, "id") == id) {
+                *id = json!(flow.name());
+            }
+        }
+        let outline = json!({"id": id, "attributes": attributes, "authenticationFlowBindingOverrides": flows});
+        let fields = self.objects.entry(Address::top(Kind::Client, &client_id)).or_default();
+        fields.extend(normalize::fields(entries(outline).collect()));
+        self.folded.insert(client_id, client);
+        Some(())
+    }
+
+    /// The objects of the folded client at `root`, if there is one.
+    pub fn unfold(&self, root: &Address) -> Objects {
+        let client = self.outermost().folded.get(root.name()).filter(|_| root.kind() == Kind::Client);
+        let Some(client) = client.and_then(|client| serde_json::from_str(client.get()).ok()) else {
+            return Objects::new();
+        };
+        let mut objects = Objects::new();
+        normalize::flatten(root, client, &mut objects);
+        objects.entry(root.clone()).or_default().extend(self.get(root).cloned().into_iter().flatten());
+        objects
+    }
+
+    /// The same realm, with the client at `root` in full.
+    pub fn open(self: &Rc<Self>, root: &Address) -> Self {
+        Self { realm: self.realm.clone(), objects: self.unfold(root), around: Some(self.clone()), ..Default::default() }
+    }
+
+    pub fn remove(&mut self, object: &Address) {
+        self.objects.retain(|address, _| !address.needs(object));
+        self.folded.retain(|client_id, _| *object != Address::top(Kind::Client, client_id));
+    }
+
+    /// Moves an object, with all that is in it or links to it.
+    pub fn rename(&mut self, old: &Address, new: &Address) {
+        let moved: Vec<_> = self.objects.extract_if(.., |address, _| address.needs(old)).collect();
+        self.objects.extend(moved.into_iter().map(|(address, fields)| (address.moved(old, new), fields)));
+    }
+
+    pub fn get(&self, address: &Address) -> Option<&Fields> {
+        self.objects.get(address).or_else(|| self.around.as_ref()?.get(address))
+    }
+
+    pub fn has(&self, address: &Address) -> bool {
+        self.get(address).is_some()
+    }
+
+    pub fn value(&self, address: &Address, field: &str) -> &Value {
+        self.get(address).and_then(|fields| fields.get(field)).unwrap_or(&Value::Null)
+    }
+
+    /// Keycloak does not tell an empty text from none.
+    pub fn text(&self, address: &Address, field: &str) -> Option<&str> {
+        Some(text(self.value(address, field))).filter(|text| !text.is_empty())
+    }
+
+    pub fn id(&self, address: &Address) -> Result<&str, Problem> {
+        self.text(address, "id").ok_or_else(|| Problem::missing(address))
+    }
+
+    /// A fixed part of the admin API, below this realm.
+    pub fn at(&self, part: &'static str) -> Path {
+        Path::realm(&self.realm).at(part)
+    }
+
+    pub fn path(&self, address: &Address) -> Result<Path, Problem> {
+        if self.has(address) {
+            (address.kind().descriptor().path)(self, address)
+        } else {
+            Err(Problem::missing(address))
+        }
+    }
+
+    pub fn collection(&self, address: &Address) -> Result<Path, Problem> {
+        (address.kind().descriptor().collection)(self, address)
+    }
+
+    /// The objects from `first` on, for as long as `belongs` holds.
+    fn range<F>(&self, first: Address, belongs: F) -> impl Iterator<Item = &Address> + use<'_, F>
+    where
+        F: Fn(&Address, &Address) -> bool + Copy,
+    {
+        [self].into_iter().chain(self.around.as_deref()).flat_map(move |layer| {
+            let (addresses, first) = (layer.objects.range(&first..).map(|(address, _)| address), first.clone());
+            addresses.take_while(move |address| belongs(address, &first))
+        })
+    }
+
+    /// The objects of one kind that `holder` holds itself.
+    pub fn children<'a>(&'a self, holder: &Address, kind: Kind) -> impl Iterator<Item = &'a Address> + use<'a> {
+        let holder = holder.clone();
+        self.range(holder.child(kind, ""), Address::is_in_list_of).filter(move |address| address.parent() == holder)
+    }
+
+    /// `holder`, and all that is inside it.
+    pub fn within<'a>(&'a self, holder: &Address) -> impl Iterator<Item = &'a Address> + use<'a> {
+        self.range(holder.clone(), Address::is_within)
+    }
+
+    /// The fields, anywhere in the realm, that name the flow with this alias.
+    pub fn bindings<'a>(&'a self, alias: &str) -> impl Iterator<Item = (&'a Address, &'a str)> {
+        self.outermost().objects.iter().flat_map(move |(address, fields)| {
+            let binds = move |field: &str| address.kind().handles(field, Handling::NamesFlow);
+            let bound = fields.iter().filter(move |(field, value)| *value == alias && binds(field));
+            bound.map(move |(field, _)| (address, field.as_str()))
+        })
+    }
+
+    fn outermost(&self) -> &Self {
+        self.around.as_deref().unwrap_or(self)
+    }
+
+    /// What a new realm of this name holds.
+    pub fn fresh(&self) -> &Objects {
+        self.outermost().fresh.get_or_init(|| objects(fresh::export(&self.realm)))
+    }
+
+    /// Keycloak makes these itself. They can be changed, and are never removed.
+    pub fn is_built_in(&self, address: &Address) -> bool {
+        (address.kind().descriptor().quirks.built_in)(self, address).is_some() || self.fresh().contains_key(address)
+    }
+
+    /// The value of a field that nobody has set. `None` if it is then absent.
+    pub fn default(&self, address: &Address, field: &str) -> Option<Value> {
+        match self.fresh().get(address) {
+            Some(fields) => fields.get(field).cloned(),
+            None => (address.kind().descriptor().quirks.defaults)(self, address).get(field).cloned(),
+        }
+    }
+
+    /// What a field goes back to when the spec drops it.
+    pub fn original(&self, address: &Address, field: &str) -> Value {
+        let given = (address.kind().descriptor().quirks.built_in)(self, address).unwrap_or_default();
+        normalize::fields(entries(given).collect()).remove(field).or(self.default(address, field)).unwrap_or_default()
+    }
+}
+
+fn objects(export: Value) -> Objects {
+    let mut objects = Objects::new();
+    if export.is_object() {
+        let mut document = normalize(export);
+        take(&mut document, "components");
+        normalize::flatten(&Address::REALM, document, &mut objects);
+    }
+    objects
+}

@@ -1,0 +1,79 @@
+//! What keeps a realm or a client from being in step.
+
+use crate::engine::model::address::Address;
+use crate::keycloak;
+
+const MAX_LISTED: usize = 10;
+
+/// The reasons of the `Ready` condition of realms and clients. Of several, the last counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumIter)]
+pub enum Cause {
+    Synced,
+    Paused,
+    WaitingForInstance,
+    WaitingForRealm,
+    MissingReference,
+    MissingSecret,
+    Unreachable,
+    Denied,
+    ApiError,
+    RemovalHeld,
+    InvalidSpec,
+    NotGranted,
+    Conflict,
+    InventoryUnreadable,
+    Refused,
+    NotKept,
+    RotationUnavailable,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub cause: Cause,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn new(cause: Cause, message: impl Into<String>) -> Self {
+        Self { cause, message: message.into() }
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(Cause::InvalidSpec, message)
+    }
+
+    pub fn missing(target: &Address) -> Self {
+        Self::new(Cause::MissingReference, format!("{target} does not exist. Declare it, or correct the name."))
+    }
+
+    #[must_use]
+    pub fn at(self, place: impl std::fmt::Display) -> Self {
+        Self { message: format!("{place}: {}", self.message), ..self }
+    }
+}
+
+impl From<keycloak::Error> for Problem {
+    fn from(error: keycloak::Error) -> Self {
+        let (cause, remedy) = match error {
+            keycloak::Error::Unreachable(_) | keycloak::Error::BadReply(_) => {
+                (Cause::Unreachable, "It is tried again.")
+            }
+            keycloak::Error::TooOld(_) => (Cause::Refused, "Upgrade it."),
+            keycloak::Error::Denied(_) => (Cause::Denied, "Check the credentials."),
+            keycloak::Error::Refused { status: 403, .. } => {
+                (Cause::Denied, "The account needs the master realm's role admin.")
+            }
+            keycloak::Error::Refused { status: 500, .. } => {
+                (Cause::Refused, "Check these values; Keycloak's log has the cause.")
+            }
+            keycloak::Error::Refused { .. } => (Cause::Refused, "Correct the spec."),
+        };
+        Self::new(cause, format!("{}. {remedy}", error.to_string().trim_end_matches('.')))
+    }
+}
+
+/// The first few, for a message.
+pub fn list(items: &[String], separator: &str) -> String {
+    let more = items.len().checked_sub(MAX_LISTED).filter(|more| *more > 0).map(|more| format!("and {more} more"));
+    items.iter().take(MAX_LISTED).cloned().chain(more).collect::<Vec<_>>().join(separator)
+}

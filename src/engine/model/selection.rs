@@ -1,0 +1,87 @@
+//! How much of a realm has to be read.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::engine::model::address::Address;
+
+use super::kind::Kind;
+use crate::engine::model::descriptor::Listing;
+use crate::keycloak::Path;
+
+/// What is read besides the realm's partial export.
+#[derive(Clone, Default, PartialEq)]
+pub struct Selection {
+    pub clients: bool,
+    /// Their roles, service accounts and authorization.
+    pub client_parts: bool,
+    /// Objects of the kinds that take requests of their own.
+    objects: BTreeSet<Address>,
+}
+
+/// One of those requests.
+pub struct Fetch {
+    pub path: Path,
+    /// Whether it is a list that takes `first` and `max`.
+    pub paged: bool,
+    /// Whether the realm can be read without it, if Keycloak refuses.
+    pub optional: bool,
+    /// Puts the reply in the export.
+    pub merge: Box<Merge>,
+}
+
+type Merge = dyn FnOnce(&mut Value, Value);
+
+impl Fetch {
+    pub fn one(path: Path, merge: impl FnOnce(&mut Value, Value) + 'static) -> Self {
+        Self { path, paged: false, optional: false, merge: Box::new(merge) }
+    }
+
+    pub fn list(path: Path, merge: impl FnOnce(&mut Value, Value) + 'static) -> Self {
+        Self { paged: true, ..Self::one(path, merge) }
+    }
+}
+
+impl Selection {
+    pub fn clients() -> Self {
+        Self { clients: true, ..Self::default() }
+    }
+
+    pub fn clients_in_full() -> Self {
+        Self { client_parts: true, ..Self::clients() }
+    }
+
+    /// All that a spec can hold, with these users.
+    pub fn everything(users: &[String]) -> Self {
+        let whole = <Kind as strum::IntoEnumIterator>::iter()
+            .filter(|kind| *kind != Kind::User)
+            .map(|kind| Address::top(kind, ""));
+        let objects = whole.chain(users.iter().map(|name| Address::top(Kind::User, &name.to_lowercase()))).collect();
+        Self { clients: true, client_parts: true, objects }
+    }
+
+    pub fn names(&self, kind: Kind) -> impl Iterator<Item = &str> {
+        self.objects.iter().filter(move |address| address.kind() == kind).map(Address::name)
+    }
+
+    pub fn has(&self, kind: Kind) -> bool {
+        self.names(kind).next().is_some()
+    }
+
+    pub fn add(&mut self, address: &Address) {
+        let of_client = address.is_of_client()
+            || address.kind().descriptor().quirks.needs_clients
+            || address.target().is_some_and(|target| target.is_of_client());
+        // Any client may be bound to a flow.
+        self.clients |= of_client || address.kind() == Kind::Flow;
+        match address.kind().descriptor().listing {
+            Listing::WithClient => {}
+            Listing::Export => self.client_parts |= of_client,
+            Listing::Requests(_) => {
+                self.client_parts |= of_client;
+                self.objects.extend((!address.kind().is_link()).then(|| address.clone()));
+            }
+        }
+    }
+}

@@ -1,0 +1,333 @@
+//! Which write comes next for one resource, and what its result means.
+//!
+//! A reconcile goes in rounds: read everything, write what differs, and read again. A write that needs the id of
+//! something new waits for the next round. The last round writes nothing, so it has seen every write hold.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
+
+use crate::api::digest::digest;
+use crate::api::reference::SecretKeyRef;
+use crate::engine::model::address::Address;
+use crate::engine::model::change::{Action, Change};
+use crate::engine::model::descriptor::Listing;
+use crate::engine::model::desired::{Desired, DesiredValue};
+use crate::engine::model::inventory::Inventory;
+use crate::engine::model::live::Live;
+use crate::engine::model::problem::{Cause, Problem};
+use crate::engine::model::request;
+use crate::engine::model::request::WriteContext;
+use crate::engine::reconcile::declaration::Declaration;
+use crate::engine::safety::references;
+use crate::engine::safety::references::ServerInfo;
+use crate::engine::safety::removal;
+use crate::engine::safety::removal::Schedule;
+use crate::engine::sync::diff::Diff;
+
+/// One resource, through the rounds of one reconcile.
+pub struct Convergence {
+    pub declaration: Declaration,
+    pub findings: Findings,
+    /// The writes that were made, or lost a race. One more of these means that another round is needed.
+    made: HashSet<String>,
+    raced: HashSet<String>,
+    /// The places that had drifted before anything was removed or renamed, and whether that has happened.
+    drifted: BTreeSet<Address>,
+    has_restructured: bool,
+    /// Why each object that needs adoption could not be created.
+    refusals: BTreeMap<Address, Problem>,
+}
+
+/// What goes into the status and the Events.
+#[derive(Default)]
+pub struct Findings {
+    /// Whether the object in Keycloak is the resource's to write.
+    pub admitted: bool,
+    /// Whether Keycloak failed before the last round.
+    pub was_interrupted: bool,
+    pub problems: Vec<Problem>,
+    /// A realm's links whose target someone else has taken away. For a client those are `problems`.
+    pub lost: Vec<String>,
+    /// Drift that stands, and drift that was undone.
+    pub reported: Vec<String>,
+    pub repaired: Vec<String>,
+    /// Each removal that destroyed data, with its toll.
+    pub destroyed: Vec<String>,
+    pub rotated: bool,
+    pub warnings: Vec<String>,
+}
+
+/// What is left to do in one round.
+pub struct Round {
+    schedule: Schedule,
+    lost: Vec<Problem>,
+    stage: RoundStage,
+    queue: VecDeque<Change>,
+    progress_before: usize,
+}
+
+/// In this order. The first that changes anything ends the round.
+#[derive(Clone, Copy, PartialEq)]
+enum RoundStage {
+    Start,
+    Renames,
+    Writes,
+    Replacements,
+    Removals,
+}
+
+/// A change on its way to Keycloak.
+pub struct Attempt {
+    pub change: Change,
+    /// For the log, with no value. `None` if only the inventory is written.
+    pub description: Option<String>,
+    place: String,
+    name: String,
+}
+
+/// Why a change was not made, when others may still work.
+pub struct Refusal {
+    pub problem: Problem,
+    /// Someone else has written since the realm was read.
+    pub is_race: bool,
+}
+
+impl Convergence {
+    pub fn new(declaration: Declaration) -> Self {
+        let (findings, made, raced, drifted, refusals) = Default::default();
+        Self { declaration, findings, made, raced, drifted, has_restructured: false, refusals }
+    }
+
+    pub fn context<'a>(&'a self, live: &'a Live) -> WriteContext<'a> {
+        WriteContext { live, desired: &self.declaration.desired, inventory: &self.declaration.inventory }
+    }
+
+    /// For a round in which nothing may be written.
+    pub fn hold(&mut self, problem: Problem) {
+        let findings = &mut self.findings;
+        (findings.admitted, findings.problems, findings.reported) = (false, vec![problem], Vec::new());
+    }
+
+    pub fn interrupt(&mut self, problem: Problem) {
+        self.hold(problem);
+        self.findings.was_interrupted = true;
+    }
+
+    /// The removals of `diff` must say what they destroy.
+    pub fn start_round(&mut self, mut diff: Diff, live: &Live, server: &ServerInfo) -> Round {
+        for change in diff.writes.iter_mut().chain(&mut diff.removals).filter(|change| change.drift) {
+            // What our own removal has taken along is no drift.
+            change.drift = !self.has_restructured || self.drifted.contains(&change.address);
+            self.drifted.extend(change.drift.then(|| change.address.clone()));
+        }
+        let reported = screen(&self.declaration, &mut diff, live, server);
+        let Diff { writes, removals, problems, lost } = diff;
+        (self.findings.admitted, self.findings.problems, self.findings.reported) = (true, problems, reported);
+        self.findings.warnings = self.declaration.all_warnings(live);
+        let schedule = removal::schedule(writes, removals, &self.declaration.removals, &self.declaration.desired, live);
+        Round { schedule, lost, stage: RoundStage::Start, queue: VecDeque::new(), progress_before: self.progress() }
+    }
+
+    fn progress(&self) -> usize {
+        self.made.len() + self.raced.len()
+    }
+
+    /// Whether another round is needed.
+    pub fn has_moved(&self, round: &Round) -> bool {
+        self.progress() > round.progress_before
+    }
+
+    pub fn next_change(&mut self, round: &mut Round, live: &Live) -> Option<Change> {
+        while round.queue.is_empty() && !self.has_moved(round) {
+            let (is_clear, schedule) = (round.schedule.is_clear(&self.findings.problems), &mut round.schedule);
+            let changes;
+            (round.stage, changes) = match round.stage {
+                RoundStage::Start if !live.has(&self.declaration.claim.root) => {
+                    round.stage = RoundStage::Removals;
+                    return self.root_creation(std::mem::take(&mut schedule.writes), live);
+                }
+                RoundStage::Start => {
+                    (RoundStage::Renames, schedule.writes.extract_if(.., |it| it.action == Action::Rename).collect())
+                }
+                RoundStage::Renames => (RoundStage::Writes, std::mem::take(&mut schedule.writes)),
+                RoundStage::Writes if is_clear => {
+                    (RoundStage::Replacements, std::mem::take(&mut schedule.replacements))
+                }
+                // Reversed, what depends on something goes before it.
+                RoundStage::Replacements if is_clear => {
+                    (RoundStage::Removals, schedule.removals.drain(..).rev().collect())
+                }
+                RoundStage::Writes | RoundStage::Replacements | RoundStage::Removals => return None,
+            };
+            round.queue = self.announced(changes, live);
+        }
+        round.queue.pop_front()
+    }
+
+    /// One request makes a client with its mappers and scopes, and announces the rest.
+    fn root_creation(&mut self, mut writes: Vec<Change>, live: &Live) -> Option<Change> {
+        let Declaration { claim, desired, inventory, .. } = &mut self.declaration;
+        let mut create = writes.extract_if(.., |write| write.address == claim.root).next()?;
+        for write in writes.into_iter().filter(|write| write.action == Action::Create) {
+            let is_part = write.address.is_of_client()
+                && matches!(write.address.kind().descriptor().listing, Listing::WithClient);
+            if is_part && write.address.target().is_none_or(|target| live.has(&target)) {
+                create.parts.push(write);
+            } else {
+                inventory.announce(&write.address);
+            }
+        }
+        inventory.0.extend(desired.lists().map(|list| (list, Default::default())));
+        Some(create)
+    }
+
+    /// `changes`, after a write of the inventory that names all that they create. So whatever is made is known as
+    /// ours, however the reconcile ends.
+    fn announced(&mut self, changes: Vec<Change>, live: &Live) -> VecDeque<Change> {
+        let stored = std::cell::LazyCell::new(|| self.declaration.claim.inventory(live).unwrap_or_default());
+        let (mut queue, mut new, mut is_news) = (VecDeque::new(), Vec::new(), false);
+        let mut refused = Vec::new();
+        for change in changes {
+            let address = &change.address;
+            if refused.iter().any(|holder| address.is_within(holder)) {
+                continue;
+            }
+            // Once announced, it is known to be new even if its former name is in use again.
+            let has_former_name = self.declaration.desired.renamed_from.contains_key(address);
+            if change.action == Action::Create
+                && (has_former_name || request::script(self.context(live), &change).is_ok())
+            {
+                let is_announced = stored.is_announced(address);
+                // Or each round would announce it, and withdraw that.
+                if let Some(refusal) = self.refusals.get(address).filter(|_| !is_announced) {
+                    self.findings.problems.push(refusal.clone());
+                    refused.push(address.clone());
+                    continue;
+                }
+                is_news |= !is_announced;
+                new.push(address.clone());
+            }
+            queue.push_back(change);
+        }
+        new.iter().for_each(|address| self.declaration.inventory.announce(address));
+        if is_news {
+            queue.push_front(self.inventory_change());
+        }
+        queue
+    }
+
+    fn inventory_change(&self) -> Change {
+        Change::new(Action::Update, &self.declaration.claim.root, Vec::new())
+    }
+
+    /// Reports what waits. Returns the write of the inventory, if the round has settled and that is outdated.
+    pub fn finish_round(&mut self, round: &mut Round, live: &Live) -> Option<Change> {
+        let Declaration { claim, inventory, .. } = &self.declaration;
+        round.schedule.report(&mut self.findings.problems);
+        // A client must not make the whole realm unready by dropping one of its roles.
+        if claim.root == Address::REALM {
+            self.findings.lost = round.lost.drain(..).map(|problem| problem.message).collect();
+        }
+        self.findings.problems.append(&mut round.lost);
+        if self.has_moved(round) || !live.has(&claim.root) {
+            return None;
+        }
+        let mut inventory = inventory.clone();
+        inventory.withdraw(|address| !live.has(address));
+        let is_outdated =
+            claim.attributes(live, &inventory).iter().any(|edit| *live.value(&claim.root, &edit.field) != edit.new);
+        self.declaration.inventory = inventory;
+        is_outdated.then(|| self.inventory_change())
+    }
+
+    /// A change is made once. If it is due again, Keycloak has dropped it, or someone has overwritten it.
+    pub fn attempt(&mut self, mut change: Change, live: &Live) -> Option<Attempt> {
+        let Declaration { claim, inventory, .. } = &self.declaration;
+        let (is_root, place) = (change.address == claim.root, change.place());
+        let description = (change.action != Action::Update || !change.edits.is_empty()).then(|| change.to_string());
+        let name = description.clone().unwrap_or_else(|| digest(&(inventory, claim.inventory(live).ok())));
+        if self.made.contains(&name) {
+            self.findings.repaired.retain(|repaired| *repaired != place);
+            let why =
+                "Keycloak accepts this and does not keep it. Check the spelling, and what other settings rule out.";
+            self.findings.problems.push(Problem::new(Cause::NotKept, why).at(place));
+            return None;
+        }
+        if is_root {
+            let mut afterwards: Inventory = inventory.clone();
+            afterwards.record(&change);
+            change.edits.extend(claim.attributes(live, &afterwards));
+        }
+        Some(Attempt { change, description, place, name })
+    }
+
+    pub fn record(&mut self, attempt: Attempt, result: Result<(), Refusal>, round: &mut Round) {
+        let (Attempt { change, description, place, name }, inventory) = (attempt, &mut self.declaration.inventory);
+        let Err(Refusal { problem, is_race }) = result else {
+            inventory.record(&change);
+            self.has_restructured |= matches!(change.action, Action::Remove | Action::Rename);
+            self.findings.repaired.extend(change.drift.then_some(place));
+            self.findings.destroyed.extend((!change.destroys.is_empty()).then(|| change.toll()));
+            self.made.insert(name);
+            return;
+        };
+        let problem = about_secret(problem, &change, &self.declaration.desired).at(place);
+        if change.action == Action::Create && !is_race {
+            // They would only add that it does not exist.
+            round.queue.retain(|later| !later.address.is_within(&change.address));
+        }
+        if description.is_none() {
+            // They have not been announced.
+            let (dropped, kept): (VecDeque<_>, _) =
+                round.queue.drain(..).partition(|change| change.action == Action::Create);
+            inventory.withdraw(|address| dropped.iter().any(|change| change.address == *address));
+            round.queue = kept;
+        } else if change.action == Action::Remove && round.stage == RoundStage::Replacements {
+            // It is still in the way of what follows.
+            round.queue.retain(|change| change.action == Action::Remove);
+        } else if change.action == Action::Create && inventory.withdraw(|address| *address == change.address) {
+            self.refusals.insert(change.address, problem.clone());
+        }
+        self.raced.extend(is_race.then_some(name));
+        // Someone else has taken away what it names. As for a link, that holds back nothing else.
+        let is_lost = change.drift && problem.cause == Cause::MissingReference;
+        if is_lost { &mut round.lost } else { &mut self.findings.problems }.push(problem);
+    }
+
+    /// Takes note that the client's Secret now holds `secret`.
+    pub fn record_published(&mut self, secret: Option<String>) {
+        let own = &mut self.declaration.secret;
+        let before = std::mem::replace(&mut own.held, secret);
+        if (own.rotation.is_some() || own.request.is_some()) && before != own.held {
+            self.findings.rotated |= before.is_some();
+            self.made.insert(format!("publish {}", before.is_some()));
+        }
+    }
+}
+
+/// A password that Keycloak refuses is mended in its Secret, and not in the spec.
+fn about_secret(problem: Problem, change: &Change, desired: &Desired) -> Problem {
+    let password = desired.objects.get(&change.address).and_then(|fields| fields.get("initialPassword"));
+    match password {
+        Some(DesiredValue::Secret(at, _)) if change.action == Action::Create && problem.message.contains("assword") => {
+            let SecretKeyRef { name, key } = &**at;
+            let why = format!(
+                "The key {key} of the Secret {name} does not meet the realm's passwordPolicy. Change it there."
+            );
+            Problem::new(problem.cause, why)
+        }
+        _ => problem,
+    }
+}
+
+/// Takes out of `diff` what names something unknown, and the drift that is only reported. Returns that drift.
+pub fn screen(declaration: &Declaration, diff: &mut Diff, live: &Live, server: &ServerInfo) -> Vec<String> {
+    let lists = [&mut diff.writes, &mut diff.removals].into_iter();
+    let reported = lists.flat_map(|changes| changes.extract_if(.., |change| declaration.only_reports(change)));
+    let reported = reported.map(|change| change.place()).collect();
+    diff.writes.retain_mut(|change| references::check(change, live, server, &mut diff.problems));
+    // What was to be made anew must not go if that cannot be done.
+    diff.removals.retain(|removal| {
+        !declaration.desired.has(&removal.address) || diff.writes.iter().any(|write| write.address == removal.address)
+    });
+    reported
+}

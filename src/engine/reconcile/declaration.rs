@@ -1,0 +1,269 @@
+//! One realm or client resource, as the engine sees it.
+
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use crate::api::client::ClientSpec;
+use crate::api::managed::{DriftPolicy, Removals};
+use crate::api::realm::{Grant, RealmSpec};
+use crate::api::{Key, ROTATE};
+use crate::engine::client::kubernetes_login::KubernetesLogin;
+use crate::engine::client::rotation;
+use crate::engine::client::rotation::{ClientSecret, SecretStep};
+use crate::engine::client::saml;
+use crate::engine::client::sharing::SHARED_WITH;
+use crate::engine::kinds::realm;
+use crate::engine::model::address::Address;
+use crate::engine::model::change::{Action, Change, Edit};
+use crate::engine::model::descriptor::Handling;
+use crate::engine::model::desired::{Desired, DesiredValue};
+use crate::engine::model::inventory::Inventory;
+use crate::engine::model::json::text;
+use crate::engine::model::kind::Kind;
+use crate::engine::model::live::Live;
+use crate::engine::model::marks;
+use crate::engine::model::normalize;
+use crate::engine::model::problem::Problem;
+use crate::engine::safety::grant;
+use crate::engine::safety::grant::Tenant;
+use crate::engine::safety::ownership::Claim;
+use crate::engine::safety::warnings;
+use crate::engine::sync::diff::{Diff, diff};
+use crate::engine::sync::rename;
+use crate::engine::sync::rename::DeclaredRename;
+
+/// What the resource's status remembers.
+#[derive(Default)]
+pub struct Past {
+    pub id: Option<String>,
+    /// Whether this generation of the spec has been in step.
+    pub was_in_step: bool,
+}
+
+pub struct Declaration {
+    pub claim: Claim,
+    pub desired: Desired,
+    pub drift_policy: DriftPolicy,
+    pub removals: Removals,
+    pub secret: ClientSecret,
+    pub login: Option<Box<KubernetesLogin>>,
+    /// About the parts of the resource that do not go to Keycloak.
+    pub warnings: Vec<String>,
+    /// Read from Keycloak once, and then kept up to date with each write.
+    pub inventory: Inventory,
+    is_inventory_read: bool,
+    /// For a client from another namespace. It is empty if it has been withdrawn.
+    grant: Option<Box<Grant>>,
+    /// Why nothing is done for this tenant, except to take away what its grant does not allow.
+    pub refusal: Option<Problem>,
+    /// What the realm and its clients rename.
+    pub(super) renames: Rc<[DeclaredRename]>,
+    was_in_step: bool,
+}
+
+pub fn realm_name<'a>(key: &'a Key, spec: &'a RealmSpec) -> &'a str {
+    spec.realm_name.as_deref().unwrap_or(&key.name)
+}
+
+pub fn client_id(key: &Key, spec: &ClientSpec) -> String {
+    let of_metadata = || saml::entity_id(spec.saml_metadata.as_ref()?);
+    spec.client_id.clone().or_else(of_metadata).unwrap_or_else(|| key.name.clone())
+}
+
+pub fn realm_of(key: &Key, spec: &ClientSpec) -> Key {
+    Key::new(spec.realm_ref.namespace.as_deref().unwrap_or(&key.namespace), &spec.realm_ref.name)
+}
+
+impl Declaration {
+    pub fn realm(key: &Key, spec: &RealmSpec, past: Past) -> Result<Self, Problem> {
+        let removals = spec.removals.clone().unwrap_or_default();
+        Ok(Self { removals, ..Self::new(key, Desired::realm(spec)?, spec.adopt, spec.drift_policy, past) })
+    }
+
+    pub fn client(key: &Key, spec: &ClientSpec, realm: &RealmSpec, past: Past) -> Result<Self, Problem> {
+        let (id, grants) = (&client_id(key, spec), realm.client_grants.as_deref().unwrap_or_default());
+        let is_tenant = realm_of(key, spec).namespace != key.namespace;
+        let found = is_tenant.then(|| grant::find(grants, &key.namespace, id)).transpose();
+        let grant = is_tenant.then(|| Box::new(found.clone().ok().flatten().cloned().unwrap_or_default()));
+        let checked = found.and_then(|_| spec.secret_rotation.iter().try_for_each(rotation::check));
+        let (mut desired, refusal) = match checked.and_then(|()| Desired::client(id, spec)) {
+            Ok(desired) => (desired, None),
+            Err(problem) => (
+                Desired::client(id, &ClientSpec { shared_with: spec.shared_with.clone(), ..ClientSpec::default() })?,
+                Some(problem),
+            ),
+        };
+        grant.iter().for_each(|grant| grant::narrow_defaults(grant, &mut desired));
+        let mut removals = spec.removals.clone().unwrap_or_default();
+        let of_realm = realm.removals.as_ref().and_then(|removals| removals.require_confirmation);
+        removals.require_confirmation = removals.require_confirmation.max(of_realm);
+        let secret = ClientSecret { rotation: spec.secret_rotation, ..ClientSecret::default() };
+        let login = spec.service_account_ref.as_ref().map(|it| KubernetesLogin::new(&key.namespace, &it.name).into());
+        let client =
+            Self { secret, login, grant, removals, ..Self::new(key, desired, spec.adopt, spec.drift_policy, past) };
+        match refusal {
+            Some(problem) => client.refused(problem),
+            None => Ok(client),
+        }
+    }
+
+    /// A tenant must not keep what its grant no longer allows by breaking its own resource.
+    pub fn refused(self, problem: Problem) -> Result<Self, Problem> {
+        let has_client = self.is_of_tenant() && self.claim.known_id.is_some();
+        if has_client { Ok(Self { refusal: self.refusal.or(Some(problem)), ..self }) } else { Err(problem) }
+    }
+
+    fn new(key: &Key, desired: Desired, adopt: Option<bool>, drift_policy: Option<DriftPolicy>, past: Past) -> Self {
+        Self {
+            claim: Claim {
+                key: key.clone(),
+                root: desired.root.clone(),
+                adopt: adopt == Some(true),
+                known_id: past.id,
+            },
+            desired,
+            drift_policy: drift_policy.unwrap_or_default(),
+            removals: Removals::default(),
+            secret: ClientSecret::default(),
+            login: None,
+            warnings: Vec::new(),
+            inventory: Inventory::default(),
+            is_inventory_read: false,
+            grant: None,
+            refusal: None,
+            renames: Rc::default(),
+            was_in_step: past.was_in_step,
+        }
+    }
+
+    pub fn is_of_tenant(&self) -> bool {
+        self.grant.is_some()
+    }
+
+    /// The changes that are due. An error means that nothing may be written.
+    pub fn assess(&mut self, live: &Live, claims: impl Fn(&Key) -> bool, now: i64) -> Result<Diff, Problem> {
+        let exists = live.has(&self.claim.root);
+        if !exists || !self.is_inventory_read {
+            (self.inventory, self.is_inventory_read) = (self.claim.inventory(live)?, true);
+        }
+        rename::follow_others(&self.renames, &mut self.desired, &mut self.inventory, live);
+        // Also what a former owner has shared.
+        if live.text(&self.claim.root, SHARED_WITH).is_some()
+            && self.desired.plain(&self.claim.root, SHARED_WITH).is_null()
+        {
+            self.desired.set(&self.claim.root, SHARED_WITH, "".into());
+        }
+        let login = self.login.as_ref().map_or(Ok(()), |login| login.declare(&mut self.desired, live));
+        if let Some(revocations) = self.check_grant(live)? {
+            return Ok(revocations);
+        }
+        self.claim.check(live, claims).and(login)?;
+        if self.claim.adopt && self.claim.root.is_of_client() && !self.is_of_tenant() {
+            let is_free = |it: &&Address| {
+                let is_keycloaks = it.ancestors().any(|holder| holder != Address::REALM && live.is_built_in(&holder));
+                it.can_belong_to_client() && marks::client_of(live, it).is_none() && !is_keycloaks
+            };
+            self.desired.adopted = self.desired.objects.keys().filter(is_free).cloned().collect();
+        }
+        if self.secret.rotation.is_some() && !rotation::has_secret(&self.desired, live) {
+            return Err(Problem::invalid("spec.secretRotation needs a client that logs in with a secret."));
+        }
+        let diff = diff(&self.desired, &mut self.inventory, live);
+        Ok(if exists { diff } else { self.for_new_root(diff, live, now) })
+    }
+
+    pub fn all_warnings(&self, live: &Live) -> Vec<String> {
+        let is_generated = self.own_secret().is_none() && rotation::has_secret(&self.desired, live);
+        let in_vain =
+            format!("The annotation {ROTATE} does nothing, since the operator generates no secret for this client.");
+        let in_vain = (self.secret.request.is_some() && !is_generated).then_some(in_vain);
+        warnings::all(&self.desired, live).into_iter().chain(self.warnings.clone()).chain(in_vain).collect()
+    }
+
+    /// What the realm lacks for this client's login.
+    pub fn realm_changes(&self, live: &Live) -> Result<Vec<Change>, Problem> {
+        self.login.as_ref().filter(|_| self.refusal.is_none()).map_or(Ok(Vec::new()), |login| login.realm_changes(live))
+    }
+
+    /// What has to be taken away from a tenant before anything else is done.
+    fn check_grant(&self, live: &Live) -> Result<Option<Diff>, Problem> {
+        let Some(grant) = &self.grant else { return Ok(None) };
+        let tenant = Tenant { grant, claim: &self.claim, live };
+        let verdict = self.refusal.clone().map_or_else(|| tenant.check(&self.desired), Err);
+        // Such as `admin-cli`, which an earlier version let a tenant adopt.
+        let root = &self.claim.root;
+        let mut writes = if live.is_built_in(root) { Vec::new() } else { tenant.revocations(&self.inventory) };
+        // A tenant can take back what it has shared, whatever else is refused.
+        let is_outdated = |edit: &Edit| text(&edit.new) != text(live.value(root, SHARED_WITH));
+        let share = self.desired.edit(root, SHARED_WITH).and_then(Result::ok).filter(is_outdated);
+        let share = share.filter(|_| verdict.is_err() && self.claim.holds(live));
+        writes.extend(share.map(|edit| Change::new(Action::Update, root, vec![edit])));
+        if writes.is_empty() {
+            return verdict.map(|()| None);
+        }
+        Ok(Some(Diff { writes, problems: Vec::from_iter(verdict.err()), ..Diff::default() }))
+    }
+
+    fn for_new_root(&self, mut diff: Diff, live: &Live, now: i64) -> Diff {
+        let (root, first_edits) = (&self.claim.root, self.first_edits(live, now));
+        if root.kind() == Kind::Realm {
+            // Keycloak names a bad setting only in an update, and the rest depends on what a new realm holds.
+            diff = Diff { writes: vec![Change::new(Action::Create, root, first_edits)], ..Diff::default() };
+        } else if let Some(create) = diff.writes.first_mut().filter(|change| change.address == *root) {
+            create.edits.extend(first_edits);
+        } else {
+            diff.writes.clear();
+        }
+        diff.writes.iter_mut().for_each(|change| change.drift = self.was_in_step);
+        diff
+    }
+
+    /// What the spec changes in the client itself, if that can be told from a `live` that holds nothing else.
+    pub fn own_fields_change(&mut self, live: &Live) -> Option<Change> {
+        // Neither a grant nor a login can be checked without the rest of the realm.
+        let diff = (self.claim.holds(live) && !self.is_of_tenant() && self.login.is_none())
+            .then(|| self.assess(live, |_| true, 0).ok())??;
+        // The comparison has struck out what it did not see.
+        self.inventory = self.claim.inventory(live).ok()?;
+        let change = diff.writes.into_iter().find(|change| change.address == self.claim.root && !change.drift)?;
+        let names_flow = change.edits.iter().any(|edit| Kind::Client.handles(&edit.field, Handling::NamesFlow));
+        (!names_flow && (Kind::Client.descriptor().quirks.displaces)(live, &change).is_empty()).then_some(change)
+    }
+
+    fn first_edits(&self, live: &Live, now: i64) -> Vec<Edit> {
+        if self.claim.root.kind() == Kind::Realm {
+            let first = |(field, usual): (String, Value)| {
+                Edit::set(&field, self.desired.plain(&Address::REALM, &field).as_bool().map_or(usual, Value::from))
+            };
+            normalize::fields(realm::of_the_operator()).into_iter().map(first).collect()
+        } else if self.own_secret().is_none() && rotation::has_secret(&self.desired, live) {
+            self.secret.first_edits(now)
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn own_secret(&self) -> Option<&DesiredValue> {
+        self.desired.objects.get(&self.claim.root)?.get("secret")
+    }
+
+    /// What is due for the secret of a client that exists.
+    pub fn secret_step(&self, live: &Live, now: i64, fresh: String) -> Option<SecretStep> {
+        let root = &self.claim.root;
+        if root.kind() != Kind::Client || !live.has(root) || !rotation::has_secret(&self.desired, live) {
+            return None;
+        }
+        match self.own_secret() {
+            Some(DesiredValue::Secret(_, own)) => {
+                let own = (**own).as_ref().ok()?;
+                (live.text(root, "secret")? == own.text).then(|| SecretStep::Publish(own.text.clone()))
+            }
+            Some(DesiredValue::Plain(_)) | None => Some(self.secret.step(root, live, now, fresh)),
+        }
+    }
+
+    pub fn only_reports(&self, change: &Change) -> bool {
+        change.drift && self.drift_policy == DriftPolicy::Report
+    }
+}

@@ -1,0 +1,7 @@
+//! Puts the other folders together: what one reconcile does, and what a plan shows.
+
+pub mod converge;
+pub mod declaration;
+pub mod neighbours;
+pub mod plan;
+mod reading;

@@ -1,0 +1,186 @@
+//! The changes that a reconcile would make, from the same comparison.
+
+use std::collections::BTreeSet;
+
+use crate::api::Key;
+use crate::engine::client::rotation::SecretStep;
+use crate::engine::client::sharing::SHARED_WITH;
+use crate::engine::model::address::Address;
+use crate::engine::model::change::{Action, Change};
+use crate::engine::model::inventory::Inventory;
+use crate::engine::model::kind::Kind;
+use crate::engine::model::live::Live;
+use crate::engine::model::marks;
+use crate::engine::model::problem::{Cause, Problem, list};
+use crate::engine::model::{Fields, MASK};
+use crate::engine::reconcile::converge::screen;
+use crate::engine::reconcile::declaration::Declaration;
+use crate::engine::reconcile::neighbours::{assessor, introduce};
+use crate::engine::safety::ownership::Claim;
+use crate::engine::safety::references::ServerInfo;
+use crate::engine::safety::removal;
+use crate::engine::sync::diff::Diff;
+
+#[derive(Default)]
+pub struct DryRun {
+    pub changes: Vec<Change>,
+    pub reported: Vec<String>,
+    pub problems: Vec<Problem>,
+    pub warnings: Vec<String>,
+}
+
+/// For each declaration, the changes that come first, and the comparison that follows them. `live` is left as it is
+/// after those changes. The realm's declaration, if there is one, must be the first.
+pub fn compare(
+    live: &mut Live,
+    realm: &Claim,
+    declarations: &mut [Declaration],
+    claims: impl Fn(&Key, &Address) -> bool,
+    now: i64,
+) -> Vec<(Vec<Change>, Diff)> {
+    for declaration in &*declarations {
+        live.objects.extend(live.unfold(&declaration.claim.root));
+    }
+    introduce(declarations.iter_mut().collect());
+    let mut assess = assessor(realm, claims, now);
+    let mut compare = |declaration: &mut Declaration, live: &mut Live| {
+        let mut first = Vec::new();
+        loop {
+            let mut diff = match assess(declaration, live) {
+                Ok(diff) => diff,
+                Err(problem) => return (first, Diff { problems: vec![problem], ..Diff::default() }),
+            };
+            let Some(change) = take_first(&declaration.claim, &mut diff, live) else {
+                if let Some(SecretStep::Write(change) | SecretStep::Stage(change)) =
+                    declaration.secret_step(live, now, MASK.to_owned())
+                {
+                    diff.writes.push(change);
+                }
+                match declaration.realm_changes(live) {
+                    Ok(changes) => first.extend(changes),
+                    Err(problem) => diff.problems.push(problem),
+                }
+                return (first, diff);
+            };
+            assume(&change, &declaration.claim, live);
+            first.push(change);
+        }
+    };
+    // Each client is compared with itself as it is, and with the others as they will be.
+    let mut outlines: Vec<_> = declarations.iter().map(|declaration| shared_outline(declaration, live)).collect();
+    outlines.iter_mut().for_each(|outline| swap(outline, live));
+    let compared = declarations.iter_mut().zip(&mut outlines).map(|(declaration, outline)| {
+        swap(outline, live);
+        let compared = compare(declaration, live);
+        swap(outline, live);
+        compared
+    });
+    let compared = compared.collect();
+    outlines.iter_mut().rev().for_each(|outline| swap(outline, live));
+    compared
+}
+
+/// What others see of a client: whose it is, what it shares, and its new scopes and groups. `None` is for absent.
+type Outline = Vec<(Address, Option<Fields>)>;
+
+fn shared_outline(Declaration { claim, desired, .. }: &Declaration, live: &Live) -> Outline {
+    if !claim.root.is_of_client() || (live.has(&claim.root) && !claim.holds(live)) {
+        return Outline::new();
+    }
+    let (mut fields, owner) = (live.get(&claim.root).cloned().unwrap_or_default(), claim.owner_edit());
+    fields
+        .extend([(owner.field, owner.new), (SHARED_WITH.to_owned(), desired.plain(&claim.root, SHARED_WITH).clone())]);
+    let is_new = |it: &&Address| it.can_belong_to_client() && it.parent() == Address::REALM && !live.has(it);
+    let new = desired.objects.keys().filter(is_new).map(|it| (it.clone(), Some(desired.plain_fields(it))));
+    new.chain([(claim.root.clone(), Some(fields))]).collect()
+}
+
+fn swap(outline: &mut Outline, live: &mut Live) {
+    for (address, fields) in outline {
+        *fields = match fields.take() {
+            Some(fields) => live.objects.insert(address.clone(), fields),
+            None => live.objects.remove(address),
+        };
+    }
+}
+
+/// The links of every resource of the realm, also of those that are not among `declarations`.
+fn declared_links(live: &Live, declarations: &[Declaration]) -> Vec<(Key, Address)> {
+    let mut links = Vec::new();
+    for Declaration { claim, desired, .. } in declarations {
+        links.extend(desired.objects.keys().map(|address| (claim.key.clone(), address.clone())));
+    }
+    let given: BTreeSet<_> = declarations.iter().map(|declaration| &declaration.claim.root).collect();
+    for root in
+        live.children(&Address::REALM, Kind::Client).chain([&Address::REALM]).filter(|root| !given.contains(root))
+    {
+        let Some(owner) = marks::owner(live, root) else { continue };
+        links.extend(marks::inventory_of(live, root).0.into_keys().map(|address| (owner.clone(), address)));
+    }
+    links.retain(|(_, address)| address.kind().is_link());
+    links
+}
+
+/// A change that the rest of the comparison depends on: a new realm, an adoption or a rename.
+fn take_first(claim: &Claim, diff: &mut Diff, live: &Live) -> Option<Change> {
+    if live.has(&claim.root) && !claim.holds(live) {
+        return Some(Change::new(Action::Update, &claim.root, vec![claim.owner_edit()]));
+    }
+    let is_first = |write: &mut Change| {
+        write.action == Action::Rename || (write.address == Address::REALM && write.action == Action::Create)
+    };
+    diff.writes.extract_if(.., is_first).next()
+}
+
+fn assume(change: &Change, claim: &Claim, live: &mut Live) {
+    if let Some(from) = &change.from {
+        return live.rename(from, &change.address);
+    }
+    let edits = change.edits.iter().cloned().chain(claim.attributes(live, &Inventory::default()));
+    if change.action == Action::Create {
+        live.objects = live.fresh().clone();
+    }
+    live.objects.entry(claim.root.clone()).or_default().extend(edits.map(|edit| (edit.field, edit.new)));
+}
+
+/// Takes the result of `compare`, once its removals say what they destroy.
+pub fn conclude(
+    live: &Live,
+    declarations: &[Declaration],
+    compared: Vec<(Vec<Change>, Diff)>,
+    server: &ServerInfo,
+) -> Vec<DryRun> {
+    // A reference holds if its target is there, or is among the things to be made.
+    let writes = compared.iter().flat_map(|(_, diff)| &diff.writes).filter(|write| write.action == Action::Create);
+    let mut afterwards = Live::new(&live.realm, serde_json::Value::Null);
+    afterwards.objects = live
+        .objects
+        .keys()
+        .chain(writes.map(|write| &write.address))
+        .map(|it| (it.clone(), Default::default()))
+        .collect();
+    let links = declared_links(live, declarations);
+    let conclude = |(declaration, (mut changes, mut diff)): (&Declaration, (Vec<Change>, Diff))| {
+        let reported = screen(declaration, &mut diff, &afterwards, server);
+        let Diff { mut writes, removals, mut problems, lost } = diff;
+        writes.retain(|write| {
+            let missing = write.address.target().filter(|target| !afterwards.has(target) && !live.is_built_in(target));
+            missing.map(|target| problems.push(Problem::missing(&target).at(&write.address))).is_none()
+        });
+        let schedule = removal::schedule(writes, removals, &declaration.removals, &declaration.desired, live);
+        let is_clear = schedule.is_clear(&problems);
+        schedule.report(&mut problems);
+        problems.extend(lost);
+        for removal in schedule.removals.iter().filter(|removal| is_clear && removal.address.kind().is_linked_to()) {
+            let needs_it = |(_, link): &&(Key, Address)| link.target().is_some_and(|it| it.is_within(&removal.address));
+            let users = BTreeSet::from_iter(links.iter().filter(needs_it).map(|(owner, _)| owner.to_string()));
+            let why = format!("it is dropped, and {} would still name it.", list(&Vec::from_iter(users.clone()), ", "));
+            problems
+                .extend((!users.is_empty()).then(|| Problem::new(Cause::MissingReference, why).at(&removal.address)));
+        }
+        let last = [schedule.replacements, schedule.afterwards, schedule.removals].into_iter().filter(|_| is_clear);
+        changes.extend(schedule.writes.into_iter().chain(last.flatten()));
+        DryRun { changes, reported, problems, warnings: declaration.all_warnings(live) }
+    };
+    declarations.iter().zip(compared).map(conclude).collect()
+}

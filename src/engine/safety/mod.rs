@@ -1,0 +1,9 @@
+//! What a resource may change and remove.
+
+pub mod deletion;
+pub mod grant;
+pub mod loss;
+pub mod ownership;
+pub mod references;
+pub mod removal;
+pub mod warnings;

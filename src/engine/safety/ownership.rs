@@ -1,0 +1,64 @@
+//! Whether a realm or a client in Keycloak is the one of a resource.
+
+use serde_json::json;
+
+use crate::engine::model::address::Address;
+use crate::engine::model::change::Edit;
+use crate::engine::model::inventory::Inventory;
+
+use crate::api::Key;
+use crate::engine::model::live::Live;
+use crate::engine::model::marks::{self, INVENTORY, ORIGIN, OWNER, owner, was_created};
+use crate::engine::model::problem::{Cause, Problem};
+
+/// A resource's claim to a realm or a client.
+pub struct Claim {
+    pub key: Key,
+    pub root: Address,
+    pub adopt: bool,
+    /// The id in the resource's status. It outlasts an owner that someone has erased.
+    pub known_id: Option<String>,
+}
+
+impl Claim {
+    pub fn holds(&self, live: &Live) -> bool {
+        match owner(live, &self.root) {
+            Some(owner) => owner == self.key,
+            None => self.known_id.is_some() && self.known_id.as_deref() == live.text(&self.root, "id"),
+        }
+    }
+
+    /// `claims` says whether the resource with that key exists and asks for the same object.
+    pub fn check(&self, live: &Live, claims: impl Fn(&Key) -> bool) -> Result<(), Problem> {
+        let root = &self.root;
+        let why = match owner(live, root) {
+            _ if !live.has(root) || self.holds(live) => return Ok(()),
+            Some(owner) if claims(&owner) => format!("The {root} belongs to {owner}. Delete one of the two resources."),
+            _ if self.adopt => return Ok(()),
+            Some(owner) => format!("The {root} belonged to {owner}. Set spec.adopt: true to take it over."),
+            None => {
+                format!("The {root} exists in Keycloak, and no resource made it. Set spec.adopt: true to take it over.")
+            }
+        };
+        Err(Problem::new(Cause::Conflict, why))
+    }
+
+    /// Empty for what is being adopted: that loses nothing.
+    pub fn inventory(&self, live: &Live) -> Result<Inventory, Problem> {
+        if self.holds(live) { marks::read_inventory(live, &self.root) } else { Ok(Inventory::default()) }
+    }
+
+    pub fn owner_edit(&self) -> Edit {
+        Edit::set(OWNER, self.key.to_string())
+    }
+
+    /// Every write of the root carries these.
+    pub fn attributes(&self, live: &Live, inventory: &Inventory) -> [Edit; 3] {
+        let created = !live.has(&self.root) || (self.holds(live) && was_created(live, &self.root));
+        [
+            self.owner_edit(),
+            Edit::set(ORIGIN, if created { "created" } else { "adopted" }),
+            Edit::set(INVENTORY, json!(inventory).to_string()),
+        ]
+    }
+}

@@ -1,0 +1,263 @@
+//! The changes between what is desired and what is live.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::engine::kinds::flow;
+use crate::engine::model::address::Address;
+use crate::engine::model::change::{Action, Change, Edit};
+use crate::engine::model::compare::{is_behind_mask, same};
+use crate::engine::model::descriptor::Handling;
+use crate::engine::model::desired::Desired;
+use crate::engine::model::inventory::{Entry, Inventory, Note, digest};
+use crate::engine::model::is_masked;
+use crate::engine::model::kind::Kind;
+use crate::engine::model::live::Live;
+use crate::engine::model::marks;
+use crate::engine::model::problem::{Cause, Problem};
+use crate::engine::sync::rename;
+use crate::engine::sync::rename::PendingRename;
+use crate::engine::sync::scope_lists;
+
+#[derive(Default)]
+pub struct Diff {
+    /// Creates, updates and renames, in the order in which to make them.
+    pub writes: Vec<Change>,
+    /// What the spec has dropped, or wants made anew.
+    pub removals: Vec<Change>,
+    /// Each holds a write back.
+    pub problems: Vec<Problem>,
+    /// Links that were in place, and whose target someone else has taken away.
+    pub lost: Vec<Problem>,
+}
+
+/// Also notes in `inventory` what is found in place, and forgets what is gone.
+pub fn diff(desired: &Desired, inventory: &mut Inventory, live: &Live) -> Diff {
+    let mut differ = Differ { desired, live, diff: Diff::default(), frozen: Vec::new(), removed: BTreeSet::new() };
+    for (address, problem) in &desired.unknown {
+        differ.diff.problems.push(problem.clone());
+        differ.frozen.push(address.clone());
+    }
+    for rename in rename::pending(desired, inventory, live) {
+        differ.rename(rename, inventory);
+    }
+    for address in desired.objects.keys() {
+        differ.compare(address, inventory);
+    }
+    let lists = scope_lists::compare(desired, inventory, live, &mut differ.diff);
+    inventory
+        .0
+        .retain(|address, entry| desired.has(address) || lists.contains(address) || differ.retire(address, entry));
+    scope_lists::make_way(live, &mut differ.diff);
+    differ.diff
+}
+
+struct Differ<'a> {
+    desired: &'a Desired,
+    live: &'a Live,
+    diff: Diff,
+    /// Objects that are left alone with all that needs them: they are being renamed, cannot be made, or are someone else's.
+    frozen: Vec<Address>,
+    removed: BTreeSet<Address>,
+}
+
+impl Differ<'_> {
+    fn is_frozen(&self, address: &Address) -> bool {
+        self.frozen.iter().any(|frozen| address.needs(frozen))
+    }
+
+    /// Whether the object in Keycloak is the one that the entry is about, where that can be in doubt.
+    fn is_ours(&self, address: &Address, entry: Option<&Entry>) -> bool {
+        let is_same = |entry: &Entry| entry.identity.is_none() || entry.identity == self.identity(address);
+        if address.can_belong_to_client() {
+            return marks::client_of(self.live, address).unwrap_or_default() == self.desired.root;
+        }
+        !address.kind().descriptor().quirks.needs_adoption || entry.is_some_and(is_same)
+    }
+
+    fn identity(&self, address: &Address) -> Option<String> {
+        address.kind().descriptor().quirks.needs_adoption.then(|| digest(self.live.value(address, "id")))
+    }
+
+    fn conflict(&mut self, address: &Address) {
+        let foreign = "it exists in Keycloak, and this resource did not make it. Choose another name";
+        let why = match marks::client_of(self.live, address) {
+            Some(client) => format!("it belongs to the {client}. Choose another name."),
+            None if address.can_belong_to_client() => format!("{foreign}."),
+            None => format!("{foreign}, or set adopt: true on it if you trust whoever has its password."),
+        };
+        self.diff.problems.push(Problem::new(Cause::Conflict, why).at(address));
+        self.frozen.push(address.clone());
+    }
+
+    fn rename(&mut self, PendingRename { from, to, change }: PendingRename, inventory: &Inventory) {
+        let is_foreign = |holder: &Address| {
+            holder.can_belong_to_client()
+                && self.live.has(holder)
+                && !self.is_ours(holder, None)
+                && !self.desired.adopted.contains(holder)
+        };
+        match change {
+            // It would get the roles of that group. The comparison names the conflict.
+            _ if to.ancestors().any(|holder| is_foreign(&holder)) => {}
+            _ if !self.is_ours(&from, inventory.0.get(&from)) && !self.desired.adopted.contains(&to) => {
+                self.conflict(&from)
+            }
+            Ok(change) => self.diff.writes.push(change),
+            Err(problem) => self.diff.problems.push(problem),
+        }
+        self.frozen.extend([to].into_iter().chain((!self.desired.has(&from)).then_some(from)));
+    }
+
+    fn compare(&mut self, address: &Address, inventory: &mut Inventory) {
+        let (live, known) = (self.live, inventory.0.get(address));
+        if self.is_frozen(address) {
+            return;
+        }
+        if !live.has(address) && !address.kind().descriptor().quirks.implicit {
+            return self.absent(address, inventory);
+        }
+        let is_ours = self.is_ours(address, known);
+        if !is_ours && !self.desired.adopted.contains(address) {
+            return self.conflict(address);
+        }
+        let entry = inventory.0.entry(address.clone()).or_default();
+        if entry.note.take().is_some() || !is_ours {
+            entry.identity = self.identity(address);
+        }
+        self.update(address, entry);
+    }
+
+    fn absent(&mut self, address: &Address, inventory: &mut Inventory) {
+        let gone = address.target().filter(|target| !self.live.has(target) && !self.desired.has(target));
+        match (inventory.0.get_mut(address), gone) {
+            (Some(entry), Some(target)) if entry.note != Some(Note::Creating) => {
+                entry.note = Some(Note::TargetGone);
+                self.diff.lost.push(Problem::missing(&target).at(address));
+            }
+            (entry, _) => {
+                let can_be_made = self.create(address, entry.as_deref());
+                self.frozen.extend((!can_be_made).then(|| address.clone()));
+            }
+        }
+    }
+
+    /// Says whether it can be made.
+    fn create(&mut self, address: &Address, entry: Option<&Entry>) -> bool {
+        let before = self.diff.problems.len();
+        let edits = self.edits(address, |_| true);
+        // Without its secret an object would only be half made.
+        let is_whole = self.diff.problems.len() == before;
+        if is_whole {
+            let as_before =
+                |entry: &Entry| edits.iter().all(|edit| entry.digests.get(&edit.field) == edit.digest.as_ref());
+            let drift = entry.is_some_and(|entry| entry.note.is_none() && as_before(entry));
+            self.diff.writes.push(Change { drift, ..Change::new(Action::Create, address, edits) });
+        }
+        is_whole
+    }
+
+    fn edits(&mut self, address: &Address, include: impl Fn(&str) -> bool) -> Vec<Edit> {
+        let fields = self.desired.objects.get(address).into_iter().flat_map(|fields| fields.keys());
+        let edits = fields.filter(|field| include(field)).filter_map(|field| self.desired.edit(address, field));
+        edits.filter_map(|edit| edit.map_err(|problem| self.diff.problems.push(problem)).ok()).collect()
+    }
+
+    fn update(&mut self, address: &Address, entry: &mut Entry) {
+        let (kind, live) = (address.kind(), self.live);
+        let declared = self.desired.objects.get(address);
+        let known_fields = entry.digests.keys().chain(declared.into_iter().flat_map(|fields| fields.keys()));
+        let nested_secrets: Vec<_> =
+            known_fields.filter(|field| kind.handles(field, Handling::NestedSecret)).cloned().collect();
+        let (mut changed, mut drifted) = (Vec::new(), Vec::new());
+        for mut edit in self.edits(address, |field| !kind.handles(field, Handling::Initial)) {
+            let field = &edit.field;
+            edit.old =
+                if live.has(address) { live.value(address, field).clone() } else { live.original(address, field) };
+            let fixed =
+                kind.handling(field).find_map(|it| if let Handling::Fixed(why) = it { Some(why) } else { None });
+            if is_in_place(kind, &edit, entry) {
+                entry.digests.extend(edit.digest.map(|digest| (edit.field, digest)));
+            } else if let Some(why) = fixed {
+                self.diff.problems.push(Problem::invalid(format!("changing {field} {why}")).at(address));
+            } else if kind.handles(field, Handling::Recreates) && !live.is_built_in(address) {
+                if self.create(address, Some(entry)) {
+                    let drift = self.diff.writes.last().is_some_and(|create| create.drift);
+                    self.diff.removals.push(Change { drift, ..Change::remove(address) });
+                }
+                return self.frozen.push(address.clone());
+            } else if entry.digests.get(field) == edit.digest.as_ref() && !flow::is_draft_of(&edit.old, &edit.new) {
+                drifted.push(edit);
+            } else {
+                changed.push(edit);
+            }
+        }
+        entry.digests.retain(|field, _| {
+            let is_declared = declared.is_some_and(|fields| fields.contains_key(field));
+            let reset = if is_declared { None } else { reset(address, field, live) };
+            // It tells what to hide from a plan until the field around it is written.
+            let is_hiding = nested_secrets.contains(field) && !changed.is_empty();
+            changed.extend(reset.clone());
+            is_declared || is_hiding || reset.is_some()
+        });
+        for (mut edits, drift) in [(changed, false), (drifted, true)].into_iter().filter(|(edits, _)| !edits.is_empty())
+        {
+            edits.iter_mut().for_each(|edit| flow::mask_secrets(&mut edit.old, &nested_secrets));
+            self.diff.writes.push(Change { drift, ..Change::new(Action::Update, address, edits) });
+        }
+    }
+
+    /// For an object that is no longer declared. Says whether the inventory still needs its entry.
+    fn retire(&mut self, address: &Address, entry: &mut Entry) -> bool {
+        let live = self.live;
+        if entry.note == Some(Note::Disabled) || self.is_frozen(address) {
+            return true;
+        }
+        if !live.has(address) || !self.is_ours(address, Some(entry)) {
+            return false;
+        }
+        if address.ancestors().any(|holder| self.removed.contains(&holder)) {
+            return true;
+        }
+        if live.is_built_in(address) {
+            let before = self.diff.writes.len();
+            self.update(address, entry);
+            return self.diff.writes.len() > before;
+        }
+        if !(address.kind().descriptor().quirks.is_disabled_when_dropped)(entry) {
+            self.diff.removals.push(Change::remove(address));
+            self.removed.insert(address.clone());
+        } else if live.value(address, "enabled") == true {
+            let disable = Edit { old: json!(true), ..Edit::set("enabled", false) };
+            self.diff.removals.push(Change::new(Action::Update, address, vec![disable]));
+        } else {
+            *entry = Entry { note: Some(Note::Disabled), identity: self.identity(address), ..Entry::default() };
+        }
+        true
+    }
+}
+
+fn is_in_place(kind: Kind, Edit { field, old, new, secret, digest }: &Edit, entry: &Entry) -> bool {
+    let before = entry.digests.get(field);
+    if kind.handles(field, Handling::NestedSecret) {
+        return before == digest.as_ref();
+    }
+    // A comparison sees neither behind a mask, nor that an entry has left a nested object.
+    let is_unseen = || *secret || is_behind_mask(new, old) || (new[0].is_object() && before.is_some());
+    kind.handles(field, Handling::Directive)
+        || (same(kind, field, new, old) && (before == digest.as_ref() || !is_unseen()))
+}
+
+/// Puts a field that is no longer declared back to its default, unless it is there.
+fn reset(address: &Address, field: &str, live: &Live) -> Option<Edit> {
+    let (kind, old, new) = (address.kind(), live.value(address, field), live.original(address, field));
+    let stays =
+        kind.handling(field).any(|it| matches!(it, Handling::NeverReset | Handling::Fixed(_) | Handling::Recreates));
+    let differs = *old != Value::Null || new != Value::Null;
+    (!stays && differs && !same(kind, field, &new, old)).then(|| Edit {
+        old: old.clone(),
+        secret: is_masked(old),
+        ..Edit::set(field, new)
+    })
+}

@@ -1,0 +1,6 @@
+//! Reads a spec, and compares it with Keycloak.
+
+pub mod diff;
+pub mod rename;
+pub mod scope_lists;
+pub mod spec;
