@@ -10,7 +10,7 @@ mod holder;
 mod keycloak;
 mod runtime;
 
-pub use controller::run;
+pub use controller::{run, run_controllers};
 pub use engine::kinds::realm::can_be_set as is_realm_setting;
 pub use engine::model::kind::Kind;
 pub use holder::HoldCommand;

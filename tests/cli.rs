@@ -34,7 +34,7 @@ fn a_file_is_converted_with_references_for_placeholders_and_a_note_for_all_that_
     let names: Vec<_> = manifests.iter().map(|manifest| manifest["metadata"]["name"].as_str().unwrap()).collect();
     assert_eq!(names, ["shop", "shop-my-app", "shop-my-app-2", "old"]);
     let realm = json!({
-        "instanceRef": {"name": "sso"}, "realmName": "Shop", "adopt": true, "removals": {"requireConfirmation": true},
+        "instanceRef": {"name": "sso"}, "realmName": "Shop", "adopt": true,
         "settings": {"smtpServer": {"host": "mail"}},
         "smtpPasswordSecretRef": {"name": "shop-secrets", "key": "SMTP_PASSWORD"},
         "roles": [{"name": "customer", "description": "${role_customer}"}],
@@ -151,8 +151,8 @@ fn what_only_keycloaks_import_would_do_is_followed_or_named() {
 
 #[test]
 fn a_new_realm_is_exported_as_its_name_alone() {
-    let (_, out, err) = run("export --file src/engine/fresh-realm.json", &[], b"");
-    let spec = json!({"instanceRef": {"name": "keycloak"}, "realmName": "fresh-realm", "adopt": true, "removals": {"requireConfirmation": true}});
+    let (_, out, err) = run("export --file src/engine/model/fresh-realm.json", &[], b"");
+    let spec = json!({"instanceRef": {"name": "keycloak"}, "realmName": "fresh-realm", "adopt": true});
     assert_eq!((&serde_saphyr::from_str::<Value>(&out).unwrap()["spec"], err.lines().count()), (&spec, 1));
     assert_mentions(&err, &["adminEvents"]);
 }
@@ -202,5 +202,57 @@ fn a_manifest_that_is_too_large_for_a_plain_apply_gets_a_note() {
         let file = json!({"realm": "large", "roles": {"realm": roles}}).to_string();
         let (code, _, err) = run("export --file - --instance sso", &[], file.as_bytes());
         assert_eq!((code, err.contains("--server-side")), (0, is_noted), "{err}");
+    }
+}
+
+#[test]
+fn a_name_that_looks_like_a_number_is_read_as_it_is_written() {
+    let file =
+        "{realm: 2024, roles: {client: {10001: [{name: 1.10}]}}, groups: [{name: 007, clientRoles: {10001: ['1.10']}}],
+    clients: [{clientId: 10001}, {clientId: 10002, description: true}]}";
+    let (specs, _) = export("", &[], file);
+    assert_eq!(
+        json!([specs[0]["realmName"], specs[0]["groups"][0]["name"], specs[1]["roles"]]),
+        json!(["2024", "007", [{"name": "1.10"}]])
+    );
+    assert_eq!(
+        json!([specs[1]["clientId"], specs[2]["clientId"], specs[2]["description"]]),
+        json!(["10001", "10002", "true"])
+    );
+}
+
+#[test]
+fn a_file_from_an_older_keycloak_is_migrated_or_refused() {
+    let file = |version| {
+        format!("{{realm: a, keycloakVersion: {version}, attributes: {{_browser_header.xFrameOptions: DENY}},
+    requiredActions: [{{alias: terms_and_conditions, enabled: true}}],
+    clients: [{{clientId: admin-cli, fullScopeAllowed: false}}, {{clientId: web, defaultClientScopes: [role_list, email]}}]}}")
+    };
+    let (specs, _) = export("", &[], &file("20.0.5"));
+    assert_eq!(specs[0]["requiredActions"], json!([{"alias": "TERMS_AND_CONDITIONS", "enabled": true}]));
+    assert_eq!(
+        (specs.len(), &specs[1]["defaultClientScopes"], &specs[0]["settings"]),
+        (2, &json!(["basic", "email"]), &Value::Null)
+    );
+    assert_eq!(export("", &[], &file("26.0.0")).0[1]["fullScopeAllowed"], false);
+    let (code, _, err) = run("export --file -", &[], file("4.2.1.Final").as_bytes());
+    assert_eq!(code, 1);
+    assert_mentions(&err, &["4.2.1.Final", "Import it into a current Keycloak", "--url"]);
+}
+
+#[test]
+fn many_documents_users_and_anchors_are_read_and_a_limit_is_named() {
+    let clients =
+        String::from_iter((0..1100).map(|number| format!("---\n{{realm: a, clients: [{{clientId: c{number}}}]}}\n")));
+    assert_eq!(run("export --file -", &[], clients.as_bytes()).1.matches("kind: KeycloakClient").count(), 1100);
+    let users = String::from_iter((0..30_000).map(|number| format!("- {{username: u{number}, groups: *groups}}\n")));
+    let (_, notes) = export("", &[], &format!("realm: a\ndefaultGroups: &groups [a, b, c, d, e]\nusers:\n{users}"));
+    assert_mentions(&notes, &["users are left out"]);
+
+    let doubled = String::from_iter((1..40).map(|level| format!("l{level}: &l{level} [*l{0}, *l{0}]\n", level - 1)));
+    let dense = format!("[{}]", "{a: 1},".repeat(200_000));
+    for file in [format!("l0: &l0 [a]\n{doubled}"), dense, "[".repeat(200) + &"]".repeat(200)] {
+        let (code, _, err) = run("export --file -", &[], file.as_bytes());
+        assert!(code == 1 && err.contains("the limit"), "{err}");
     }
 }

@@ -98,7 +98,7 @@ pub fn run() {
 
 /// Returns the operator's CPU time.
 fn at_once(count: usize) -> f64 {
-    let shop = Shop::with_values(&format!("clients-{count}"), "operator: {driftInterval: 1h}");
+    let shop = Shop::in_pod(&format!("clients-{count}"), "operator: {driftInterval: 1h}");
     if count == 200 {
         row("Resident memory, empty", &shop.operator_memory());
     }

@@ -11,7 +11,7 @@ pub fn run() {
 }
 
 fn many_realms(count: usize) {
-    let shop = Shop::new("many-realms");
+    let shop = Shop::in_pod("many-realms", "{}");
     let name = |number: usize| format!("{}-{number}", shop.namespace);
     let manifest = |number| {
         let spec = format!("{{realmName: {}, deletionPolicy: Retain, settings: {{displayName: Shop}}}}", name(number));
@@ -38,7 +38,7 @@ fn many_realms(count: usize) {
 
 fn large_realms() {
     for times in [1, 10] {
-        let shop = Shop::new(&format!("growth-{times}"));
+        let shop = Shop::in_pod(&format!("growth-{times}"), "{}");
         let list = |count: usize, item: &dyn Fn(usize) -> Value| Value::from_iter((0..count * times).map(item));
         let mapper =
             json!({"name": "m", "protocolMapper": "oidc-group-membership-mapper", "config": {"claim.name": "teams"}});

@@ -51,7 +51,7 @@ fn instances() {
 }
 
 fn realms() {
-    let shop = Shop::new("realms");
+    let shop = Shop::in_pod("realms", "{}");
     let start = Instant::now();
     let named = |number| {
         format!(

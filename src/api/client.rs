@@ -46,11 +46,11 @@ pub struct ClientSpec {
     pub client_id: Option<String>,
     /// Takes over a client that exists in Keycloak and that no other resource owns.
     pub adopt: Option<bool>,
-    /// What deleting this resource does to the client. Default: `Delete`, or `Retain` if it was adopted.
+    /// What deleting this resource does to the client. Default: `DeleteIfEmpty`, or `Retain` if it was adopted.
     pub deletion_policy: Option<ClientDeletion>,
     /// What happens to changes made in Keycloak. Default: `Repair`.
     pub drift_policy: Option<DriftPolicy>,
-    /// Confirms removals that destroy data, or makes them all wait for that.
+    /// Says what becomes of dropped objects whose removal would destroy data.
     pub removals: Option<Removals>,
     /// Your own client secret. Default: a generated one.
     pub client_secret_ref: Option<SecretKeyRef>,
@@ -170,6 +170,7 @@ pub struct RealmRef {
 pub enum ClientDeletion {
     Delete,
     Retain,
+    DeleteIfEmpty,
 }
 
 #[skip_serializing_none]

@@ -24,10 +24,18 @@ pub enum DriftPolicy {
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Removals {
-    /// Makes every such removal wait until it is in `confirmed`. A realm's setting covers its clients too.
+    /// With false, such removals go ahead unasked. Default: true. A realm's setting covers its clients too.
     pub require_confirmation: Option<bool>,
     /// The removals that may go ahead, as the status names them: `group staff`, `role admin`.
     pub confirmed: Option<Vec<String>>,
+    /// The dropped objects that stay in Keycloak and are no longer managed, named in the same way.
+    pub released: Option<Vec<String>>,
+}
+
+impl Removals {
+    pub fn confirms(&self, label: &str) -> bool {
+        self.require_confirmation == Some(false) || self.confirmed.iter().flatten().any(|it| it.trim() == label)
+    }
 }
 
 /// For a name by which the admin API addresses its object.

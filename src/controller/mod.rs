@@ -56,11 +56,18 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// The controllers alone, until the future is dropped. Tests run them so, in their own process.
+pub async fn run_controllers(settings: Settings, client: kube::Client) {
+    let (context, worker) = Context::new(settings, client);
+    work(&context, &Realms::new(&context), worker).await;
+}
+
 async fn work(context: &Context, realms: &Realms<'_>, worker: Worker) {
     METRICS.leader.set(1);
     let tasks = worker.run(async |task| match task {
         Task::Instance(key) => METRICS.time_reconcile("instance", instance::reconcile(context, &key)).await,
         Task::Realm(key) => METRICS.time_reconcile("realm", Box::pin(realms.reconcile(&key))).await,
+        Task::Overtake(key) => realms.overtake(&key).await,
         Task::DriftCheck(key) => realms.check_drift(&key).await,
     });
     tokio::join!(tasks, secrets::follow(context), instance::follow(context), realms.follow());

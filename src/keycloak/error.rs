@@ -13,6 +13,9 @@ pub enum Error {
     /// This one request got no answer that can be used. Others may.
     #[error("Keycloak's answer cannot be used: {0}")]
     BadReply(String),
+    /// A 429 or a 503 with `Retry-After`.
+    #[error("Keycloak is busy, and asks to be left alone for {} s", .0.as_secs())]
+    Busy(std::time::Duration),
     /// The credentials do not work.
     #[error("Keycloak refuses the login: {0}")]
     Denied(String),
@@ -52,6 +55,8 @@ impl Error {
             message: message[..message.floor_char_boundary(MAX_QUOTED_BYTES)].to_owned(),
         };
         match status.as_u16() {
+            // Keycloak's own errors do not repeat their status.
+            404 if !json["status"].is_null() => Self::Unreachable(format!("the reply is {status}, and not Keycloak's")),
             400..=428 | 500 if !said.is_empty() => refused(&said),
             400 | 409 => refused(status.canonical_reason().unwrap_or_default()),
             401 | 403 if body.is_empty() => refused(status.canonical_reason().unwrap_or_default()),
@@ -81,7 +86,7 @@ mod tests {
     #[test]
     fn only_keycloaks_own_404_means_missing() {
         assert!(Error::of_reply(StatusCode::NOT_FOUND, br#"{"error":"Realm not found."}"#).is_status(404));
-        for body in ["<html>Not Found</html>", ""] {
+        for body in ["<html>Not Found</html>", "", r#"{"status": 404, "error": "Not Found"}"#] {
             assert!(matches!(Error::of_reply(StatusCode::NOT_FOUND, body.as_bytes()), Error::Unreachable(_)));
         }
     }

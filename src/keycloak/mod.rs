@@ -1,6 +1,7 @@
 //! Keycloak's admin API. Nothing here knows of Kubernetes.
 
 mod error;
+mod limits;
 mod path;
 mod server;
 mod service_client;
@@ -12,7 +13,7 @@ mod trust;
 
 pub use error::Error;
 pub use path::Path;
-pub use server::{Endpoint, MAX_REPLY_BYTES, Server, Servers};
+pub use server::{Endpoint, MAX_REPLY_BYTES, Server, Servers, is_private};
 pub use service_client::{
     ADMIN_API_SCOPE, can_log_in, check_access, ensure_service_client, log_out, remove_client, set_password,
 };

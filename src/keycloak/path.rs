@@ -42,6 +42,11 @@ impl Path {
         self
     }
 
+    /// The realm that this is below, as the URL has it. Empty for the server as a whole.
+    pub(super) fn realm_name(&self) -> &str {
+        self.path.split('/').skip_while(|segment| *segment != "realms").nth(1).unwrap_or_default()
+    }
+
     /// A URL cannot carry these segments: they would address the parent.
     pub(super) fn is_addressable(&self) -> bool {
         self.path.split('/').skip(1).all(|segment| !matches!(segment, "" | "." | ".."))

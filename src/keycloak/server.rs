@@ -1,32 +1,29 @@
-//! One Keycloak server, and the limits that are kept towards it.
+//! One Keycloak server.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use reqwest::header::{ACCEPT, LOCATION};
+use reqwest::header::{ACCEPT, LOCATION, RETRY_AFTER};
 use reqwest::multipart::Form;
 use reqwest::{Client, Method, RequestBuilder, Response, redirect};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
-use tokio::sync::Semaphore;
+
 use tokio::time::Instant;
 
+use super::limits::Limits;
 use super::session::Session;
 use super::{ADMIN_API_SCOPE, Credentials, Error, Path, Trust, Tunnel, trust};
 
-const MAX_IN_FLIGHT: usize = 8;
 pub const MAX_REPLY_BYTES: usize = 64 << 20;
 /// Once parsed, a small value takes many times its size.
 const MAX_REPLY_VALUES: usize = 2_000_000;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const TIMEOUT: Duration = Duration::from_secs(30);
-/// After a failure, calls fail at once for this long. A refused login waits longer, or it could lock the user out.
-const REST_WHEN_UNREACHABLE: Duration = Duration::from_secs(2);
-const REST_WHEN_DENIED: Duration = Duration::from_secs(10);
 const FORGET_AFTER: Duration = Duration::from_mins(10);
 
 #[derive(Clone)]
@@ -74,8 +71,7 @@ pub struct Server {
     url: String,
     http: Client,
     session: Session,
-    in_flight: Semaphore,
-    resting: Mutex<Option<(Error, Instant)>>,
+    limits: Limits,
     observer: Observer,
 }
 
@@ -102,8 +98,7 @@ impl Server {
             url: endpoint.url.clone(),
             http: http.build()?,
             session: Session::new(endpoint, credentials),
-            in_flight: Semaphore::new(MAX_IN_FLIGHT),
-            resting: Mutex::default(),
+            limits: Limits::default(),
             observer: |_, _| {},
         })
     }
@@ -114,7 +109,7 @@ impl Server {
 
     /// Once its cause has been mended, so that the next call is made at once.
     pub fn forget_failure(&self) {
-        self.resting.lock().take();
+        self.limits.forget_failures();
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &Path) -> Result<T, Error> {
@@ -135,21 +130,17 @@ impl Server {
         if !path.is_addressable() {
             return Err(Error::Refused { status: 400, message: "a name cannot be empty, \".\" or \"..\"".to_owned() });
         }
-        let _permit = self.in_flight.acquire().await;
-        if let Some((error, _)) = self.resting.lock().clone().filter(|(_, until)| Instant::now() < *until) {
-            return Err(error);
-        }
+        let _permits = self.limits.admit(path.realm_name()).await?;
         let reply = self.call_logged_in(&method, path, body).await;
         tracing::debug!(server = self.url, %method, %path, ok = reply.is_ok(), "called Keycloak");
-        let (result, rest) = match &reply {
-            Ok(_) => ("ok", None),
-            Err(Error::Unreachable(_)) => ("unreachable", Some(REST_WHEN_UNREACHABLE)),
-            Err(Error::BadReply(_)) => ("unreachable", None),
-            Err(Error::Denied(_)) => ("denied", Some(REST_WHEN_DENIED)),
-            Err(Error::Refused { .. } | Error::TooOld(_)) => ("refused", None),
+        let result = match &reply {
+            Ok(_) => "ok",
+            Err(Error::Unreachable(_) | Error::BadReply(_) | Error::Busy(_)) => "unreachable",
+            Err(Error::Denied(_)) => "denied",
+            Err(Error::Refused { .. } | Error::TooOld(_)) => "refused",
         };
         (self.observer)(method.as_str(), result);
-        *self.resting.lock() = reply.as_ref().err().cloned().zip(rest.map(|rest| Instant::now() + rest));
+        self.limits.record(path.realm_name(), reply.as_ref().err());
         reply
     }
 
@@ -160,7 +151,7 @@ impl Server {
             let request = body(request.header(ACCEPT, "application/json, */*;q=0.1"));
             read_reply(request.bearer_auth(token.expose_secret()).send().await?).await
         };
-        let token = self.session.token(&self.http, None).await?;
+        let token = self.session.token(&self.http, None).await.inspect_err(|it| self.limits.record_failed_login(it))?;
         match send(&token).await {
             // The server was restored, or the token is older than the realm.
             Err(Error::Refused { status: 401 | 403, .. }) => {}
@@ -184,6 +175,20 @@ impl Reply {
     pub fn json_or_null(&self) -> Result<Value, Error> {
         if self.body.is_empty() { Ok(Value::Null) } else { self.json() }
     }
+}
+
+/// Whether the same text can mean another server, or none, in another cluster.
+pub fn is_private(url: &str) -> bool {
+    let Some(host) = reqwest::Url::parse(url).ok().and_then(|url| url.host_str().map(str::to_owned)) else {
+        return true;
+    };
+    is_within_the_cluster(url)
+        || host.starts_with("kubernetes.default")
+        || match host.trim_matches(['[', ']']).parse() {
+            Ok(std::net::IpAddr::V4(address)) => address.is_private(),
+            Ok(std::net::IpAddr::V6(address)) => address.is_unique_local(),
+            Err(_) => host.trim_end_matches('.').ends_with(".local"),
+        }
 }
 
 /// A company's proxy cannot reach these, and must not be sent their secrets.
@@ -210,7 +215,19 @@ fn count_values(json: &[u8]) -> usize {
     count
 }
 
+/// The header holds seconds, or a date.
+fn retry_after(response: &Response) -> Option<Duration> {
+    let is_busy = matches!(response.status().as_u16(), 429 | 503);
+    let header = response.headers().get(RETRY_AFTER).filter(|_| is_busy)?.to_str().ok()?.trim();
+    let date =
+        || jiff::fmt::rfc2822::parse(header).ok()?.timestamp().duration_since(jiff::Timestamp::now()).try_into().ok();
+    header.parse().ok().map(Duration::from_secs).or_else(date)
+}
+
 pub(super) async fn read_reply(mut response: Response) -> Result<Reply, Error> {
+    if let Some(wait) = retry_after(&response) {
+        return Err(Error::Busy(wait));
+    }
     let location = response.headers().get(LOCATION).and_then(|location| location.to_str().ok());
     let created = location.and_then(|location| location.rsplit('/').next()).map(str::to_owned);
     let mut body = Vec::new();
@@ -231,6 +248,19 @@ pub(super) async fn read_reply(mut response: Response) -> Result<Reply, Error> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn an_issuer_that_many_clusters_have_is_private() {
+        let usual = [
+            "https://kubernetes.default.svc.cluster.local",
+            "https://kubernetes.default",
+            "https://10.96.0.1",
+            "api",
+            "kubernetes/serviceaccount",
+        ];
+        assert_eq!(usual.map(super::is_private), [true; 5]);
+        assert!(!super::is_private("https://oidc.eks.eu-west-1.amazonaws.com/id/A1"));
+    }
+
     #[test]
     fn only_addresses_outside_the_cluster_go_through_a_proxy() {
         let direct = ["kc.login.svc:8080", "kc.login.svc.cluster.local.", "kc", "127.0.0.1:1", "[::1]", "localhost"];

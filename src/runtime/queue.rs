@@ -20,6 +20,8 @@ pub enum Task {
     Instance(Key),
     /// A realm together with its clients.
     Realm(Key),
+    /// The urgent clients of a realm whose reconcile is under way.
+    Overtake(Key),
     /// A look at whether a realm needs a reconcile.
     DriftCheck(Key),
 }

@@ -197,7 +197,7 @@ fn later_claims_conflict_get_no_secret_and_delete_nothing() {
 
 #[test]
 fn a_new_client_costs_one_write_and_a_drift_check_or_a_restart_a_few_reads() {
-    let shop = Shop::with_values("cost", "operator: {driftInterval: 1h}");
+    let shop = Shop::in_pod("cost", "operator: {driftInterval: 1h}");
     shop.realm("{}");
     shop.proxy.reset();
     let before = shop.operator_writes().len();
@@ -247,7 +247,7 @@ fn clients_beyond_the_first_page_are_seen() {
 
 #[test]
 fn one_edit_is_written_before_the_realm_is_read_and_forgets_nothing_else() {
-    let shop = Shop::with_values("head-start", "operator: {driftInterval: 1h}");
+    let shop = Shop::with_flags("head-start", "--drift-interval 1h");
     shop.realm("settings: {adminEventsEnabled: false}");
     let id = shop.client("web", "{name: Before, roles: [{name: reader}]}")["id"].text().to_owned();
     shop.proxy.reset();

@@ -39,10 +39,9 @@ fn a_realm_that_goes_with_its_clients_stays_only_for_one_that_is_retained() {
         shop.client("web", "{}");
         shop.client("api", &format!("deletionPolicy: {policy}"));
         // So that one reconcile finds all three deleted.
-        shop.helm("replicaCount: 0");
-        until("the operator is gone", || shop.operator_pods().is_empty());
+        shop.stop();
         shop.kubectl("delete kcc,kcr --all --wait=false");
-        shop.helm("{}");
+        shop.start("");
         until("the realm's resource has gone", || shop.get("kcr", SHOP).is_null());
         assert_eq!(shop.console.get("").is_object(), stays, "{policy}");
     }
@@ -61,18 +60,18 @@ fn renaming_the_resource_keeps_the_users_in_either_order_and_while_paused() {
     shop.kubectl("delete kcr shop");
     shop.until_says("kcr", "second", SYNCED);
     shop.patch("kcr", "second", "spec: {deletionPolicy: DeleteIfEmpty}");
-    shop.helm("operator: {reconciliation: {pause: {realms: true}}}");
+    shop.start("--pause-realms");
     shop.kubectl("delete kcr second");
     named("third");
     shop.until_says("kcr", "third", &["Paused"]);
-    shop.helm("{}");
+    shop.start("");
     shop.until_says("kcr", "third", SYNCED);
     assert_eq!(shop.console.get("/users")[0]["username"], "ann");
 }
 
 #[test]
 fn a_deletion_waits_for_a_server_that_is_down_and_makes_nothing_again() {
-    let shop = Shop::with_values("down", "operator: {driftInterval: 1h}");
+    let shop = Shop::with_flags("down", "--drift-interval 1h");
     shop.realm("settings: {adminEventsEnabled: false}");
     for name in ["web", "api"] {
         shop.client(name, "{}");
@@ -88,7 +87,7 @@ fn a_deletion_waits_for_a_server_that_is_down_and_makes_nothing_again() {
     assert!(shop.get("secrets", "kept-credentials").is_object());
 
     shop.until_says("kcr", SHOP, SYNCED);
-    shop.helm("operator: {reconciliation: {pause: {realms: true}}}");
+    shop.start("--pause-realms");
     shop.console.delete("");
     shop.proxy.reset();
     shop.kubectl("delete kcc/api kcr/shop");
@@ -109,7 +108,7 @@ fn the_master_realm_is_never_deleted() {
 #[test]
 fn an_instance_its_realm_and_its_client_go_in_any_order_or_with_their_namespace() {
     let (shop, doomed) = (Shop::new("orders"), Sandbox::without_operator("doomed"));
-    shop.helm(&format!("operator: {{watchNamespaces: [{}, {}]}}", shop.namespace, doomed.namespace));
+    shop.start_with(&[&doomed]);
     let (instance, realm, client) = ("kci/kc", "kcr/shop", "kcc/web");
     let orders = [[instance, realm, client], [instance, client, realm], [realm, instance, client]];
     for order in orders.into_iter().flat_map(|[first, second, third]| [[first, second, third], [third, second, first]])
@@ -128,18 +127,7 @@ fn an_instance_its_realm_and_its_client_go_in_any_order_or_with_their_namespace(
 }
 
 fn stand_up(sandbox: &Sandbox, shop: &Shop) {
-    let credentials =
-        ["client-id", "client-secret", "username", "password"].map(|key| (key, SHARED.0.secret("kc-admin", key)));
-    sandbox.put_secret("kc-admin", &credentials.each_ref().map(|(key, value)| (*key, value.as_str())));
-    sandbox.apply(stand_in("27.0.0", "{replicas: 0, options: [{name: http-relative-path, value: /auth}]}"));
-    let address = SHARED.0.pods()[0]["status"]["podIP"].clone();
-    let port = &until_some("the Service is there", || Some(sandbox.get("services", KC)).filter(Value::is_object))["spec"]
-        ["ports"][0];
-    sandbox.apply(json!({
-        "apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice", "addressType": "IPv4",
-        "metadata": {"name": "shared", "labels": {"kubernetes.io/service-name": KC}},
-        "endpoints": [{"addresses": [address]}], "ports": [{"name": port["name"], "port": 8080}],
-    }));
+    Shop::add_instance(sandbox);
     let realm = resource("KeycloakRealm", SHOP, json!({"instanceRef": {"name": KC}, "realmName": shop.namespace}));
     sandbox.apply(list_of([realm, client_manifest("web", "{}")]));
     sandbox.until_says("kcc", "web", SYNCED);

@@ -4,10 +4,6 @@ use reqwest::Method;
 
 use crate::support::*;
 
-fn user_path(shop: &Shop, name: &str) -> String {
-    format!("/users/{}", shop.console.get(&format!("/users?username={name}&exact=true"))[0]["id"].text())
-}
-
 #[test]
 fn a_new_name_is_held_until_it_is_a_rename_and_users_then_keep_all_they_had() {
     let (shop, ldap) = (Shop::new("renames"), Ldap::start("ldap-s3cret"));
@@ -25,22 +21,24 @@ fn a_new_name_is_held_until_it_is_a_rename_and_users_then_keep_all_they_had() {
         "/users",
         yaml("{username: ann, groups: [/old], federatedIdentities: [{identityProvider: old, userId: a, userName: a}]}"),
     );
-    let (ann, lena) = (user_path(&shop, "ann"), user_path(&shop, "lena"));
+    let (ann, lena) = (shop.user_path("ann"), shop.user_path("lena"));
     console.post(&format!("{ann}/role-mappings/realm"), json!([console.get("/roles/old")]));
 
-    let tolls = ["role old: 1 holder", "group old: 1 member", "federation old: the users that were imported"];
-    shop.proxy.reset();
+    let losses = ["role old: 1 holder", "group old: 1 member", "federation old: the users that were imported"];
     shop.realm_says(
         &spec("name: new", "{}"),
-        &[&["Failed/RemovalHeld", "renamedFrom", "spec.removals.confirmed"], &tolls[..]].concat(),
+        &[&["Failed/RemovalHeld", "renamedFrom", "spec.removals.confirmed"], &losses[..]].concat(),
     );
-    assert_eq!(shop.proxy.writes(), [""; 0]);
+    assert!(console.get("/roles/new").is_object() && console.get("/roles/old").is_object());
 
+    // The new ones make way for the old. Nobody can tell whom the new directory has imported.
+    shop.realm_says(&spec("{name: new, renamedFrom: old}", "{}"), &["Failed/RemovalHeld", "federation new"]);
+    shop.realm(&spec("{name: new, renamedFrom: old}", "removals: {confirmed: [federation new]}"));
     let renamed = "{name: new, renamedFrom: old}";
     shop.realm(&spec(renamed, "{}"));
     assert_eq!(names(&console.get(&format!("{ann}/groups"))), ["new"]);
     assert!(names(&console.get(&format!("{ann}/role-mappings/realm"))).contains(&"new"));
-    assert_eq!(user_path(&shop, "lena"), lena);
+    assert_eq!(shop.user_path("lena"), lena);
     let moved = "groups: [{name: top, subGroups: [{name: inner, renamedFrom: /new}]}]";
     shop.realm(&spec(renamed, moved));
     assert_eq!(console.get(&format!("{ann}/groups"))[0]["path"], "/top/inner");
@@ -57,9 +55,7 @@ fn a_new_name_is_held_until_it_is_a_rename_and_users_then_keep_all_they_had() {
     );
     assert_eq!(console.get(&format!("{ann}/federated-identity"))[0]["identityProvider"], "old");
 
-    let careful = |confirmed| {
-        spec(renamed, &format!("{{groups: null, removals: {{requireConfirmation: true, confirmed: [{confirmed}]}}}}"))
-    };
+    let careful = |confirmed| spec(renamed, &format!("{{groups: null, removals: {{confirmed: [{confirmed}]}}}}"));
     shop.realm_says(&careful(""), &["RemovalHeld", "group top: 1 member"]);
     let plan = command(
         &format!("plan -n {} -f -", shop.namespace),
@@ -68,7 +64,7 @@ fn a_new_name_is_held_until_it_is_a_rename_and_users_then_keep_all_they_had() {
     );
     assert_mentions(&plan.out, &["- group \"top\"", "destroys 1 member"]);
     shop.realm(&careful("group top"));
-    assert_eq!(shop.events(SHOP, "Removed"), ["Removed group top: 1 member."]);
+    assert_eq!(shop.events(SHOP, "Removed")[1..], ["Removed group top: 1 member."]);
     assert_eq!(shop.events(SHOP, "DriftRepaired"), [""; 0]);
 }
 
@@ -83,18 +79,20 @@ fn a_declared_user_takes_over_no_account_and_one_that_is_refused_is_named() {
         )
     };
     let is_admin =
-        || shop.console.get(&format!("{}/role-mappings", user_path(&shop, "ops"))).to_string().contains("realm-admin");
+        || shop.console.get(&format!("{}/role-mappings", shop.user_path("ops"))).to_string().contains("realm-admin");
     shop.proxy.reset();
     shop.realm_says(&ops(""), &["Failed/Conflict", r#"user "ops""#, "adopt: true"]);
     shop.realm("{}");
     assert_eq!((shop.proxy.writes().len(), is_admin()), (0, false));
     shop.realm(&ops("adopt: true"));
     assert!(is_admin());
-    shop.realm("{}");
+    shop.realm_says("{}", &["Failed/RemovalHeld", "user ops: the account"]);
+    assert!(!is_admin() && shop.console.get(&shop.user_path("ops"))["enabled"] == false);
+    shop.realm("removals: {confirmed: [user ops]}");
 
     let users = "users: [{username: good, removalPolicy: Delete}, {username: 'b<d', email: nonsense}]";
     shop.realm_says(users, &["Failed/Refused", r#"user "b<d""#, "invalid-email"]);
-    shop.realm("{}");
+    shop.realm("removals: {confirmed: [user good]}");
     assert_eq!(shop.console.get("/users"), json!([]));
 
     let emails = |ann, bob| {
@@ -102,7 +100,7 @@ fn a_declared_user_takes_over_no_account_and_one_that_is_refused_is_named() {
     };
     shop.realm(&emails("a", "b"));
     shop.realm(&emails("b", "a"));
-    assert_eq!(shop.console.get(&user_path(&shop, "ann"))["email"], "b@example.com");
+    assert_eq!(shop.console.get(&shop.user_path("ann"))["email"], "b@example.com");
 }
 
 #[test]
@@ -181,6 +179,13 @@ fn an_organization_sees_every_broker_and_takes_changes_in_the_order_that_keycloa
         (holders().as_str(), &shop.console.get("/organizations").with("alias", "b")["name"]),
         ("b", &json!("One"))
     );
+    // Keycloak only takes the provider's domain once it has moved.
+    let routed = |spec: String, domain: &str| {
+        spec.replace(r#""alias":"b260""#, &format!(r#""alias":"b260","config":{{"kc.org.domain":"{domain}"}}"#))
+    };
+    shop.realm(&routed(spec(second, &linked), "one.example"));
+    shop.realm(&routed(spec(&format!("{second}, identityProviders: [b260]"), first), "two.example"));
+    assert_eq!(holders(), "a");
     shop.realm(&spec(second, first));
     assert_eq!(holders(), "");
     assert_eq!(shop.warnings(), [""; 0]);
@@ -194,7 +199,7 @@ fn awkward_names_work_or_are_refused_at_apply_time() {
     for (path, name) in [("/sky~/team", "sky/team"), ("/sky/team", "team")] {
         shop.realm(&format!("{{{groups}, defaultGroups: [{path}], users: [{{username: ann, groups: [{path}]}}]}}"));
         shop.client("api", &format!("{{serviceAccountsEnabled: true, serviceAccount: {{groups: [{path}]}}}}"));
-        let lists = ["ann", "service-account-api"].map(|user| format!("{}/groups", user_path(&shop, user)));
+        let lists = ["ann", "service-account-api"].map(|user| format!("{}/groups", shop.user_path(user)));
         for list in lists.into_iter().chain(["/default-groups".to_owned()]) {
             assert_eq!(names(&shop.console.get(&list)), [name], "{list}");
         }

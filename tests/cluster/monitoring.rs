@@ -27,7 +27,7 @@ fn the_alerts_fire_when_they_should_and_link_to_a_section_of_the_docs() {
 
 #[test]
 fn every_panel_and_alert_finds_its_series_in_a_real_scrape() {
-    let shop = Shop::new("metrics");
+    let shop = Shop::in_pod("metrics", "{}");
     let (folder, port) = (format!("{}/{}", *CLUSTER_STATE, shop.namespace), free_port());
     let target = format!("{}:8080", shop.operator_pods()[0]["status"]["podIP"].text());
     let job = json!({"job_name": "operator", "scrape_interval": "1s", "static_configs": [{"targets": [target]}]});

@@ -6,7 +6,7 @@ const SERVICE: &str = "serviceAccountsEnabled: true, secretRotation: {period: 90
 
 #[test]
 fn each_switch_stops_its_own_kind_and_no_deletion() {
-    let shop = Shop::new("switches");
+    let shop = Shop::in_pod("switches", "{}");
     let values = |[keycloak, realms, clients]: [bool; 3]| {
         let pause = json!({"keycloak": keycloak, "realms": realms, "clients": clients, "message": "Window 7"});
         json!({"operator": {"driftInterval": "1s", "reconciliation": {"pause": pause}}}).to_string()

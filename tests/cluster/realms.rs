@@ -147,7 +147,7 @@ fn the_smtp_password_costs_one_write_and_survives_others() {
 
 #[test]
 fn a_write_that_is_overwritten_before_it_is_read_back_is_made_again() {
-    let shop = Shop::with_values("overwritten", "operator: {driftInterval: 1h}");
+    let shop = Shop::with_flags("overwritten", "--drift-interval 1h");
     shop.realm("{}");
 
     shop.proxy.set(Line::Swallow);
@@ -162,7 +162,7 @@ fn a_write_that_is_overwritten_before_it_is_read_back_is_made_again() {
 
 #[test]
 fn drift_is_repaired_through_events_or_the_drift_check_or_only_reported() {
-    let shop = Shop::with_values("drift", "operator: {driftInterval: 1h}");
+    let shop = Shop::with_flags("drift", "--drift-interval 1h");
     let spec = |more: &str| merged(yaml("{settings: {displayName: Shop}, roles: [{name: a}]}"), more).to_string();
     shop.realm(&spec("{}"));
     shop.console.edit("", "displayName: Edited");
@@ -190,7 +190,7 @@ fn drift_is_repaired_through_events_or_the_drift_check_or_only_reported() {
 
     assert!(!shop.realm(&spec("settings: {adminEventsEnabled: false}")).is("Drifted"));
     shop.proxy.reset();
-    shop.helm("operator: {driftInterval: 3s}");
+    shop.start("--drift-interval 3s");
     until("the new operator has compared twice", || shop.proxy.count("partial-export") > 1);
     shop.console.call(reqwest::Method::PUT, "", yaml("{displayName: Edited, attributes: {}}"));
     until("the drift check has put back the name and the erased owner", || {

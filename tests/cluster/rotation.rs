@@ -66,3 +66,50 @@ fn a_rotation_that_is_cut_off_after_any_write_leaves_a_secret_that_works_and_goe
     assert_ne!(client["attributes"]["k8s.bnerd.com/rotated-at"], "1000");
     assert!(client["attributes"]["k8s.bnerd.com/rotating"].is_null());
 }
+
+#[test]
+fn a_revocation_is_not_lost_and_ends_the_registration_token_too() {
+    let shop = Shop::new("revoke");
+    shop.realm("{}");
+    let client = shop.client("web", "serviceAccountsEnabled: true");
+    let (leaked, path) =
+        (shop.client_secret("web"), format!("/clients/{}/registration-access-token", client["id"].text()));
+    let token = shop.console.post(&path, Value::Null)["registrationAccessToken"].text().to_owned();
+    let endpoint = format!("{}/realms/{}/clients-registrations/default/web", shop.console.url, shop.namespace);
+    let can_read = || HTTP.get(&endpoint).bearer_auth(&token).send().unwrap().status() == 200;
+    assert!(can_read());
+
+    shop.stop();
+    let annotate =
+        |value| shop.try_kubectl(&words(&format!("annotate --overwrite kcc web k8s.bnerd.com/rotate{value}")), "");
+    annotate("=revoke-1").unwrap();
+    for later in ["=2", "-"] {
+        assert_mentions(&annotate(later).unwrap_err(), &["revocation", "not done yet"]);
+    }
+    // Not even a spec that cannot be used keeps it waiting.
+    shop.patch("kcc", "web", "spec: {attributes: {k8s.bnerd.com/owner: me}}");
+    shop.start("");
+    shop.until_says("kcc", "web", &["Failed/InvalidSpec"]);
+    assert!(shop.token("web", &leaked).is_none() && !can_read());
+    shop.patch("kcc", "web", "spec: {attributes: null}");
+    until("it is done", || shop.get("kcc", "web")["status"]["rotatedFor"] == "revoke-1");
+    assert!(shop.token("web", &shop.client_secret("web")).is_some());
+    annotate("=2").unwrap();
+}
+
+#[test]
+fn a_secret_is_not_handed_to_the_client_of_another_realm_and_an_expiry_is_announced() {
+    let shop = Shop::new("other-realm");
+    let periods = "{expiration-period: 86400, rotated-expiration-period: 0, remaining-rotation-period: 0}";
+    shop.realm("deletionPolicy: Delete");
+    shop.client("web", "deletionPolicy: Retain");
+    let first = shop.client_secret("web");
+    shop.kubectl("delete kcc web");
+    let second = format!("{{realmName: {}-2, clientProfiles: [{{name: p, executors: [{{executor: secret-rotation, configuration: {periods}}}]}}],
+    clientPolicies: [{{name: p, profiles: [p], conditions: [{{condition: any-client, configuration: {{}}}}]}}]}}", shop.namespace);
+    shop.apply(merged(shop.realm_manifest(&second), "metadata: {name: second}"));
+    shop.until_says("kcr", "second", SYNCED);
+    let client = shop.client_says("web", "realmRef: {name: second}", SYNCED);
+    assert_ne!(shop.client_secret("web"), first);
+    assert_mentions(client.condition("Warning")["message"].text(), &["secret-rotation", "expire"]);
+}

@@ -85,10 +85,10 @@ fn admins_workflows_registrations_and_organizations_do_what_the_page_says() {
     };
     let [_, member, other] =
         [("lead", "/leads"), ("member", "/support"), ("other", "")].map(|(name, group)| person(name, group));
-    let log_in = |name, scope| {
+    let log_in = |client, name, scope| {
         let form = [
             ("grant_type", "password"),
-            ("client_id", "portal"),
+            ("client_id", client),
             ("username", name),
             ("password", "pw"),
             ("scope", scope),
@@ -96,37 +96,49 @@ fn admins_workflows_registrations_and_organizations_do_what_the_page_says() {
         console.grant(realm, &form).unwrap()
     };
     shop.client("portal", "{publicClient: true, directAccessGrantsEnabled: true}");
-    let token = log_in("lead", "openid")["access_token"].text().to_owned();
-    let status = |user| {
-        HTTP.get(format!("{}/admin/realms/{realm}/users/{user}", console.url))
-            .bearer_auth(&token)
+    let admin_console = format!("/clients/{}", shop.live_client("security-admin-console")["id"].text());
+    console.edit(&admin_console, "directAccessGrantsEnabled: true");
+    let read = |client, path: &str| {
+        let token = log_in(client, "lead", "openid")["access_token"].text().to_owned();
+        HTTP.get(format!("{}/admin/realms/{realm}/users{path}", console.url)).bearer_auth(&token).send().unwrap()
+    };
+    let asked = [("security-admin-console", &member), ("security-admin-console", &other), ("portal", &member)];
+    assert_eq!(asked.map(|(client, user)| read(client, &format!("/{user}")).status()), [200, 403, 403]);
+    assert_mentions(&read("security-admin-console", "").text().unwrap(), &[&member]);
+    console.edit(&admin_console, "directAccessGrantsEnabled: false");
+
+    until("the workflow has begun", || !console.get(&format!("/workflows/scheduled/{member}")).items().is_empty());
+
+    let initial = console.post("/clients-initial-access", yaml("count: 2"))["token"].text().to_owned();
+    let register = |uri: &str, token: Option<&str>| {
+        let request = HTTP.post(format!("{}/realms/{realm}/clients-registrations/openid-connect", console.url));
+        token
+            .into_iter()
+            .fold(request, |it, token| it.bearer_auth(token))
+            .json(&json!({"redirect_uris": [uri]}))
             .send()
             .unwrap()
             .status()
     };
-    assert_eq!([status(&member), status(&other)], [200, 403]);
-
-    until("the workflow has begun", || !console.get(&format!("/workflows/scheduled/{member}")).items().is_empty());
-
-    let register = |uri: &str| {
-        let endpoint = format!("{}/realms/{realm}/clients-registrations/openid-connect", console.url);
-        HTTP.post(endpoint).json(&json!({"redirect_uris": [uri]})).send().unwrap().status()
-    };
-    assert_eq!([register("https://tools.example.com/back"), register("https://else.example/back")], [201, 403]);
+    let (own, token) = ("https://tools.example.com/back", Some(initial.as_str()));
+    assert_eq!(
+        [register(own, token), register("https://else.example/back", token), register(own, None)],
+        [201, 403, 403]
+    );
 
     let organization = format!("/organizations/{}", console.get("/organizations")[0]["id"].text());
     let group = console.get(&format!("{organization}/groups?search=emea"))[0]["id"].text().to_owned();
     console.post(&format!("{organization}/members"), json!(member));
     console.call(reqwest::Method::PUT, &format!("{organization}/groups/{group}/members/{member}"), Value::Null);
     assert_mentions(
-        &claims(&log_in("member", "organization"))["organization"].to_string(),
+        &claims(&log_in("portal", "member", "organization"))["organization"].to_string(),
         &["/purchasing/emea", "buyer"],
     );
 
     let login = [("KEYCLOAK_USER", "admin"), ("KEYCLOAK_PASSWORD", &console.password)];
     let exported = command(&format!("export --url {} --realm {realm}", console.url), &login, "").out;
     let exported = yaml(exported.split("---\n").nth(1).unwrap());
-    for field in ["adminPermissions", "workflows", "anonymousRegistrationPolicies"] {
+    for field in ["adminPermissions", "workflows", "authenticatedRegistrationPolicies"] {
         assert_eq!(names(&exported["spec"][field]), names(&spec[field]));
     }
     let exported = merged(exported["spec"].clone(), "external: null").to_string();

@@ -15,8 +15,8 @@ impl Teams {
     fn new(name: &str, realm: &str) -> Self {
         let shop = Shop::within(Sandbox::without_operator(name));
         let [storefront, reports] = ["a", "b"].map(|team| Sandbox::without_operator(&format!("{name}-{team}")));
-        let (home, a, b) = (&shop.namespace, &storefront.namespace, &reports.namespace);
-        shop.helm(&format!("operator: {{watchNamespaces: [{home}, {a}, {b}]}}"));
+        let (a, b) = (&storefront.namespace, &reports.namespace);
+        shop.start_with(&[&storefront, &reports]);
         let grants = [(a, "storefront-"), (a, "https://wiki.example.com/"), (b, "reports-")];
         let grants = grants.map(|(namespace, prefix)| json!({"namespace": namespace, "clientIdPrefix": prefix}));
         shop.realm(&merged(json!({"deletionPolicy": "Delete", "clientGrants": grants}), realm).to_string());
@@ -59,7 +59,13 @@ fn applied(team: &Sandbox, client: &Value, parts: &[&str]) -> Value {
 
 #[test]
 fn a_service_account_and_a_signed_jwt_log_in_with_no_secret() {
-    let teams = Teams::new("no-secret", "{}");
+    let mut teams = Teams::new("no-secret", "{}");
+    // In another cluster, the same issuer would vouch for a ServiceAccount of the same name.
+    let worker = teams.manifests("Log in with no secret", &[]).remove(1);
+    applied(&teams.storefront, &worker, &["Failed/InvalidSpec", "external Keycloak", "kubernetes.default.svc"]);
+    assert!(teams.shop.live_client("storefront-worker").is_null());
+    teams.shop.console.url = Shop::add_instance(&teams.shop);
+    teams.shop.patch("kcr", SHOP, "spec: {external: null, instanceRef: {name: kc}}");
     let (Teams { shop, storefront, reports }, issuer) = (&teams, teams.issuer());
     let local =
         [("https://sso.example.com/realms/shop", &*issuer), ("example.com/worker", "localhost/stand-in:27.0.0")];
@@ -89,8 +95,8 @@ fn a_service_account_and_a_signed_jwt_log_in_with_no_secret() {
     let subject = format!("{{jwt.credential.sub: 'system:serviceaccount:{}:worker'}}", storefront.namespace);
     let forged =
         format!("{{metadata: {{name: reports-thief}}, spec: {{serviceAccountRef: null, attributes: {subject}}}}}");
-    applied(reports, &merged(client, &forged), &["NotGranted", "a ServiceAccount of this namespace"]);
-    shop.assert_at_rest();
+    applied(reports, &merged(client, &forged), &["NotGranted", "jwt.credential.sub"]);
+    shop.assert_no_admin_events();
 
     let key = format!("{}/{}.key", *CLUSTER_STATE, shop.namespace);
     let pem = run("openssl", &words(&format!("req -x509 -newkey rsa:2048 -nodes -keyout {key} -subj /CN=partner")));
@@ -109,11 +115,12 @@ fn a_service_account_and_a_signed_jwt_log_in_with_no_secret() {
 
 #[test]
 fn a_realm_from_before_such_logins_gets_the_step_that_they_need() {
-    let shop = Shop::new("older-realm");
+    let mut shop = Shop::new("older-realm");
+    shop.console.url = Shop::add_instance(&shop);
     let steps = ["client-secret", "client-jwt"].map(|it| json!({"authenticator": it, "requirement": "ALTERNATIVE"}));
     let flow = json!({"alias": "clients", "providerId": "client-flow", "topLevel": true, "builtIn": true, "authenticationExecutions": steps});
     SHARED.1.post("", json!({"realm": shop.namespace, "enabled": true, "authenticationFlows": [flow]}));
-    shop.realm("{adopt: true, deletionPolicy: Delete}");
+    shop.realm("{adopt: true, deletionPolicy: Delete, external: null, instanceRef: {name: kc}, settings: {adminEventsEnabled: true}}");
     shop.client("web", "serviceAccountsEnabled: true");
     shop.client("job", "serviceAccountRef: {name: default}");
     assert_eq!(shop.console.get("")["clientAuthenticationFlow"], "k8s.bnerd.com-clients");
@@ -124,7 +131,7 @@ fn a_realm_from_before_such_logins_gets_the_step_that_they_need() {
     assert!(
         shop.console.grant(&shop.namespace, &form).is_some() && shop.token("web", &shop.client_secret("web")).is_some()
     );
-    shop.assert_at_rest();
+    shop.assert_no_admin_events();
 }
 
 #[test]

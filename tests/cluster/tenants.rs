@@ -10,7 +10,7 @@ struct Tenancy {
 impl Tenancy {
     fn new(name: &str) -> Self {
         let (shop, team) = (Shop::new(name), Sandbox::without_operator(&format!("{name}-team")));
-        shop.helm(&format!("operator: {{watchNamespaces: [{}, {}]}}", shop.namespace, team.namespace));
+        shop.start_with(&[&team]);
         Self { shop, team }
     }
 
@@ -60,19 +60,30 @@ fn another_namespace_gets_only_what_is_granted() {
         ("{serviceAccountRoles: {realm: [offline_access]}}", "allowRoles"),
         ("{defaultClientScopes: [admins]}", "allowClientScopes"),
         ("{fullScopeAllowed: true}", "allowFullScope"),
-        ("{adopt: true}", "allowAdopt"),
+        ("{authenticationFlowBindingOverrides: {browser: registration}}", "allowFlows"),
+        ("{attributes: {external.token.enabled: true}}", "allowClientAttributes"),
+        (
+            "{protocolMappers: [{name: m, protocolMapper: oidc-usersessionmodel-note-mapper, config: {claim.name: a, user.session.note: FEDERATED_ACCESS_TOKEN}}]}",
+            "allowSessionNotes",
+        ),
         ("{protocolMappers: [{name: m, protocolMapper: oidc-hardcoded-role-mapper}]}", "allowMappers"),
         (&format!("{{{audience}}}"), "allowMappers"),
     ] {
         says(spec, &["Failed/NotGranted", need]);
     }
     assert_eq!(shop.proxy.writes().len(), 0);
-    tenancy.grant(&format!("allowAdopt: true, allowRoles: {admin}, allowMappers: [oidc-audience-mapper]"));
-    tenancy.says("realm-management", "{adopt: true, deletionPolicy: Delete}", &["Failed/NotGranted", "Keycloak's own"]);
+    tenancy.grant(&format!(
+        "clientIdPrefix: t-, allowAdopt: true, allowRoles: {admin}, allowMappers: [oidc-audience-mapper]"
+    ));
+    tenancy.says("t-own", "{clientId: realm-management, adopt: true, deletionPolicy: Delete}", &["Failed/NotGranted"]);
     says(&format!("{{serviceAccountRoles: {admin}, scopeMappings: {admin}, {audience}}}"), SYNCED);
     assert!(tenancy.token().to_string().contains("realm-admin"));
 
-    shop.realm("{}");
+    // It is judged from Keycloak, with no help from its status.
+    shop.stop();
+    tenancy.team.kubectl("patch kcc t-web --subresource=status --type=merge -p {\"status\":null}");
+    shop.apply(shop.realm_manifest("{}"));
+    shop.start_with(&[&tenancy.team]);
     tenancy.team.until_says("kcc", "t-web", &["Failed/NotGranted", "spec.clientGrants"]);
     assert!(!tenancy.token().to_string().contains("realm-admin"));
     tenancy.team.kubectl("delete kcc --all");
@@ -90,7 +101,7 @@ fn a_claim_that_others_trust_is_only_filled_with_leave_and_an_ordinary_one_freel
             "{{roles: [{{name: realm-admin}}], serviceAccountRoles: {{client: {{t-web: [realm-admin]}}}}, protocolMappers: [{mapper}]}}"
         )
     };
-    tenancy.grant("");
+    tenancy.grant("clientIdPrefix: t-");
     tenancy.says("t-web", &with_mapper("property", "claim.name: team.login, user.attribute: username"), SYNCED);
     assert_eq!(tenancy.token()["team"]["login"], "service-account-t-web");
 
@@ -102,10 +113,47 @@ fn a_claim_that_others_trust_is_only_filled_with_leave_and_an_ordinary_one_freel
         tenancy.says("t-web", &spec, &["Failed/NotGranted", &format!("allowClaims: [{claim}]")]);
         assert!(!is_forged());
         // This shows that the mapper does what is feared of it.
-        tenancy.grant(&format!("allowClaims: [{claim}]"));
+        tenancy.grant(&format!("clientIdPrefix: t-, allowClaims: [{claim}]"));
         until("the token has it", is_forged);
-        tenancy.grant("");
+        tenancy.grant("clientIdPrefix: t-");
         tenancy.team.until_says("kcc", "t-web", &["Failed/NotGranted"]);
         assert!(!is_forged());
     }
+}
+
+#[test]
+fn a_plain_grant_gives_names_that_start_with_the_namespace_and_a_renamed_resource_keeps_its_client() {
+    let tenancy = Tenancy::new("plain");
+    let (shop, team) = (&tenancy.shop, &tenancy.team);
+    tenancy.grant("");
+    tenancy.says("billing", "{}", &["Failed/NotGranted", &format!("start with \"{}-\"", team.namespace)]);
+    let id = format!("{}-web", team.namespace);
+    team.put_secret("own", &[("secret", "${vault.ldap}")]);
+    tenancy.says(
+        "web",
+        &format!("{{clientId: {id}, clientSecretRef: {{name: own, key: secret}}}}"),
+        &["Failed/NotGranted", "vault"],
+    );
+    tenancy.says("web", &format!("{{clientId: {id}}}"), SYNCED);
+    let before = shop.live_client(&id);
+    tenancy.says("next", &format!("{{clientId: {id}, adopt: true}}"), &["Failed/Conflict"]);
+    team.kubectl("delete kcc web");
+    team.until_says("kcc", "next", SYNCED);
+    assert_eq!(
+        (&shop.live_client(&id)["id"], team.secret("next-credentials", "client-secret").as_str()),
+        (&before["id"], before["secret"].text())
+    );
+}
+
+#[test]
+fn an_owner_that_is_planted_by_registering_gains_nothing() {
+    let shop = Shop::new("planted");
+    shop.realm("deletionPolicy: Delete");
+    let token = shop.console.post("/clients-initial-access", yaml("count: 1"))["token"].text().to_owned();
+    let marks = json!({"k8s.bnerd.com/owner": format!("{}/web", shop.namespace), "k8s.bnerd.com/origin": "created"});
+    let endpoint = format!("{}/realms/{}/clients-registrations/default", shop.console.url, shop.namespace);
+    let client = json!({"clientId": "web", "secret": "known", "attributes": marks});
+    assert_eq!(HTTP.post(endpoint).bearer_auth(token).json(&client).send().unwrap().status(), 201);
+    shop.client_says("web", "serviceAccountsEnabled: true", &["Failed/Conflict"]);
+    assert!(shop.get("secrets", "web-credentials").is_null() && shop.token("web", "known").is_none());
 }

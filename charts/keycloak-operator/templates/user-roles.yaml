@@ -37,7 +37,7 @@ rules:
   - {apiGroups: [""], resources: [pods, events], verbs: [list]}
   - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
   - {apiGroups: [apps], resources: [statefulsets], verbs: [get]}
-  - {apiGroups: [""], resources: [services], verbs: [get, list]}
+  - {apiGroups: [""], resources: [services, serviceaccounts], verbs: [get, list]}
   - {apiGroups: [networking.k8s.io], resources: [ingresses, networkpolicies], verbs: [get, list]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list]}
   - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [get, list]}

@@ -20,6 +20,8 @@ use super::scalar::Document;
 use super::status::Summary;
 use super::stored::ResourceKind;
 
+pub const MAX_USERS: usize = 100;
+
 /// A realm. What is left out is not managed.
 #[skip_serializing_none]
 #[derive(CustomResource, Clone, Debug, Default, Deserialize, Serialize, KubeSchema)]
@@ -48,7 +50,7 @@ pub struct RealmSpec {
     pub deletion_policy: Option<RealmDeletion>,
     /// What happens to changes made in Keycloak. Default: `Repair`.
     pub drift_policy: Option<DriftPolicy>,
-    /// Confirms removals that destroy data, or makes them all wait for that.
+    /// Says what becomes of dropped objects whose removal would destroy data.
     pub removals: Option<Removals>,
     /// The other namespaces that may add clients.
     pub client_grants: Option<Vec<Grant>>,
@@ -102,7 +104,7 @@ pub struct RealmSpec {
     /// What Keycloak does to users or clients by itself, such as disabling those who stay away.
     pub workflows: Option<Vec<Workflow>>,
     /// Users for bootstrap and service use. Each costs three requests in a drift check.
-    #[schemars(length(max = 100))]
+    #[schemars(length(max = MAX_USERS))]
     pub users: Option<Vec<User>>,
 }
 
@@ -144,7 +146,7 @@ pub struct Grant {
     /// The namespace whose KeycloakClients may use this realm.
     #[schemars(length(max = 63), pattern(r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"))]
     pub namespace: String,
-    /// Its clientIds must start with this, and so must its groups and client scopes. Default for those: the namespace.
+    /// What its new clientIds, groups and client scopes start with. Default: the namespace and a dash. `""` allows any clientId.
     pub client_id_prefix: Option<String>,
     /// The roles that its clients may hold or map, besides those of the namespace's own clients.
     pub allow_roles: Option<RoleSet>,
@@ -152,15 +154,21 @@ pub struct Grant {
     pub allow_mappers: Option<Vec<String>>,
     /// Claims and SAML attributes that its mappers may fill although other applications trust them, such as `roles`.
     pub allow_claims: Option<Vec<String>>,
-    /// Client scopes that it may use although they carry roles beyond `allowRoles`.
+    /// Client scopes that it may use, besides Keycloak's own and those that the realm gives to every client.
     pub allow_client_scopes: Option<Vec<String>>,
     /// The groups that its service accounts may join, by path.
     pub allow_groups: Option<Vec<String>>,
     /// The attributes that its service accounts and groups may have.
     pub allow_attributes: Option<Vec<String>>,
+    /// The attributes that its clients and client scopes may have, besides those that are known to be harmless.
+    pub allow_client_attributes: Option<Vec<String>>,
+    /// The flows that its clients may use in place of the realm's, by alias.
+    pub allow_flows: Option<Vec<String>>,
+    /// The session notes that its mappers may read, besides those that are known to be harmless.
+    pub allow_session_notes: Option<Vec<String>>,
     /// Allows `fullScopeAllowed`, with which a token carries every role of its user, an admin's too.
     pub allow_full_scope: Option<bool>,
-    /// Allows `adopt`, for a client that holds no more than this grant allows.
+    /// Allows `adopt` of a client that is not the namespace's own, if that holds no more than this grant allows.
     pub allow_adopt: Option<bool>,
 }
 

@@ -8,6 +8,7 @@ use super::fields::without_blanks;
 use super::names::Names;
 use super::placeholders::Placeholders;
 use super::{RealmSource, import};
+use crate::api::realm::MAX_USERS;
 use crate::engine::client::{kubernetes_login, sharing};
 use crate::engine::model::address::Address;
 use crate::engine::model::compare::same;
@@ -17,9 +18,9 @@ use crate::engine::model::json::{entries, items, push, put, slot, take, take_lis
 use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
 use crate::engine::model::marks;
+use crate::engine::model::normalize::flatten;
 use crate::engine::model::normalize::normalize;
 
-const MAX_USERS: usize = 100;
 /// The admin API lets nobody change this client, or its roles.
 pub const REALM_MANAGEMENT: &str = "realm-management";
 
@@ -53,24 +54,31 @@ impl Exporter {
     }
 
     /// The realm, and its clients.
-    pub fn export(&mut self, source: &RealmSource) -> (Draft, Vec<Draft>) {
+    pub fn export(&mut self, source: RealmSource) -> (Draft, Vec<Draft>) {
         let RealmSource { export, placeholders, is_file, .. } = source;
         let realm = text(&export["realm"]).to_owned();
         let name = self.realm_names.unique(&realm);
-        let normalized = normalize(export.clone());
-        let mut live = Live::new(&realm, export.clone());
-        let notes = if *is_file { import::follow(&mut live, export) } else { Vec::new() };
-        let mut walk = Walk { live: &live, placeholders, resource: &name, secret_keys: Names::default(), notes };
-        walk.note_components(&normalized["components"]);
-        walk.note_removed_links(&normalized);
-
+        // The export can be large, so it is turned into objects without a copy.
+        let (excerpt, mut normalized) = (import::excerpt(&export), normalize(export));
+        let components = take(&mut normalized, "components");
+        let lists_scopes =
+            |client: &&Value| client["defaultClientScopes"].is_array() || client["optionalClientScopes"].is_array();
+        let with_scopes = BTreeSet::from_iter(
+            items(&normalized["clients"]).iter().filter(lists_scopes).map(|it| text(&it["clientId"]).to_owned()),
+        );
+        let mut live = Live::new(&realm, Value::Null);
+        flatten(&Address::REALM, normalized, &mut live.objects);
+        let notes = if is_file { import::follow(&mut live, &excerpt) } else { Vec::new() };
+        let mut walk =
+            Walk { live: &live, placeholders: &placeholders, resource: &name, secret_keys: Names::default(), notes };
+        walk.note_components(&components);
+        walk.note_removed_links();
         let mut spec = walk.object(&Address::REALM).unwrap_or_else(|| json!({}));
         let mut belongings = take_belongings(&live, &mut spec);
         let clients = take_list(&mut spec, "clients").into_iter().map(|mut client| {
             let client_id = text(&client["clientId"]).to_owned();
             entries(take(&mut belongings, &client_id)).for_each(|(field, list)| client[field] = list);
-            let source = items(&normalized["clients"]).iter().find(|source| source["clientId"] == client_id);
-            walk.finish_client(&Address::top(Kind::Client, &client_id), source.unwrap_or(&Value::Null), &mut client);
+            walk.finish_client(&Address::top(Kind::Client, &client_id), with_scopes.contains(&client_id), &mut client);
             (client["realmRef"], client["adopt"]) = (json!({"name": name}), json!(true));
             Draft { name: self.client_names.unique(&format!("{name}-{client_id}")), spec: client }
         });
@@ -80,7 +88,7 @@ impl Exporter {
         walk.notes.extend(orphans);
         entries(self.server.clone()).for_each(|(field, value)| spec[field] = value);
         (spec["realmName"], spec["adopt"]) = (json!(realm), json!(true));
-        spec["removals"] = json!({"requireConfirmation": true});
+
         self.notes.extend(walk.notes.iter().map(|note| format!("{realm}: {note}")));
         (Draft { name, spec }, clients)
     }
@@ -195,7 +203,8 @@ impl Walk<'_> {
     }
 
     /// Spells out what a new client would get wrong if it were left out.
-    fn finish_client(&mut self, client: &Address, source: &Value, spec: &mut Value) {
+    fn finish_client(&mut self, client: &Address, lists_scopes: bool, spec: &mut Value) {
+        let live = self.live;
         self.name_service_account(client, spec);
         if let shares @ [_, ..] = &sharing::shares(self.live, client)[..] {
             spec["sharedWith"] = json!(shares);
@@ -205,14 +214,14 @@ impl Walk<'_> {
         {
             let [own, usual] = self.scopes(client, kind);
             // Given one list, Keycloak leaves the other empty.
-            if (source["defaultClientScopes"].is_array() || source["optionalClientScopes"].is_array()) && own != usual {
+            if lists_scopes && own != usual {
                 spec[field] = json!(own);
             }
         }
-        if source["webOrigins"] == json!([]) && spec["redirectUris"].is_array() {
+        if *live.value(client, "webOrigins") == json!([]) && spec["redirectUris"].is_array() {
             spec["webOrigins"] = json!([]);
         }
-        if source["protocol"] == "saml" && source["frontchannelLogout"] == false {
+        if live.value(client, "protocol") == "saml" && live.value(client, "frontchannelLogout") == false {
             spec["frontchannelLogout"] = json!(false);
         }
         if take(spec, "authorizationServicesEnabled") == true && spec["authorization"].is_null() {
@@ -248,7 +257,7 @@ impl Walk<'_> {
     }
 
     /// Only a whole export shows that something is absent on purpose.
-    fn note_removed_links(&mut self, export: &Value) {
+    fn note_removed_links(&mut self) {
         let live = self.live;
         let is_removed = |link: &&Address| {
             let of_client_scopes =
@@ -258,7 +267,9 @@ impl Walk<'_> {
                 && live.has(&link.parent())
                 && link.target().is_some_and(|target| live.has(&target))
         };
-        for link in live.fresh().keys().filter(|_| export["keycloakVersion"].is_string()).filter(is_removed) {
+        for link in
+            live.fresh().keys().filter(|_| live.text(&Address::REALM, "keycloakVersion").is_some()).filter(is_removed)
+        {
             self.notes.push(format!("a new realm has {link} and this one does not; a spec cannot remove it"));
         }
     }

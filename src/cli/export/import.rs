@@ -10,13 +10,18 @@ use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
 use crate::engine::model::problem::list;
 
-/// Changes `live`, which is read from `file`, and returns the notes.
+/// The few parts of a file that `follow` needs beside the realm that is read from it.
+pub fn excerpt(file: &Value) -> Value {
+    ["users", "defaultGroups"].into_iter().map(|field| (field, file[field].clone())).collect()
+}
+
+/// Changes `live`, and returns the notes. `file` is its `excerpt`.
 pub fn follow(live: &mut Live, file: &Value) -> Vec<String> {
     let mut notes = Vec::from_iter(users_without_defaults(live, file));
     notes.extend(use_usual_default_role(live));
     add_roles_that_are_only_named(live);
     notes.extend(drop_further_admin_roles(live));
-    notes.extend(follow_migrations(live));
+
     notes.extend(defaults_of_new_objects(live));
     add_logout_redirects(live);
     notes.extend(drop_attributes_outside_profile(live));
@@ -27,7 +32,8 @@ pub fn follow(live: &mut Live, file: &Value) -> Vec<String> {
     notes.extend(live.objects.keys().filter(is_silent).map(|address| {
         format!("{address}: enabled is not set. Keycloak's import takes that for false, and the operator for true")
     }));
-    if file["adminEventsEnabled"] != true || file["attributes"]["adminEventsExpiration"].is_null() {
+    let setting = |field| live.value(&Address::REALM, field);
+    if setting("adminEventsEnabled") != true || setting("attributes.adminEventsExpiration").is_null() {
         notes.push("realm: adminEvents are recorded, for a week, if the operator creates it".to_owned());
     }
     notes
@@ -77,18 +83,6 @@ fn drop_further_admin_roles(live: &mut Live) -> Vec<String> {
 fn is_of_another_version(live: &Live) -> bool {
     let version = live.text(&Address::REALM, "keycloakVersion");
     version.is_some() && live.default(&Address::REALM, "keycloakVersion") != Some(json!(version))
-}
-
-fn follow_migrations(live: &mut Live) -> Option<String> {
-    let version = live.text(&Address::REALM, "keycloakVersion").filter(|_| is_of_another_version(live))?.to_owned();
-    // Until then, a user could have any attribute.
-    if version.split('.').next()?.parse().is_ok_and(|major: u32| major < 24) {
-        let profile = [("unmanagedAttributePolicy".to_owned(), json!("ENABLED"))];
-        live.objects.entry(Address::top(Kind::UserProfile, "")).or_insert(profile.into());
-    }
-    Some(format!(
-        "the specs follow the file, which is from Keycloak {version}. Keycloak's import would also run its migrations"
-    ))
 }
 
 /// The admin API fills these in, and the import does not.

@@ -4,6 +4,7 @@ mod drafts;
 mod fields;
 mod import;
 mod merge;
+mod migration;
 mod names;
 mod placeholders;
 
@@ -88,7 +89,11 @@ impl ExportCommand {
             None => self.read_files(&mut exporter.notes)?,
         };
         let mut text = String::new();
-        for source @ RealmSource { origin, .. } in &realms {
+        for mut source in realms {
+            let origin = source.origin.clone();
+            if source.is_file {
+                migration::migrate(&mut source.export).context(origin.clone())?;
+            }
             let (realm, clients) = exporter.export(source);
             text += &print::<RealmSpec>("KeycloakRealm", &realm, &mut exporter.notes).context(origin.clone())?;
             for client in clients {
@@ -132,7 +137,7 @@ impl ExportCommand {
     fn read_files(&self, notes: &mut Vec<String>) -> anyhow::Result<Vec<RealmSource>> {
         let path = self.file.clone().unwrap_or_default();
         let mut realms: Vec<RealmSource> = Vec::new();
-        for InputDocument { file, mut value } in files::read(&path, placeholders::quote_bare)? {
+        for InputDocument { file, mut value } in files::read(&path, files::Content::Realms(placeholders::quote_bare))? {
             let mut placeholders = Placeholders::default();
             if value["kind"] == "KeycloakRealmImport" {
                 let mut spec = take(&mut value, "spec");

@@ -6,6 +6,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use crate::engine::kinds::flow::looks_secret;
+use std::borrow::Cow;
 
 /// In capitals like a variable, but filled in by Keycloak's mappers at each login.
 const OF_MAPPERS: [&str; 5] = ["ALIAS", "UUID", "NAMEID", "CLAIM", "ATTRIBUTE"];
@@ -96,19 +97,19 @@ fn candidates(text: &str) -> impl Iterator<Item = Placeholder<'_>> {
 }
 
 /// Both tools fill a file in before they parse it, so JSON may have a placeholder where a number or a flag belongs.
-pub fn quote_bare(json: &str) -> String {
-    let (mut quoted, mut in_text, mut rest) = (String::new(), false, json);
-    while let Some(next) = rest.chars().next() {
-        let bare =
-            (next == '$' && !in_text).then(|| candidates(rest).next()).flatten().filter(|found| found.place.start == 0);
-        let escaped = rest.chars().nth(1).filter(|_| next == '\\').map_or(0, char::len_utf8);
-        let (piece, after) = rest.split_at(bare.as_ref().map_or(next.len_utf8() + escaped, |found| found.place.end));
-        if bare.is_some() {
-            quoted += &Value::from(piece).to_string()
-        } else {
-            quoted += piece
+pub fn quote_bare(json: &str) -> Cow<'_, str> {
+    let is_bare = |found: &Placeholder| {
+        let key = json[..found.place.start].trim_end_matches([' ', '\t']).strip_suffix(':').map(str::trim_end);
+        let ends_value = json[found.place.end..].trim_start().starts_with([',', '}']);
+        ends_value && key.is_some_and(|key| key.ends_with('"') && !key.ends_with("\\\""))
+    };
+    let (mut quoted, mut done) = (String::new(), 0);
+    for Placeholder { place, .. } in candidates(json).filter(is_bare) {
+        if place.start >= done {
+            quoted += &json[done..place.start];
+            quoted += &Value::from(&json[place.clone()]).to_string();
+            done = place.end;
         }
-        (in_text, rest) = (in_text != (next == '"'), after);
     }
-    quoted
+    if done == 0 { json.into() } else { (quoted + &json[done..]).into() }
 }

@@ -15,6 +15,7 @@ use super::report::{PlanOutput, ResourceChanges};
 use super::specs;
 use super::validation::Validation;
 use crate::api::Key;
+use crate::api::spelling::nearest;
 use crate::api::stored::{ResourceKind, Stored};
 use crate::api::version_map::{DEFAULT_MAP, KeycloakVersionMap, VersionMapSpec};
 use crate::cli::files::{InputDocument, typed};
@@ -41,6 +42,25 @@ impl Manifests<'_> {
         self.documents
             .iter()
             .filter(move |document| document.value["apiVersion"] == api_version && document.value["kind"] == kind)
+    }
+
+    /// A problem for each manifest that is meant for the operator, and has a kind or a version that it does not serve.
+    pub fn misnamed(&self) -> impl Iterator<Item = ResourceChanges> {
+        const KINDS: [&str; 4] = ["KeycloakInstance", "KeycloakRealm", "KeycloakClient", "KeycloakVersionMap"];
+        let served = KeycloakVersionMap::api_version(&());
+        self.documents.iter().filter_map(move |document| {
+let (api_version, kind) = (text(&document.value["apiVersion"]), text(&document.value["kind"]));
+let group = api_version.split('/').next().unwrap_or_default();
+// Other operators have kinds of the same names.
+let is_our_group = !api_version.contains('/') || nearest(group, [&*KeycloakVersionMap::group(&())]).is_some();
+let is_our_kind = nearest(kind, KINDS).is_some() || kind.to_lowercase().starts_with("keycloak");
+let is_meant = (is_our_group && is_our_kind) || (api_version == served && kind.is_empty());
+(is_meant && !(api_version == served && KINDS.contains(&kind))).then(|| {
+let meant = nearest(kind, KINDS).map_or(format!("one of {}", KINDS.join(", ")), str::to_owned);
+let why = format!("{}: the cluster has no kind {kind:?} in {api_version:?}. Write apiVersion: {served} and kind: {meant}.", document.file);
+ResourceChanges { problems: vec![why], ..ResourceChanges::new("Manifest", &self.key(document)) }
+})
+})
     }
 
     /// Each has the spec from its file, and the status from the cluster.

@@ -26,6 +26,7 @@ use crate::api::stored::Stored;
 use crate::controller::instance::forward;
 use crate::controller::instance::render::Instance;
 use crate::controller::realm::connect::{self, Connection};
+use crate::controller::realm::deletion::takes_over;
 use crate::controller::realm::{prepare, realm_key};
 use crate::engine::io::metadata::MetadataCache;
 use crate::engine::io::{dry_run, read};
@@ -87,7 +88,7 @@ impl PlanCommand {
     pub async fn run(self, settings: Settings) -> anyhow::Result<ExitCode> {
         let mut documents = Vec::new();
         for path in &self.filename {
-            documents.extend(files::read(path, str::to_owned)?);
+            documents.extend(files::read(path, files::Content::Manifests)?);
         }
         let client = kube::Client::try_default().await.context("cannot find a cluster: set KUBECONFIG")?;
         let chosen_namespaces = Vec::from_iter(self.namespace.iter().cloned().chain(self.prune_namespace));
@@ -95,6 +96,7 @@ impl PlanCommand {
         let (context, _) = Context::new(settings, client);
         let (manifests, mut report) =
             (Manifests { context: &context, documents, namespace, chosen_namespaces }, PlanOutput::default());
+        report.resources.extend(manifests.misnamed());
         let map = manifests.version_map(&mut report).await?.map(Into::into);
         let given = Resources {
             instances: manifests.resources("KeycloakInstance", &mut report).await?,
@@ -236,6 +238,7 @@ impl Planner<'_> {
             if let (Ok(spec), Some(claim)) = (&client.spec, prepare::client_claim(client))
                 && claim.holds(&live)
                 && deletion::deletes_client(spec, &live, &claim.root)
+                && !self.given.clients.values().any(|next| takes_over(next, client))
             {
                 live.remove(&claim.root);
             }

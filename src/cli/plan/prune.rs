@@ -9,8 +9,9 @@ use super::report::{Line, ResourceChanges};
 use crate::api::Key;
 use crate::api::client::KeycloakClient;
 use crate::api::stored::Stored;
+use crate::controller::realm::deletion::takes_over;
 use crate::controller::realm::{prepare, realm_key};
-use crate::engine::io;
+use crate::engine::io::Inspector;
 use crate::engine::io::read;
 use crate::engine::model::address::Address;
 use crate::engine::model::change::{Action, Change};
@@ -44,10 +45,19 @@ impl Planner<'_> {
         let spec = realm.spec.as_ref().map_err(|why| anyhow!("{why}"))?;
         let connection = self.connect(key, spec).await?.ok_or_else(|| anyhow!("its instance does not exist"))?;
         let (server, name) = (&*connection.server, realm_name(key, spec));
-        let (mut live, _) = read::selected(server, name, &Selection::clients_in_full(), read::PAGE).await?;
+        let (mut live, _) = read::selected(server, name, &Selection::for_removals(), read::PAGE).await?;
         let mut entries = Vec::new();
         for (key, client) in leaving {
-            entries.push(prune_client(server, &mut live, key, client).await?);
+            let passes_on = self
+                .given
+                .clients
+                .values()
+                .any(|next| realm_key(next) == realm_key(client) && takes_over(next, client));
+            entries.push(if passes_on {
+                deleted("KeycloakClient", key)
+            } else {
+                prune_client(server, &mut live, key, client).await?
+            });
         }
         if !self.pruned.realms.contains_key(key) {
             return Ok(entries);
@@ -95,13 +105,9 @@ async fn prune_client(
         entry.warnings.push(format!("The {} stays in Keycloak.", claim.root));
         return Ok(entry);
     }
-    let objects = [deletion::belongings(live, &claim.root), vec![claim.root.clone()]].concat();
-    for removal in io::removals(server, live, &claim.root, &objects).await? {
-        match deletion::outlives_client(&removal) {
-            Some(why) => entry.warnings.push(why),
-            None => entry.changes.push(Line::from(&removal)),
-        }
-    }
+    live.objects.extend(live.unfold(&claim.root));
+    let (changes, staying) = Inspector::new(server).deletion_of(spec, live, &claim.root).await?;
+    (entry.changes, entry.warnings) = (changes.iter().map(Line::from).collect(), staying);
     entry
         .changes
         .extend(client.status.secret_name.iter().map(|name| Line::new(Action::Remove, format!("Secret {name}"))));

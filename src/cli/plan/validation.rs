@@ -68,7 +68,7 @@ mod tests {
     #[test]
     fn no_example_is_refused() {
         let mut count = 0;
-        for document in crate::cli::files::read("examples".as_ref(), str::to_owned).unwrap() {
+        for document in crate::cli::files::read("examples".as_ref(), crate::cli::files::Content::Manifests).unwrap() {
             let validation = match document.value["kind"].as_str().filter(|_| !document.file.contains("promotion")) {
                 Some("KeycloakInstance") => Validation::of::<KeycloakInstance>(),
                 Some("KeycloakRealm") => Validation::of::<KeycloakRealm>(),

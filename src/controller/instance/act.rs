@@ -65,7 +65,13 @@ pub async fn create_guard(
 ) -> Result<(), ReconcileError> {
     let holder_image = context.settings.holder_image.as_deref();
     let materials = Materials { earlier: &world.templates, pods: &world.pods, holder_image, now: Timestamp::now() };
-    let pod = instance.guard_pod(plan, &materials).map_err(ReconcileError::Unreadable)?;
+    let mut pod = instance.guard_pod(plan, &materials).map_err(ReconcileError::Unreadable)?;
+    if dry_run && world.children.changes.iter().any(children::ChildWrite::adds_service_account) {
+        // The API server refuses a pod whose ServiceAccount is yet to be made.
+        pod.spec
+            .iter_mut()
+            .for_each(|pod| drop(pod.service_account_name.take_if(|it| *it == instance.service_account_name())));
+    }
     context.cluster.api(&instance.key).create(&PostParams { dry_run, ..PostParams::default() }, &pod).await?;
     Ok(())
 }

@@ -6,7 +6,7 @@ use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 use states::{Obstacle, Reason};
 
-use super::render::{CHILD_KINDS, Instance, keep_challenges};
+use super::render::{CHILD_KINDS, Instance, SERVICE_ACCOUNT, keep_challenges};
 use crate::api::OPERATOR;
 use crate::engine::model::change::Action;
 use crate::runtime::Context;
@@ -27,6 +27,10 @@ pub enum ChildWrite {
 impl ChildWrite {
     pub fn adds(&self) -> bool {
         matches!(self, Self::Apply { exists: false, .. })
+    }
+
+    pub fn adds_service_account(&self) -> bool {
+        matches!(self, Self::Apply { resource, exists: false, .. } if resource.kind == SERVICE_ACCOUNT)
     }
 
     pub fn describe(&self) -> (Action, String) {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Debug;
 
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::{ConfigMap, Pod, Service};
+use k8s_openapi::api::core::v1::{ConfigMap, Pod, Service, ServiceAccount};
 use k8s_openapi::api::networking::v1::{Ingress, NetworkPolicy};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::api::ObjectMeta;
@@ -72,6 +72,7 @@ pub async fn follow(context: &Context) {
         labelled::<StatefulSet>(context),
         labelled::<Pod>(context),
         labelled::<Service>(context),
+        labelled::<ServiceAccount>(context),
         labelled::<Ingress>(context),
         labelled::<NetworkPolicy>(context),
         labelled::<PodDisruptionBudget>(context),

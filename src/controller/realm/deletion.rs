@@ -12,6 +12,7 @@ use super::prepare::{client_claim, realm_claim};
 use super::status::Phase;
 use super::{FINALIZER, RESOURCES_AT_ONCE, Realms, credentials_secret, in_time};
 use crate::api::Key;
+use crate::api::client::ClientSpec;
 use crate::api::client::{ClientDeletion, KeycloakClient};
 use crate::api::realm::{KeycloakRealm, RealmDeletion};
 use crate::api::status::Standing;
@@ -19,7 +20,9 @@ use crate::api::stored::{ResourceKind, Stored};
 use crate::engine::io;
 use crate::engine::io::pace::paced;
 use crate::engine::io::read;
+use crate::engine::io::{Inspector, absence};
 use crate::engine::model::address::Address;
+use crate::engine::model::change::Action;
 use crate::engine::model::change::Change;
 use crate::engine::model::live::Live;
 use crate::engine::model::problem::{Cause, Problem};
@@ -27,42 +30,52 @@ use crate::engine::model::selection::Selection;
 use crate::engine::reconcile::declaration::client_id;
 use crate::engine::safety::deletion;
 use crate::engine::safety::deletion::Fate;
+use crate::engine::safety::ownership::Claim;
 use crate::keycloak::Server;
 use crate::runtime::cache::Cache;
 use crate::runtime::cluster::ignore_missing;
+use std::rc::Rc;
 
 const PATIENCE: Duration = Duration::from_mins(10);
 
 /// A realm's place and what it holds, or why that cannot be known.
-type Reached<'a> = Result<(&'a Place<'a>, Live), Problem>;
+type Reached<'a> = Result<(&'a Place<'a>, Rc<Live>), Problem>;
 
 fn is_leaving<K: ResourceKind>(resource: &Stored<K>) -> bool {
     resource.metadata.deletion_timestamp.is_some()
         && resource.finalizers().iter().any(|finalizer| finalizer == FINALIZER)
 }
 
+/// Whether `next` is `leaving` under a new name. The client then passes to it untouched.
+pub fn takes_over(next: &Stored<KeycloakClient>, leaving: &Stored<KeycloakClient>) -> bool {
+    let root = |client| client_claim(client).map(|claim| claim.root);
+    next.spec.as_ref().is_ok_and(|spec| spec.adopt == Some(true))
+        && next.metadata.deletion_timestamp.is_none()
+        && next.metadata.namespace == leaving.metadata.namespace
+        && root(next) == root(leaving)
+}
+
 async fn reach<'a>(place: &'a Result<Place<'a>, Problem>, selection: &Selection) -> Reached<'a> {
     let place = place.as_ref().map_err(Problem::clone)?;
     let (live, _) = in_time(read::selected(&place.connection.server, place.name, selection, read::PAGE)).await?;
-    Ok((place, live))
+    Ok((place, Rc::new(live)))
 }
 
-/// The client goes last, so that a later attempt still finds what belongs to it.
-async fn remove_client(server: &Server, live: &Live, client: &Address) -> Result<Fate, Problem> {
-    let mut spared = Vec::new();
-    for removal in io::removals(server, live, client, &deletion::belongings(live, client)).await? {
-        match deletion::outlives_client(&removal) {
-            Some(why) => {
-                for change in deletion::strip(live, client, &removal.address) {
-                    io::write_alone(server, live, &change).await?;
-                }
-                spared.push(why);
-            }
-            None => io::write_alone(server, live, &removal).await?,
+async fn remove_client(
+    inspector: &Inspector<'_>,
+    server: &Server,
+    live: &Live,
+    spec: &ClientSpec,
+    claim: &Claim,
+) -> Result<Fate, Problem> {
+    let (changes, staying) = inspector.deletion_of(spec, live, &claim.root).await?;
+    for change in changes {
+        io::write_alone(server, live, &change).await?;
+        if change.action == Action::Remove && change.address == claim.root {
+            absence::confirm_no_client(server, live, claim).await?;
         }
     }
-    io::write_alone(server, live, &Change::remove(client)).await?;
-    Ok(if spared.is_empty() { Fate::Delete } else { Fate::Spare(spared.join(" ")) })
+    Ok(if staying.is_empty() { Fate::Delete } else { Fate::Spare(staying.join(" ")) })
 }
 
 impl Realms<'_> {
@@ -75,11 +88,10 @@ impl Realms<'_> {
     ) -> kube::Result<bool> {
         let (leaving, mut waiting): (Vec<_>, _) = (clients.iter().filter(|client| is_leaving(client)).collect(), false);
         if !leaving.is_empty() {
-            let mut specs = leaving.iter().flat_map(|client| &client.spec);
-            let has_belongings = specs.any(|spec| spec.groups.is_some() || spec.client_scopes.is_some());
-            let selection = if has_belongings { Selection::clients_in_full() } else { Selection::clients() };
-            let reached = reach(place, &selection).await;
-            let releases = paced(&leaving).map(|client| self.finalize_client(&reached, client));
+            let reached = reach(place, &Selection::for_removals()).await;
+            let inspector = reached.as_ref().ok().map(|(place, _)| Inspector::new(&place.connection.server));
+            let releases =
+                paced(&leaving).map(|client| self.finalize_client(&reached, inspector.as_ref(), client, clients));
             waiting = releases
                 .buffer_unordered(RESOURCES_AT_ONCE)
                 .try_fold(false, async |any, waits| Ok(any | waits))
@@ -102,17 +114,32 @@ impl Realms<'_> {
         Ok(self.release(&self.realms, realm.clone(), fate).await? || waiting)
     }
 
-    async fn finalize_client(&self, reached: &Reached<'_>, client: &Arc<Stored<KeycloakClient>>) -> kube::Result<bool> {
+    async fn finalize_client(
+        &self,
+        reached: &Reached<'_>,
+        inspector: Option<&Inspector<'_>>,
+        client: &Arc<Stored<KeycloakClient>>,
+        all: &[Arc<Stored<KeycloakClient>>],
+    ) -> kube::Result<bool> {
         let fate = match (&client.spec, client_claim(client), reached) {
             (Ok(spec), ..) if spec.deletion_policy == Some(ClientDeletion::Retain) => {
                 credentials_secret::retain(self.context, client).await?;
                 Ok(Fate::Leave)
             }
+            _ if all.iter().any(|other| takes_over(other, client)) => Ok(Fate::Leave),
             (.., Err(problem)) => Err(problem.clone()),
-            (Ok(spec), Some(claim), Ok((place, live)))
-                if claim.holds(live) && deletion::deletes_client(spec, live, &claim.root) =>
-            {
-                remove_client(&place.connection.server, live, &claim.root).await
+            (Ok(spec), Some(claim), Ok((place, live))) => {
+                let (server, live) = (&place.connection.server, &live.open(&claim.root));
+                match inspector {
+                    Some(inspector) if claim.holds(live) && deletion::deletes_client(spec, live, &claim.root) => {
+                        remove_client(inspector, server, live, spec, &claim).await
+                    }
+                    _ if live.has(&claim.root) => Ok(Fate::Leave),
+                    _ => absence::confirm_no_client(server, live, &claim)
+                        .await
+                        .map(|()| Fate::Leave)
+                        .map_err(Problem::from),
+                }
             }
             _ => Ok(Fate::Leave),
         };
@@ -131,6 +158,7 @@ impl Realms<'_> {
         let fate = deletion::of_realm(place.spec, &claim, &live, has_users, declared_by);
         if fate == Fate::Delete {
             io::write_alone(server, &live, &Change::remove(&claim.root)).await?;
+            absence::confirm_no_realm(server, place.name).await?;
         }
         Ok(fate)
     }

@@ -2,8 +2,9 @@
 
 pub mod connect;
 pub mod credentials_secret;
-mod deletion;
+pub mod deletion;
 mod drift_check;
+mod overtaking;
 pub mod prepare;
 mod reconcile;
 mod report;
@@ -52,14 +53,15 @@ pub struct Realms<'a> {
     drift_checks: Mutex<HashMap<Key, drift_check::DriftCheck>>,
     budget: drift_check::Budget,
     metadata: MetadataCache,
+    running: Mutex<HashMap<Key, Arc<overtaking::Running>>>,
     /// For each realm whose last reconcile has to be retried, since when that is so.
     failing_since: Mutex<HashMap<Key, Instant>>,
 }
 
 impl<'a> Realms<'a> {
     pub fn new(context: &'a Context) -> Self {
-        let (realms, clients, instances, drift_checks, budget, metadata, failing_since) = Default::default();
-        Self { context, realms, clients, instances, drift_checks, budget, metadata, failing_since }
+        let (realms, clients, instances, drift_checks, budget, metadata, running, failing_since) = Default::default();
+        Self { context, realms, clients, instances, drift_checks, budget, metadata, running, failing_since }
     }
 
     /// Says when the realm is due again, apart from its drift checks.
@@ -70,7 +72,10 @@ impl<'a> Realms<'a> {
             self.clients.until_listed(context),
             self.instances.until_listed(context)
         );
-        let Sequel { retry, due_in } = match self.reconcile_once(key).await {
+        let running = self.begin(key);
+        let outcome = self.reconcile_once(key, &running).await;
+        self.end(key, &running).await;
+        let Sequel { retry, due_in } = match outcome {
             Ok(sequel) => sequel,
             Err(error) if is_race(&error) => return Some(RETRY_AFTER_RACE),
             Err(error) => {

@@ -10,22 +10,28 @@ use parking_lot::Mutex;
 
 use super::connect::{Connection, Place, no_realm};
 use super::credentials_secret::{self, Content};
+use super::overtaking::{Running, is_edited, revocation_due};
 use super::report::{Member, Members, Progress, Published};
 use super::{RESOURCES_AT_ONCE, RETRY, Realms, in_time, prepare, realm_key};
 use crate::api::Key;
 use crate::api::client::KeycloakClient;
 use crate::api::realm::KeycloakRealm;
 use crate::api::stored::{ResourceKind, Stored};
+use crate::engine::client::rotation::ClientSecret;
 use crate::engine::io::pace::paced;
+use crate::engine::io::reconcile::revoke;
 use crate::engine::io::reconcile::{RealmOnServer, Snapshot, Surroundings, write_client_fields};
 use crate::engine::model::address::Address;
 use crate::engine::model::problem::{Cause, Problem};
 use crate::engine::reconcile::converge::Convergence;
 use crate::engine::reconcile::declaration::Declaration;
 use crate::engine::safety::deletion;
+use crate::engine::safety::ownership::Claim;
 use crate::runtime::cache::Cache;
 use crate::runtime::cluster::explain;
 use crate::runtime::gate::{Switch, Turn};
+use crate::runtime::queue::Task;
+use tokio::sync::RwLockReadGuard;
 
 /// What brings the next reconcile, apart from a change or a drift check.
 pub struct Sequel {
@@ -35,11 +41,12 @@ pub struct Sequel {
 }
 
 impl Realms<'_> {
-    pub(super) async fn reconcile_once(&self, key: &Key) -> kube::Result<Sequel> {
+    pub(super) async fn reconcile_once(&self, key: &Key, running: &Running) -> kube::Result<Sequel> {
         let was_reachable = self.stop_drift_checks(key);
         let (realm, clients) = (self.realms.get(key), self.clients_of(key));
         let place = self.locate(key, realm.as_deref()).await?;
 
+        let unrevoked = self.revoke_first(&place, &clients, Some(running)).await;
         let deletions_wait = self.finalize(&place, realm.as_ref(), &clients).await?;
         let is_locked_out = place.as_ref().is_err_and(|problem| problem.cause == Cause::ApiError);
         let place = match &realm {
@@ -50,34 +57,80 @@ impl Realms<'_> {
             && was_reachable
             && place.realm.is_ready()
         {
-            self.write_single_edit_first(place, &clients).await;
+            self.write_single_edit_first(place, &clients, Some(running)).await;
         }
         let mut members = self.admit_all(&place, realm.as_ref(), clients).await?;
         let (snapshot, published) = match &place {
-            Ok(place) => self.converge(key, place, &mut members).await,
+            Ok(place) => self.converge(place, &mut members, Some(running)).await,
             Err(_) => Default::default(),
         };
+        if let (Ok(place), Some(snapshot)) = (&place, &snapshot) {
+            self.start_drift_checks(key, place.connection.server.clone(), snapshot);
+        }
+        self.leave_out(&mut members, |client| running.is_overtaken(&Key::of(&*client.resource))).await;
 
-        let retry = deletions_wait || is_locked_out || members.working().any(|resource| may_recover(resource));
+        let retry =
+            unrevoked || deletions_wait || is_locked_out || members.working().any(|resource| may_recover(resource));
         let due_in = members.due_in(snapshot.as_ref(), Timestamp::now());
         self.report_all(members, snapshot.as_ref(), &published).await?;
         Ok(Sequel { retry, due_in })
     }
 
+    /// Serves these clients without the rest of their realm. Only those that end up in step get a status from it.
+    pub(super) async fn serve_alone(&self, key: &Key, clients: Vec<Arc<Stored<KeycloakClient>>>) -> kube::Result<()> {
+        let realm = self.realms.get(key).filter(|realm| realm.metadata.deletion_timestamp.is_none());
+        let located = self.locate(key, realm.as_deref()).await?;
+        let Ok(place) = &located else { return Ok(()) };
+        self.revoke_first(&located, &clients, None).await;
+        self.write_single_edit_first(place, &clients, None).await;
+        let mut members = self.admit_all(&located, None, clients).await?;
+        let (snapshot, published) = self.converge(place, &mut members, None).await;
+        self.leave_out(&mut members, |client| !client.is_in_step()).await;
+        self.report_all(members, snapshot.as_ref(), &published).await
+    }
+
+    /// Says whether one has failed, and is to be tried again.
+    async fn revoke_first(
+        &self,
+        place: &Result<Place<'_>, Problem>,
+        clients: &[Arc<Stored<KeycloakClient>>],
+        running: Option<&Running>,
+    ) -> bool {
+        let Some(place) = place.as_ref().ok().filter(|_| !self.context.settings.is_paused(Switch::Clients)) else {
+            return false;
+        };
+        let mut has_failed = false;
+        for client in clients.iter().filter(|it| it.spec.as_ref().is_ok_and(|spec| spec.client_secret_ref.is_none())) {
+            let Some((request, claim)) = revocation_due(client).zip(prepare::client_claim(client)) else { continue };
+            let reader = Task::Realm(realm_key(client));
+            let stored = self.context.secrets.get(&credentials_secret::key(client), &reader).await.ok().flatten();
+            let held = credentials_secret::held(client, stored.as_ref()).ok().flatten();
+            let secret = ClientSecret { held, request: Some(request.clone()), ..ClientSecret::default() };
+            let Some(_turn) = turn(running, &claim).await else { continue };
+            has_failed |= revoke(&place.connection.server, place.name, &claim, &secret).await.is_err();
+        }
+        has_failed
+    }
+
     /// The oldest first: of two that claim one clientId, that one wins.
-    fn clients_of(&self, realm: &Key) -> Vec<Arc<Stored<KeycloakClient>>> {
+    pub(super) fn clients_of(&self, realm: &Key) -> Vec<Arc<Stored<KeycloakClient>>> {
         let mut clients = self.clients.filter(|client| realm_key(client) == *realm);
         clients.sort_by_key(|client| client.metadata.creation_timestamp.clone());
         clients
     }
 
     /// If one client alone was edited. The rest of the reconcile checks the result, and reports any failure.
-    async fn write_single_edit_first(&self, place: &Place<'_>, clients: &[Arc<Stored<KeycloakClient>>]) {
-        let mut edited =
-            clients.iter().filter(|client| client.summary().observed_generation != client.metadata.generation);
+    async fn write_single_edit_first(
+        &self,
+        place: &Place<'_>,
+        clients: &[Arc<Stored<KeycloakClient>>],
+        running: Option<&Running>,
+    ) {
+        let mut edited = clients.iter().filter(|client| is_edited(client));
         if let (Some(client), None) = (edited.next(), edited.next())
             && let Turn::Work = self.context.settings.turn(Switch::Clients, &client.metadata)
             && let Ok(Ok(declaration)) = prepare::client(self.context, client, place.spec).await
+            && let Some(_turn) = turn(running, &declaration.claim).await
         {
             let _ = write_client_fields(&place.connection.server, place.name, declaration).await;
         }
@@ -148,10 +201,15 @@ impl Realms<'_> {
     }
 
     /// With no snapshot, Keycloak has failed, or there was nothing to do.
-    async fn converge(&self, key: &Key, place: &Place<'_>, members: &mut Members) -> (Option<Snapshot>, Published) {
+    async fn converge(
+        &self,
+        place: &Place<'_>,
+        members: &mut Members,
+        running: Option<&Running>,
+    ) -> (Option<Snapshot>, Published) {
         let clients =
             members.clients.iter().map(|client| (Key::of(&*client.resource), client.resource.clone())).collect();
-        let cluster = InCluster { realms: self, realm: place.name, clients, published: Mutex::default() };
+        let cluster = InCluster { realms: self, realm: place.name, clients, running, published: Mutex::default() };
         let mut resources: Vec<_> = members.working().collect();
         if resources.is_empty() {
             return Default::default();
@@ -159,14 +217,18 @@ impl Realms<'_> {
         let Connection { server, public_url } = &place.connection;
         let realm = RealmOnServer { server, public_url, name: place.name, claim: &prepare::realm_claim(place.realm) };
         let converged = in_time(realm.converge(&mut resources, &cluster)).await;
-        match &converged {
-            Ok(snapshot) => self.start_drift_checks(key, server.clone(), snapshot),
-            Err(problem) => {
-                let problem = self.unless_down_on_purpose(place, problem.clone());
-                resources.iter_mut().for_each(|resource| resource.interrupt(problem.clone()));
-            }
+        if let Err(problem) = &converged {
+            let problem = self.unless_down_on_purpose(place, problem.clone());
+            resources.iter_mut().for_each(|resource| resource.interrupt(problem.clone()));
         }
         (converged.ok(), cluster.published.into_inner())
+    }
+}
+
+async fn turn<'a>(running: Option<&'a Running>, claim: &Claim) -> Option<Option<RwLockReadGuard<'a, bool>>> {
+    match running {
+        Some(running) => running.turn(claim).await.map(Some),
+        None => Some(None),
     }
 }
 
@@ -197,12 +259,20 @@ struct InCluster<'a> {
     realms: &'a Realms<'a>,
     realm: &'a str,
     clients: HashMap<Key, Arc<Stored<KeycloakClient>>>,
+    /// `None` in a short pass, which nothing overtakes.
+    running: Option<&'a Running>,
     published: Mutex<Published>,
 }
 
-impl Surroundings for InCluster<'_> {
+impl<'a> Surroundings for InCluster<'a> {
+    type Turn = Option<RwLockReadGuard<'a, bool>>;
+
     fn claims(&self, key: &Key, root: &Address) -> bool {
         self.realms.claims(key, self.realm, root)
+    }
+
+    async fn turn(&self, claim: &Claim) -> Option<Self::Turn> {
+        turn(self.running, claim).await
     }
 
     async fn publish(&self, key: &Key, secret: Option<&str>, snapshot: &Snapshot) -> Result<(), Problem> {

@@ -66,6 +66,10 @@ impl<K: ResourceKind> Member<K> {
         resource.findings.admitted.then_some(&resource.declaration)
     }
 
+    pub fn is_in_step(&self) -> bool {
+        matches!(&self.progress, Progress::Working(it) if it.findings.admitted && it.findings.problems.is_empty())
+    }
+
     pub fn write_again_after(&self) -> Option<Duration> {
         let Progress::Working(resource) = &self.progress else { return None };
         status::write_again_after(self.resource.summary(), &resource.findings.problems, Timestamp::now())
@@ -92,6 +96,15 @@ impl Realms<'_> {
                 .await,
         );
         results.into_iter().try_for_each(ignore_missing)
+    }
+
+    /// These clients get their status from another pass. What this one has written is still told.
+    pub(super) async fn leave_out(&self, members: &mut Members, picks: impl Fn(&Member<KeycloakClient>) -> bool) {
+        for Member { resource, progress } in Vec::from_iter(members.clients.extract_if(.., |client| picks(client))) {
+            if let Progress::Working(working) = progress {
+                self.announce_writes(&resource, &working.findings).await;
+            }
+        }
     }
 
     async fn report_realm(&self, realm: Member<KeycloakRealm>, snapshot: Option<&Snapshot>) -> kube::Result<()> {
@@ -158,8 +171,8 @@ impl Realms<'_> {
             let message = format!("Undid a change made in Keycloak: {}.", list(&findings.repaired, "; "));
             cluster.announce(resource, true, "DriftRepaired", &message).await;
         }
-        for toll in &findings.destroyed {
-            cluster.announce(resource, false, "Removed", &format!("Removed {toll}.")).await;
+        for loss in &findings.destroyed {
+            cluster.announce(resource, false, "Removed", &format!("Removed {loss}.")).await;
         }
         if findings.rotated {
             METRICS.rotations.inc();

@@ -54,6 +54,9 @@ impl Realms<'_> {
                 self.context.settings.delay(switch, &resource.metadata)
             };
             self.context.queue.push_after(Task::Realm(realm(resource)), delay);
+            if switch == Switch::Clients {
+                self.context.queue.push_after(Task::Overtake(realm(resource)), delay);
+            }
         }
         if new.is_none() && switch == Switch::Realms {
             let conflict = Cause::Conflict.to_string();

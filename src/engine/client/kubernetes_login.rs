@@ -23,6 +23,8 @@ pub struct KubernetesLogin {
     pub subject: String,
     /// The `iss` of the cluster's tokens.
     pub issuer: String,
+    /// Whether Keycloak may run in another cluster.
+    pub is_external: bool,
 }
 
 /// The namespace and the name of the ServiceAccount that a subject stands for.
@@ -32,8 +34,21 @@ pub fn service_account(subject: &str) -> Option<(&str, &str)> {
 
 impl KubernetesLogin {
     /// The issuer is filled in once the cluster has been asked.
-    pub fn new(namespace: &str, name: &str) -> Self {
-        Self { subject: format!("{SUBJECT_PREFIX}{namespace}:{name}"), issuer: String::new() }
+    pub fn new(namespace: &str, name: &str, is_external: bool) -> Self {
+        Self { subject: format!("{SUBJECT_PREFIX}{namespace}:{name}"), issuer: String::new(), is_external }
+    }
+
+    /// Keycloak reads the keys at the issuer's address. One that is private leads to the cluster in which Keycloak runs.
+    pub fn check_issuer(&self) -> Result<(), Problem> {
+        if !self.is_external || !crate::keycloak::is_private(&self.issuer) {
+            return Ok(());
+        }
+        Err(Problem::invalid(format!(
+            "spec.serviceAccountRef cannot be used with an external Keycloak while the cluster's issuer is {}. Other clusters have \
+that issuer too, so a ServiceAccount of the same name there could log in. Give the API server a public \
+--service-account-issuer, or log in with a secret or a signed JWT.",
+            self.issuer
+        )))
     }
 
     /// Keycloak takes one provider for each issuer, so one that is there is used.

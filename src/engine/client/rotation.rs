@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::api::client::Rotation;
 use crate::api::digest::digest;
+use crate::engine::kinds::client::REGISTRATION_TOKEN;
 use crate::engine::model::address::Address;
 use crate::engine::model::change::{Action, Change, Edit};
 use crate::engine::model::compare::same;
@@ -28,6 +29,7 @@ const REPLACED_SECRETS_KEPT: usize = 12;
 const SECOND: &str = "attributes.client.secret.rotated";
 const SECOND_SINCE: &str = "attributes.client.secret.rotated.creation.time";
 const SECOND_UNTIL: &str = "attributes.client.secret.rotated.expiration.time";
+const EXPIRES: &str = "attributes.client.secret.expiration.time";
 /// The end of a second secret that is the next one. Keycloak 26.5 counts seconds in 32 bits.
 const NEVER: i64 = i32::MAX as i64;
 /// For a rotation on request, where the spec has no `secretRotation`.
@@ -38,6 +40,8 @@ const PERIODS: std::ops::RangeInclusive<Duration> = Duration::from_secs(10)..=Du
 pub struct ClientSecret {
     /// What the operator put in the Secret, if it is there and nobody has edited it.
     pub held: Option<String>,
+    /// The issuer that the Secret names, if this resource has yet to write it. It may be left from another realm's client.
+    pub held_for: Option<String>,
     pub rotation: Option<Rotation>,
     /// The value of the annotation that asks for a rotation.
     pub request: Option<String>,
@@ -80,6 +84,12 @@ impl ClientSecret {
         secret.chain(self.rotation.map(|_| Edit::set(ROTATED_AT, now.to_string()))).chain(request).collect()
     }
 
+    pub fn forget_unless_for(&mut self, issuer: &str) {
+        if self.held_for.take().is_some_and(|own| own != issuer) {
+            self.held = None;
+        }
+    }
+
     fn new_request(&self, client: &Address, live: &Live) -> Option<&str> {
         let noted = live.text(client, REQUEST).unwrap_or_default();
         self.request.as_deref().filter(|request| !noted.starts_with(&digest(request)))
@@ -92,6 +102,22 @@ impl ClientSecret {
         self.request.as_deref().filter(|_| is_done)
     }
 
+    /// The write that ends a leaked secret, if that has been asked for and not yet done.
+    pub fn revocation(&self, client: &Address, live: &Live, now: i64, fresh: &str) -> Option<Change> {
+        let request = self.new_request(client, live).filter(|request| is_revocation(request))?;
+        live.text(client, "secret").map(|_| self.cut_over(client, live, request, now, fresh))
+    }
+
+    /// Keycloak goes first, so that the old secret ends even if the Secret cannot be written.
+    fn cut_over(&self, client: &Address, live: &Live, request: &str, now: i64, fresh: &str) -> Change {
+        let replaced = [self.held.as_deref(), live.text(client, "secret"), live.text(client, SECOND)];
+        let noted = note(request, &replaced, live.text(client, REQUEST).unwrap_or_default());
+        let mut edits = vec![secret("secret", fresh), Edit::set(ROTATED_AT, now.to_string()), noted];
+        edits.extend([ROTATING, SECOND, SECOND_SINCE, SECOND_UNTIL].map(|field| Edit::set(field, "")));
+        edits.extend(is_revocation(request).then(|| Edit::set(REGISTRATION_TOKEN, "")));
+        Change::new(Action::Update, client, edits)
+    }
+
     /// `fresh` is a secret that has never been used.
     pub fn step(&self, client: &Address, live: &Live, now: i64, fresh: String) -> SecretStep {
         let update = |edits| Change::new(Action::Update, client, edits);
@@ -101,17 +127,8 @@ impl ClientSecret {
         let overlap = whole(self.rotation.map_or(USUAL_OVERLAP, |rotation| rotation.overlap.0));
         let (request, rotated_now) = (self.new_request(client, live), Edit::set(ROTATED_AT, now.to_string()));
         let noted = live.text(client, REQUEST).unwrap_or_default();
-        if let Some(request) =
-            request.filter(|request| request.trim().to_lowercase().starts_with("revoke") || overlap == 0)
-        {
-            // Keycloak goes first, so that the old secret ends even if the Secret cannot be written.
-            let ended = [ROTATING, SECOND, SECOND_SINCE, SECOND_UNTIL].map(|field| Edit::set(field, ""));
-            let edits = [
-                secret("secret", &fresh),
-                rotated_now,
-                note(request, &[self.held.as_deref(), Some(current), live.text(client, SECOND)], noted),
-            ];
-            return SecretStep::Write(update(edits.into_iter().chain(ended).collect()));
+        if let Some(request) = request.filter(|request| is_revocation(request) || overlap == 0) {
+            return SecretStep::Write(self.cut_over(client, live, request, now, &fresh));
         }
         let Some(held) = self.held.as_deref() else { return SecretStep::Publish(current.to_owned()) };
         let until = seconds(live, client, SECOND_UNTIL);
@@ -162,6 +179,22 @@ impl ClientSecret {
             .map(|until| until.saturating_add(1))
             .or(self.next_rotation(client, live))
     }
+}
+
+/// For a value of the annotation that asks for a rotation.
+pub fn is_revocation(request: &str) -> bool {
+    request.trim().to_lowercase().starts_with("revoke")
+}
+
+/// A warning, if a client policy that is not the operator's has given the secret an end.
+pub fn expiry_by_another_policy(client: &Address, live: &Live) -> Option<String> {
+    let end = seconds(live, client, EXPIRES).filter(|end| *end != 0)?;
+    let end = jiff::Timestamp::from_second(end).ok()?;
+    let is_ours = live.text(client, ROTATING).is_some();
+    (!is_ours).then(|| format!(
+"A client policy with the executor secret-rotation lets the secret expire at {end}, and the Secret then stops working. \
+Take this client out of that policy, and use spec.secretRotation."
+))
 }
 
 fn note(request: &str, replaced: &[Option<&str>], earlier_note: &str) -> Edit {

@@ -55,32 +55,38 @@ fn service_provider<'a, 'i>(document: &'a Document<'i>) -> Result<Node<'a, 'i>, 
     }
 }
 
+/// Where there is a choice, as Keycloak's own converter makes it.
 fn attributes(provider: Node) -> Map<String, Value> {
     let mut attributes = Map::new();
     let mut add = |name: &str, value: Option<&str>| attributes.extend(value.map(|it| (name.to_owned(), json!(it))));
     let flag = |name| if matches!(provider.attribute(name), Some("true" | "1")) { "true" } else { "false" };
     for (binding, short) in BINDINGS {
         let location = |service| {
-            let fitting = elements(provider, service)
-                .filter(|it| it.attribute("Binding").is_some_and(|uri| uri.ends_with(binding)));
-            fitting.min_by_key(|it| it.attribute("isDefault") != Some("true"))?.attribute("Location")
+            let mut all = elements(provider, service);
+            all.find(|it| it.attribute("Binding").is_some_and(|uri| uri.ends_with(binding)))?.attribute("Location")
         };
         add(&format!("saml_single_logout_service_url_{short}"), location("SingleLogoutService"));
         match short {
-            "soap" => add("saml_artifact_resolution_service_url", location("ArtifactResolutionService")),
+            "soap" => {}
             "artifact" => add("saml_artifact_binding_url", location("AssertionConsumerService")),
             _ => add(&format!("saml_assertion_consumer_url_{short}"), location("AssertionConsumerService")),
         }
     }
+    let rank = |it: &Node| {
+        (
+            !matches!(it.attribute("isDefault"), Some("true" | "1")),
+            it.attribute("index").and_then(|index| index.parse::<u32>().ok()),
+        )
+    };
+    let resolution = elements(provider, "ArtifactResolutionService").min_by_key(rank);
+    add("saml_artifact_resolution_service_url", resolution.and_then(|it| it.attribute("Location")));
     let mut formats = elements(provider, "NameIDFormat").filter_map(|format| format.text());
     let known = |uri: &str| NAME_ID_FORMATS.iter().find(|(end, _)| uri.trim().ends_with(end)).map(|(_, name)| *name);
     add("saml_name_id_format", formats.find_map(known));
     add("saml.assertion.signature", Some(flag("WantAssertionsSigned")));
-    add("saml.client.signature", Some(flag("AuthnRequestsSigned")));
-    add(
-        "saml.signing.certificate",
-        certificate(provider, Some("signing")).or_else(|| certificate(provider, None)).as_deref(),
-    );
+    let signing = certificate(provider, Some("signing"));
+    add("saml.client.signature", Some(if signing.is_some() { "true" } else { flag("AuthnRequestsSigned") }));
+    add("saml.signing.certificate", signing.or_else(|| certificate(provider, None)).as_deref());
     if let Some(encryption) = certificate(provider, Some("encryption")) {
         add("saml.encryption.certificate", Some(&encryption));
         add("saml.encrypt", Some("true"));
@@ -88,7 +94,8 @@ fn attributes(provider: Node) -> Map<String, Value> {
     attributes
 }
 
+/// Of several, Keycloak's own converter takes the last.
 fn certificate(provider: Node, purpose: Option<&str>) -> Option<String> {
-    let key = elements(provider, "KeyDescriptor").find(|key| key.attribute("use") == purpose)?;
+    let key = elements(provider, "KeyDescriptor").filter(|key| key.attribute("use") == purpose).last()?;
     Some(elements(key, "X509Certificate").next()?.text()?.split_whitespace().collect())
 }

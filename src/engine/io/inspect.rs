@@ -5,15 +5,19 @@ use tokio::sync::OnceCell;
 
 use super::pages;
 use crate::api::Key;
+use crate::api::client::ClientSpec;
 use crate::engine::model::address::Address;
 use crate::engine::model::change::Change;
+use crate::engine::model::descriptor::Loss;
 use crate::engine::model::desired::Desired;
 use crate::engine::model::inventory::Inventory;
+use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
 use crate::engine::model::marks;
 use crate::engine::reconcile::declaration::Declaration;
 use crate::engine::reconcile::plan;
 use crate::engine::reconcile::plan::DryRun;
+use crate::engine::safety::deletion;
 use crate::engine::safety::loss;
 use crate::engine::safety::loss::{MAX_COUNTED, Usernames};
 use crate::engine::safety::ownership::Claim;
@@ -23,17 +27,35 @@ use crate::engine::sync::diff::Diff;
 use crate::keycloak::{Error, Path, Server};
 
 const USERS_IN_A_PAGE: usize = 1000;
+/// Keycloak only lists the consents of one user at a time.
+const MAX_USERS_ASKED: usize = 500;
+
+#[derive(Deserialize)]
+struct User {
+    #[serde(default)]
+    id: String,
+    username: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Consent {
+    client_id: String,
+    granted_client_scopes: Vec<String>,
+}
 
 pub struct Inspector<'a> {
     server: &'a Server,
     /// Read when first needed, since it is large.
     info: OnceCell<ServerInfo>,
     no_info: ServerInfo,
+    /// `None` if there are too many users to ask.
+    consents: OnceCell<Option<Vec<(String, Consent)>>>,
 }
 
 impl<'a> Inspector<'a> {
     pub fn new(server: &'a Server) -> Self {
-        Self { server, info: OnceCell::new(), no_info: ServerInfo::default() }
+        Self { server, info: OnceCell::new(), no_info: ServerInfo::default(), consents: OnceCell::new() }
     }
 
     pub fn server_info(&self) -> &ServerInfo {
@@ -46,54 +68,85 @@ impl<'a> Inspector<'a> {
             let path = Path::default().at("admin/serverinfo");
             self.info.get_or_try_init(|| self.server.get(&path)).await?;
         }
-        self.weigh(diff, &declaration.desired, &declaration.inventory, live).await
+        self.count_losses(diff, &declaration.desired, &declaration.inventory, live).await
     }
 
-    async fn weigh(&self, diff: &mut Diff, desired: &Desired, inventory: &Inventory, live: &Live) -> Result<(), Error> {
+    async fn count_losses(
+        &self,
+        diff: &mut Diff,
+        desired: &Desired,
+        inventory: &Inventory,
+        live: &Live,
+    ) -> Result<(), Error> {
         let mut exposures = loss::exposures(diff, desired, inventory, live);
         for removal in &mut diff.removals {
             let Some(exposure) = exposures.remove(&removal.address) else { continue };
-            let mut listed = Vec::new();
-            for list in exposure.lists() {
-                listed.push(self.usernames(list).await?);
+            let mut answers = Vec::new();
+            for question in exposure.questions() {
+                answers.push(self.usernames(question, live).await?);
             }
-            removal.destroys = exposure.describe(listed);
+            removal.destroys = exposure.describe(answers);
         }
         Ok(())
     }
 
-    async fn usernames(&self, list: &Path) -> Result<Usernames, Error> {
-        #[derive(Deserialize)]
-        struct Named {
-            username: String,
-        }
-        match pages::at_least(
-            self.server,
-            &list.clone().with("briefRepresentation", "true"),
-            USERS_IN_A_PAGE,
-            MAX_COUNTED,
-        )
-        .await
-        {
-            Ok(users) => {
-                Ok(users.iter().map(|user| Some(serde_json::from_str::<Named>(user.get()).ok()?.username)).collect())
+    async fn usernames(&self, loss: &Loss, live: &Live) -> Result<Usernames, Error> {
+        Ok(match loss {
+            Loss::Certain(_) => None,
+            Loss::Users { list, .. } => {
+                self.users(list, MAX_COUNTED).await?.map(|all| all.into_iter().map(|it| it.username).collect())
             }
+            Loss::Consents(object) => {
+                let is_for_it = |consent: &Consent| match object.kind() {
+                    Kind::Client => consent.client_id == object.name(),
+                    _ => consent.granted_client_scopes.iter().any(|scope| scope == object.name()),
+                };
+                let all = self.consents.get_or_try_init(|| self.all_consents(live)).await?.as_ref();
+                all.map(|all| {
+                    all.iter().filter(|(_, consent)| is_for_it(consent)).map(|(user, _)| user.clone()).collect()
+                })
+            }
+        })
+    }
+
+    /// `None` if Keycloak would not tell.
+    async fn users(&self, list: &Path, enough: usize) -> Result<Option<Vec<User>>, Error> {
+        let list = list.clone().with("briefRepresentation", "true");
+        let mut listed = pages::at_least(self.server, &list, USERS_IN_A_PAGE.min(enough), enough).await;
+        // An empty list lets something be destroyed, so one reply is not enough.
+        if listed.as_ref().is_ok_and(Vec::is_empty) {
+            listed = self.server.get(&list.with("max", "1")).await;
+        }
+        match listed {
+            Ok(users) => Ok(users.iter().map(|user| serde_json::from_str(user.get()).ok()).collect()),
             Err(Error::Refused { .. } | Error::BadReply(_)) => Ok(None),
             Err(error) => Err(error),
         }
     }
-}
 
-/// The removal of each of these objects of a client that is being deleted, with what it destroys.
-pub async fn removals(
-    server: &Server,
-    live: &Live,
-    client: &Address,
-    objects: &[Address],
-) -> Result<Vec<Change>, Error> {
-    let mut diff = Diff { removals: objects.iter().map(Change::remove).collect(), ..Diff::default() };
-    Inspector::new(server).weigh(&mut diff, &Desired::default(), &marks::inventory_of(live, client), live).await?;
-    Ok(diff.removals)
+    async fn all_consents(&self, live: &Live) -> Result<Option<Vec<(String, Consent)>>, Error> {
+        let users = self.users(&live.at("users"), MAX_USERS_ASKED).await?;
+        let Some(users) = users.filter(|users| users.len() <= MAX_USERS_ASKED) else { return Ok(None) };
+        let mut all = Vec::new();
+        for User { id, username } in users {
+            let consents: Vec<Consent> = self.server.get(&live.at("users").item(&id).at("consents")).await?;
+            all.extend(consents.into_iter().map(|consent| (username.clone(), consent)));
+        }
+        Ok(Some(all))
+    }
+
+    /// The changes for a client whose resource is deleted, and a sentence for each object that stays.
+    pub async fn deletion_of(
+        &self,
+        spec: &ClientSpec,
+        live: &Live,
+        client: &Address,
+    ) -> Result<(Vec<Change>, Vec<String>), Error> {
+        let removals = deletion::with_belongings(live, client).iter().map(Change::remove).collect();
+        let mut diff = Diff { removals, ..Diff::default() };
+        self.count_losses(&mut diff, &Desired::default(), &marks::inventory_of(live, client), live).await?;
+        Ok(deletion::of_client(spec, live, client, diff.removals))
+    }
 }
 
 /// One for each declaration. `server` is `None` if it is yet to be made.

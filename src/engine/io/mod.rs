@@ -1,5 +1,6 @@
 //! Reads realms from Keycloak and writes changes to it, as the descriptors say. Nothing here knows of Kubernetes.
 
+pub mod absence;
 mod inspect;
 pub mod metadata;
 pub mod pace;
@@ -8,15 +9,5 @@ pub mod read;
 pub mod reconcile;
 mod write;
 
-pub use inspect::{dry_run, removals};
+pub use inspect::{Inspector, dry_run};
 pub use write::write_alone;
-
-use crate::keycloak::Error;
-
-/// What is not there is no error.
-fn found<T>(reply: Result<T, Error>) -> Result<Option<T>, Error> {
-    match reply {
-        Err(error) if error.is_status(404) => Ok(None),
-        reply => reply.map(Some),
-    }
-}

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use futures::{StreamExt, TryStreamExt};
 use serde_json::value::RawValue;
 
-use super::found;
 use super::pace::paced;
 use crate::api::digest::digest;
 use crate::keycloak::{Error, MAX_REPLY_BYTES, Path, Server};
@@ -25,13 +24,13 @@ pub async fn all(server: &Server, list: &Path, page: usize) -> Result<Vec<Box<Ra
     }
 }
 
-/// Stops once it has `enough`. A list that is not there is empty.
+/// Stops once it has `enough`.
 pub async fn at_least(server: &Server, list: &Path, page: usize, enough: usize) -> Result<Vec<Box<RawValue>>, Error> {
     // Pages overlap, so that an item does not slip between two when another is deleted meanwhile.
     let max = page + 1;
     let read = async |number: usize| {
         let path = list.clone().with("first", &(number * page).to_string()).with("max", &max.to_string());
-        found(server.get::<Vec<Box<RawValue>>>(&path).await).map(Option::unwrap_or_default)
+        server.get::<Vec<Box<RawValue>>>(&path).await
     };
     let (mut further, mut latest) = (paced(1..).map(&read).buffered(PAGES_AT_ONCE), read(0).await?);
     let (mut items, mut seen, mut bytes) = (Vec::new(), HashSet::new(), 0);

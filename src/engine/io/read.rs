@@ -2,14 +2,15 @@
 
 use futures::StreamExt;
 use reqwest::Method;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use strum::IntoEnumIterator;
 
+use super::absence::unless_realm_is_gone;
 use super::pace::paced;
+use super::pages;
 pub use super::pages::PAGE;
-use super::{found, pages};
 use crate::engine::model::descriptor::Listing;
 use crate::engine::model::json::{items, set, text};
 use crate::engine::model::kind::Kind;
@@ -57,7 +58,7 @@ const EVENT_TYPES: &[&str] = &[
 pub async fn newest_event(server: &Server, realm: &str) -> Result<Option<String>, Error> {
     let newest = Path::realm(realm).at("admin-events").with("max", "1");
     let newest = EVENT_TYPES.iter().fold(newest, |path, kind| path.with("resourceTypes", kind));
-    let events = found(server.get::<Vec<Value>>(&newest).await)?;
+    let events = unless_realm_is_gone(server, realm, server.get::<Vec<Value>>(&newest).await).await?;
     Ok(events.map(|events| events.first().map_or("", |event| text(&event["id"])).to_owned()))
 }
 
@@ -99,9 +100,13 @@ pub async fn selected(
         client_id: String,
         authorization_settings: Option<Value>,
     }
-    let listed =
-        if selection.clients { pages::all(server, &Path::realm(realm).at("clients"), page).await? } else { Vec::new() };
-    let Some(PartialExport { mut clients, rest }) = export(server, realm, selection).await? else {
+    let list = Path::realm(realm).at("clients");
+    let read = async {
+        let listed = if selection.clients { pages::all(server, &list, page).await? } else { Vec::new() };
+        Ok((listed, export(server, realm, selection).await?))
+    };
+    let Some((listed, PartialExport { mut clients, rest })) = unless_realm_is_gone(server, realm, read.await).await?
+    else {
         return Ok((Live::new(realm, Value::Null), 1));
     };
     let mut document = Value::Object(rest);
@@ -126,16 +131,19 @@ pub(super) fn parse(realm: &str, export: Value) -> Result<Live, Error> {
 pub async fn document(server: &Server, realm: &str, users: &[String]) -> Result<Option<Value>, Error> {
     let selection = Selection::everything(users);
     // An export cannot be paged. This brings the clients into Keycloak's cache.
-    pages::all(server, &Path::realm(realm).at("clients"), PAGE).await?;
-    let Some(mut document) = export(server, realm, &selection).await? else { return Ok(None) };
+    let listed = pages::all(server, &Path::realm(realm).at("clients"), PAGE).await.map(drop);
+    if unless_realm_is_gone(server, realm, listed).await?.is_none() {
+        return Ok(None);
+    }
+    let mut document = export(server, realm, &selection).await?;
     complete(server, realm, &mut document, &selection).await?;
     Ok(Some(document))
 }
 
-async fn export<T: DeserializeOwned>(server: &Server, realm: &str, selection: &Selection) -> Result<Option<T>, Error> {
+async fn export<T: DeserializeOwned>(server: &Server, realm: &str, selection: &Selection) -> Result<T, Error> {
     let path = Path::realm(realm).at("partial-export").with("exportGroupsAndRoles", "true");
     let path = path.with("exportClients", &selection.client_parts.to_string());
-    found(server.call(Method::POST, &path, None).await)?.map(|reply| reply.json()).transpose()
+    server.call(Method::POST, &path, None).await?.json()
 }
 
 /// Adds the kinds that take requests of their own, and counts those.
@@ -173,9 +181,13 @@ pub async fn issuer(server: &Server, realm: &str) -> Result<Option<String>, Erro
     }
 }
 
-/// Service accounts do not count.
-pub async fn count_users(server: &Server, realm: &str) -> Result<u64, Error> {
-    server.get(&Path::realm(realm).at("users/count")).await
+/// Service accounts do not count. A list has to agree that there are none.
+pub async fn count_users(server: &Server, realm: &str) -> Result<usize, Error> {
+    let users = Path::realm(realm).at("users");
+    match server.get(&users.at("count")).await? {
+        0 => Ok(server.get::<Vec<IgnoredAny>>(&users.with("max", "1")).await?.len()),
+        count => Ok(count),
+    }
 }
 
 /// That of the key with which the realm signs SAML documents, in base64.

@@ -14,6 +14,7 @@ use super::read;
 use super::write::Writer;
 use crate::api::{Key, secrets};
 use crate::engine::client::rotation;
+use crate::engine::client::rotation::ClientSecret;
 use crate::engine::client::rotation::SecretStep;
 use crate::engine::model::address::Address;
 use crate::engine::model::change::Change;
@@ -45,8 +46,13 @@ pub struct Snapshot {
 
 /// What the rounds need from outside Keycloak.
 pub trait Surroundings {
+    type Turn;
+
     /// Whether the resource with this key exists and asks for `root`.
     fn claims(&self, key: &Key, root: &Address) -> bool;
+    /// Waits until the resource may write, which it may while the result lives. `None` once another pass has taken it over.
+    async fn turn(&self, claim: &Claim) -> Option<Self::Turn>;
+
     /// Makes the client's Secret hold `secret`, if it is to have a Secret.
     async fn publish(&self, client: &Key, secret: Option<&str>, snapshot: &Snapshot) -> Result<(), Problem>;
 }
@@ -77,12 +83,13 @@ impl RealmOnServer<'_> {
         surroundings: &impl Surroundings,
     ) -> Result<Snapshot, Error> {
         let (inspector, mut moved) = (&Inspector::new(self.server), 0);
-        introduce(resources.iter_mut().map(|resource| &mut resource.declaration).collect());
+
         for _ in 0..MAX_ROUNDS {
             let declarations: Vec<_> = resources.iter().map(|resource| &resource.declaration).collect();
             let page = if moved > PAGE_AFTER_WRITES { PAGE_AFTER_WRITES } else { PAGE };
             let snapshot =
                 self.read(&declarations, page).or_else(async |it| Err(explain_read(self.server, it).await)).await?;
+            introduce(resources.iter_mut().map(|resource| &mut resource.declaration).collect(), &snapshot.live);
             let (writer, provided) = (Writer::new(self.server), Default::default());
             let shared = &Shared { writer, inspector, snapshot: &snapshot, surroundings, provided };
             let mut assess =
@@ -93,6 +100,7 @@ impl RealmOnServer<'_> {
             for batch in [realm, clients] {
                 let rounds = paced(batch).map(|resource| {
                     let live = snapshot.live.open(&resource.declaration.claim.root);
+                    resource.declaration.secret.forget_unless_for(&snapshot.issuer);
                     let assessed = assess(&mut resource.declaration, &live);
                     async move { shared.run_round(resource, assessed, &live).await }
                 });
@@ -138,12 +146,17 @@ impl<S: Surroundings> Shared<'_, S> {
         assessed: Result<Diff, Problem>,
         live: &Live,
     ) -> Result<bool, Error> {
+        if self.surroundings.turn(&resource.declaration.claim).await.is_none() {
+            return Ok(false);
+        }
         let Ok(mut diff) = assessed.map_err(|problem| resource.hold(problem)) else { return Ok(false) };
         self.inspector.inspect(&mut diff, &resource.declaration, live).await?;
         let round = &mut resource.start_round(diff, live, self.inspector.server_info());
         while let Some(change) = resource.next_change(round, live) {
+            let Some(_turn) = self.surroundings.turn(&resource.declaration.claim).await else { return Ok(false) };
             make(self.writer, resource, round, change, live).await?;
         }
+        let Some(_turn) = self.surroundings.turn(&resource.declaration.claim).await else { return Ok(false) };
         let Declaration { claim: Claim { root, .. }, refusal, .. } = &resource.declaration;
         if root.is_of_client() && live.has(root) && refusal.is_none() && !resource.has_moved(round) {
             let provided = match resource.declaration.realm_changes(live) {
@@ -156,7 +169,7 @@ impl<S: Surroundings> Shared<'_, S> {
         if let Some(change) = resource.finish_round(round, live) {
             make(self.writer, resource, round, change, live).await?;
         }
-        Ok(resource.has_moved(round))
+        Ok(resource.needs_another(round))
     }
 
     /// One step towards the same secret in Keycloak and in the client's Secret.
@@ -241,4 +254,16 @@ pub async fn write_client_fields(server: &Server, realm: &str, mut declaration: 
     let round = &mut client.start_round(diff, &live, inspector.server_info());
     let Some(change) = client.next_change(round, &live) else { return Ok(()) };
     make(Writer { server, just_read: Some((&path, &stored)) }, &mut client, round, change, &live).await
+}
+
+/// Ends a leaked secret. That needs no other read, no grant, and no spec that works.
+pub async fn revoke(server: &Server, realm: &str, claim: &Claim, secret: &ClientSecret) -> Result<(), Problem> {
+    let found: Value = server.get(&Path::realm(realm).at("clients").with("clientId", claim.root.name())).await?;
+    let live = read::parse(realm, json!({"realm": realm, "clients": found}))?;
+    let change = secret.revocation(&claim.root, &live, Timestamp::now().as_second(), &secrets::generate());
+    if let Some(change) = change.filter(|_| claim.holds(&live)) {
+        super::write_alone(server, &live, &change).await?;
+        tracing::info!(realm, resource = %claim.key, "revoked the secret");
+    }
+    Ok(())
 }

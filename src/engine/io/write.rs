@@ -3,7 +3,6 @@
 use reqwest::Method;
 use serde_json::Value;
 
-use super::found;
 use crate::engine::model::change::Change;
 use crate::engine::model::desired::Desired;
 use crate::engine::model::inventory::Inventory;
@@ -66,7 +65,7 @@ impl<'a> Writer<'a> {
         let reply = self.server.call(method.clone(), path, body).await;
         match method {
             Method::GET => Ok(reply?.json_or_null()?),
-            Method::DELETE => found(reply).map(|_| Value::Null),
+
             _ => Ok(reply?.created.into()),
         }
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::admin_policy::{self, CLIENT};
 use super::prelude::*;
+use crate::engine::model::Fields;
 use crate::engine::model::body;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
@@ -13,12 +14,30 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     collection: |live, _| Ok(admin_policy::resource_server(live)?.at("permission/scope")),
     write,
     fields: &[("resourceType", Handling::Recreates)],
-    quirks: Quirks { prepare, defaults: |_, _| Value::Null, ..admin_policy::DESCRIPTOR.quirks },
+    quirks: Quirks { names: NAMES, prepare, defaults: |_, _| Value::Null, ..admin_policy::DESCRIPTOR.quirks },
     ..admin_policy::DESCRIPTOR
 };
 
+const NAMES: &[Name] = &[
+    Name::new("policies", &[], Spelling::Top(Kind::AdminPolicy)).stored_as_id(),
+    Name::new("resources", &[], Spelling::GroupPath).stored_as_id().only_if(|it| is_about(it, "Groups")),
+    Name::new("resources", &[], Spelling::Role('/')).stored_as_id().only_if(|it| is_about(it, "Roles")),
+    Name::new("resources", &[], Spelling::Top(Kind::Client)).stored_as_id().only_if(|it| is_about(it, "Clients")),
+    Name::new("resources", &[], Spelling::Top(Kind::Organization))
+        .stored_as_id()
+        .only_if(|it| is_about(it, "Organizations")),
+    Name::new("resources", &[], Spelling::Top(Kind::User))
+        .stored_as_id()
+        .optional()
+        .only_if(|it| is_about(it, "Users")),
+];
+
+fn is_about(permission: &Fields, resource_type: &str) -> bool {
+    permission.get("resourceType").is_some_and(|it| it == resource_type)
+}
+
 /// Where `fetch` leaves the names that the export lacks, by id.
-const NAMES: &str = "adminResourceNames";
+const FETCHED_NAMES: &str = "adminResourceNames";
 
 /// A permission names its resources by id.
 fn fetch(realm: &Path, export: &Value, selection: &Selection) -> Vec<Fetch> {
@@ -39,14 +58,14 @@ fn fetch(realm: &Path, export: &Value, selection: &Selection) -> Vec<Fetch> {
         // A user can leave a directory without Keycloak's knowledge.
         Fetch {
             optional: true,
-            ..Fetch::one(path, move |export, found| set(slot(export, NAMES), &id, found[key].clone()))
+            ..Fetch::one(path, move |export, found| set(slot(export, FETCHED_NAMES), &id, found[key].clone()))
         }
     };
     unnamed.into_iter().map(read).collect()
 }
 
 fn normalize(export: &mut Value) {
-    let (fetched, permissions) = (take(export, NAMES), take_list(export, "adminPermissions"));
+    let (fetched, permissions) = (take(export, FETCHED_NAMES), take_list(export, "adminPermissions"));
     let names = if permissions.is_empty() { HashMap::new() } else { names_by_id(export) };
     let flat = |permission: &Value| {
         let (config, resource_type) = (&permission["config"], &permission["config"]["defaultResourceType"]);

@@ -43,7 +43,7 @@ fn displaces(_: &Live, change: &Change) -> Vec<Address> {
 }
 
 fn write<'a>(WriteContext { live, .. }: WriteContext<'a>, change: &'a Change) -> Script<'a> {
-    let mut body = policy::body(live, change)?;
+    let mut body = policy::body(live, change);
     if body["type"] == "aggregate" {
         let applied = serde_json::from_str(text(&body["config"]["applyPolicies"])).unwrap_or(json!([]));
         set(&mut body, "policies", applied);

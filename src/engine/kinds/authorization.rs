@@ -75,3 +75,8 @@ pub(super) fn write_part<'a>(live: &'a Live, change: &'a Change, list: &'static 
         }])
     })])
 }
+
+/// What some versions of Keycloak put into new authorization services.
+pub(super) fn is_default(_: &Live, address: &Address) -> bool {
+    matches!(address.name(), "Default Resource" | "Default Policy" | "Default Permission")
+}

@@ -4,6 +4,9 @@ use super::prelude::*;
 use super::scope_list;
 use crate::engine::model::{body, is_masked};
 
+/// An edit of this ends the token with which a client that has registered itself can read its secret.
+pub const REGISTRATION_TOKEN: &str = "registrationAccessToken";
+
 pub static DESCRIPTOR: Descriptor = Descriptor {
     parents: &[(Kind::Realm, "clients")],
     shape: Shape::List { key: "clientId" },
@@ -15,20 +18,24 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     clearing: Clearing::EmptyValue,
     rename: Rename::Nameless,
     masked: Masked::Field { field: "secret", reference: "clientSecretRef" },
-    destroys: nothing,
+    destroys,
     fields: &[
         ("authenticationFlowBindingOverrides.*", Handling::NamesFlow),
         ("attributes.login_theme", Handling::NamesTheme("login")),
         ("clientAuthenticatorType", Handling::NamesProvider(&["client-authenticator"])),
         ("secret", Handling::NeverReset),
+        (REGISTRATION_TOKEN, Handling::Directive),
         // Turning it off is the removal of `authorization`.
         ("authorizationServicesEnabled", Handling::NeverReset),
+        ("secret", Handling::Generated),
+        ("attributes.saml.signing.*", Handling::Generated),
+        ("webOrigins", Handling::Generated),
         ("access", Handling::Derived),
         ("serviceAccountUserId", Handling::Derived),
         ("attributes.realm_client", Handling::Derived),
         ("attributes.saml.artifact.binding.identifier", Handling::Derived),
     ],
-    quirks: Quirks { defaults, built_in, displaces, is_derived, ..Quirks::NONE },
+    quirks: Quirks { filled_in, removes_displaced: true, defaults, built_in, displaces, is_derived, ..Quirks::NONE },
 };
 
 fn defaults(_: &Live, _: &Address) -> Value {
@@ -43,6 +50,44 @@ fn defaults(_: &Live, _: &Address) -> Value {
         "fullScopeAllowed": true,
         "nodeReRegistrationTimeout": -1,
     })
+}
+
+fn filled_in(live: &Live, client: &Address) -> Value {
+    let mut fields = of_protocol(text(live.value(client, "protocol")));
+    if let Some(root) = live.text(client, "rootUrl").filter(|_| live.value(client, "protocol") != "saml") {
+        set(&mut fields, "adminUrl", root);
+    }
+    fields
+}
+
+fn of_protocol(protocol: &str) -> Value {
+    if protocol != "saml" {
+        return json!({
+        "attributes.backchannel.logout.session.required": "true",
+        "attributes.backchannel.logout.revoke.offline.tokens": "false",
+        });
+    }
+    json!({
+    "frontchannelLogout": true,
+    "attributes.saml.server.signature": "true",
+    "attributes.saml.client.signature": "true",
+    "attributes.saml.signature.algorithm": "RSA_SHA256",
+    "attributes.saml_signature_canonicalization_method": "http://www.w3.org/2001/10/xml-exc-c14n#",
+    "attributes.saml.authnstatement": "true",
+    "attributes.saml.force.post.binding": "true",
+    "attributes.saml_name_id_format": "username",
+    "attributes.saml_force_name_id_format": "false",
+    "attributes.saml.allow.ecp.flow": "false",
+    })
+}
+
+fn destroys(live: &Live, client: &Address) -> Vec<Loss> {
+    let grants = ["attributes.oauth2.device.authorization.grant.enabled", "attributes.oidc.ciba.grant.enabled"];
+    let asks_for_consent =
+        live.value(client, "consentRequired") == true || grants.iter().any(|it| live.value(client, it) == "true");
+    let mut losses = Loss::users("offline user", live.path(client), "offline-sessions");
+    losses.extend(asks_for_consent.then(|| Loss::Consents(client.clone())));
+    losses
 }
 
 /// Besides those of a new realm. The master realm has one for each realm.
@@ -61,12 +106,19 @@ fn is_derived(live: &Live, client: &Address, field: &str) -> bool {
     }
 }
 
-/// Authorization services need a confidential client with a service account.
+/// Keycloak deletes the service account once that is turned off. Authorization services need one, and a secret.
 fn displaces(_: &Live, change: &Change) -> Vec<Address> {
     let turns_on = |field| change.value(field).is_some_and(|value| value == true);
     let drops_account = change.value("serviceAccountsEnabled").is_some_and(|enabled| enabled != true);
-    let is_displaced = drops_account || turns_on("publicClient") || turns_on("bearerOnly");
-    Vec::from_iter(is_displaced.then(|| change.address.child(Kind::Authorization, "")))
+    let displaced = [
+        (Kind::ServiceAccount, drops_account),
+        (Kind::Authorization, drops_account || turns_on("publicClient") || turns_on("bearerOnly")),
+    ];
+    displaced
+        .into_iter()
+        .filter(|(_, is_displaced)| *is_displaced)
+        .map(|(kind, _)| change.address.child(kind, ""))
+        .collect()
 }
 
 fn write<'a>(context: WriteContext<'a>, change: &'a Change) -> Script<'a> {
@@ -77,11 +129,29 @@ fn write<'a>(context: WriteContext<'a>, change: &'a Change) -> Script<'a> {
             Ok(vec![Request::post(live.collection(address)?, with_flow_ids(live, change, client))])
         }
         Action::Update => {
-            let edit = move |stored| with_flow_ids(live, change, body::changed(stored, change));
-            Ok(vec![Request::modify(live.path(address)?, edit)])
+            let edit = move |stored| {
+                with_flow_ids(live, change, body::changed(with_protocol_defaults(change, stored), change))
+            };
+            let path = live.path(address)?;
+            // It goes first, since that token could read the new secret. Nobody is told the one that replaces it.
+            let new_token = change
+                .value(REGISTRATION_TOKEN)
+                .map(|_| Request::post(path.at("registration-access-token"), json!({})));
+            Ok(new_token.into_iter().chain([Request::modify(path, edit)]).collect())
         }
         Action::Rename | Action::Remove => request::standard(context, change),
     }
+}
+
+/// Keycloak fills these in only for a new client. One that turned to SAML would sign nothing.
+fn with_protocol_defaults(change: &Change, mut client: Value) -> Value {
+    for (field, value) in change.value("protocol").into_iter().flat_map(|protocol| entries(of_protocol(text(protocol))))
+    {
+        if field.strip_prefix("attributes.").is_some_and(|name| client["attributes"][name].is_null()) {
+            put(&mut client, &field, Some(value));
+        }
+    }
+    client
 }
 
 /// A client alone names flows by id.

@@ -15,5 +15,19 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     masked: Masked::None,
     destroys: nothing,
     fields: &[],
-    quirks: Quirks { defaults: |_, _| json!({"enabled": true}), ..Quirks::NONE },
+    quirks: Quirks { names: NAMES, defaults: |_, _| json!({"enabled": true}), ..Quirks::NONE },
 };
+
+const NAMES: &[Name] = &[
+    // Keycloak has profiles of its own, which are not read.
+    Name::new("profiles", &[], Spelling::Top(Kind::ClientProfile)).optional(),
+    Name::new("conditions", &["condition=client-scopes", "configuration", "scopes"], Spelling::Top(Kind::ClientScope)),
+    Name::new("conditions", &["condition=client-updater-source-roles", "configuration", "roles"], Spelling::Role('.')),
+    // This may be the name of a group at any depth.
+    Name::new(
+        "conditions",
+        &["condition=client-updater-source-groups", "configuration", "groups"],
+        Spelling::Top(Kind::Group),
+    )
+    .optional(),
+];

@@ -15,5 +15,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     masked: Masked::None,
     destroys: nothing,
     fields: &[],
-    quirks: Quirks::NONE,
+    quirks: Quirks { names: NAMES, ..Quirks::NONE },
 };
+
+const NAMES: &[Name] = &[Name::new("executors", &["configuration", "auth-flow-alias"], Spelling::Top(Kind::Flow))];

@@ -13,12 +13,22 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     clearing: Clearing::EmptyValue,
     rename: Rename::InPlace,
     masked: Masked::None,
-    destroys: nothing,
+    destroys,
     fields: &[],
-    quirks: Quirks { defaults: |_, _| json!({"protocol": "openid-connect"}), built_in, ..Quirks::NONE },
+    quirks: Quirks { filled_in, defaults: |_, _| json!({"protocol": "openid-connect"}), built_in, ..Quirks::NONE },
 };
 
 /// Besides those of a new realm on Keycloak 26.7.
 fn built_in(_: &Live, scope: &Address) -> Option<Value> {
     (scope.name() == crate::keycloak::ADMIN_API_SCOPE).then_some(Value::Null)
+}
+
+/// Keycloak takes these for true while they are absent, and for false once they are emptied.
+fn filled_in(_: &Live, _: &Address) -> Value {
+    json!({"attributes.include.in.token.scope": "true", "attributes.display.on.consent.screen": "true", "attributes.include.in.openid.provider.metadata": "true"})
+}
+
+fn destroys(live: &Live, scope: &Address) -> Vec<Loss> {
+    let is_asked = live.children(&Address::REALM, Kind::Client).any(|it| live.value(it, "consentRequired") == true);
+    Vec::from_iter(is_asked.then(|| Loss::Consents(scope.clone())))
 }

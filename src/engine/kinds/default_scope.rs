@@ -6,7 +6,14 @@ use crate::keycloak::ADMIN_API_SCOPE;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     listing: Listing::WithClient,
-    quirks: Quirks { prepare, built_in, displaces: scope_list::displaces, ..Quirks::NONE },
+    quirks: Quirks {
+        removes_displaced: true,
+        comes_with_parent: scope_list::is_of_every_client,
+        prepare,
+        built_in,
+        displaces: scope_list::displaces,
+        ..Quirks::NONE
+    },
     ..Descriptor::link(
         &[(Kind::Realm, "defaultDefaultClientScopes"), (Kind::Client, "defaultClientScopes")],
         Shape::Names(Kind::ClientScope),

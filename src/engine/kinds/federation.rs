@@ -17,9 +17,15 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     fields: &[
         ("providerId", Handling::Recreates),
         ("parentId", Handling::Derived),
-        ("config.lastSync", Handling::Derived),
+        ("config.lastSync*", Handling::Derived),
+        ("config.lastSync*", Handling::NeverReset),
     ],
-    quirks: Quirks { defaults: |_, _| json!({"providerType": PROVIDER_TYPE}), ..Quirks::NONE },
+    quirks: Quirks {
+        prepare,
+        off: COMPONENT_NOT_ENABLED,
+        defaults: |_, _| json!({"providerType": PROVIDER_TYPE}),
+        ..Quirks::NONE
+    },
 };
 
 const PROVIDER_TYPE: &str = "org.keycloak.storage.UserStorageProvider";
@@ -27,4 +33,12 @@ const PROVIDER_TYPE: &str = "org.keycloak.storage.UserStorageProvider";
 fn normalize(export: &mut Value) {
     let directories = take(slot(export, "components"), PROVIDER_TYPE);
     set(export, "userFederation", directories);
+}
+
+/// The times of the last syncs are Keycloak's, even if a spec has them from an export.
+fn prepare(spec: &mut Value) -> Result<(), Problem> {
+    for config in each(spec, "userFederation").filter_map(|directory| directory.get_mut("config")?.as_object_mut()) {
+        config.retain(|key, _| !key.starts_with("lastSync"));
+    }
+    Ok(())
 }

@@ -15,8 +15,14 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     masked: Masked::None,
     destroys: nothing,
     fields: &[("providerId", Handling::NeverReset), ("parentId", Handling::Derived)],
-    quirks: Quirks { defaults, built_in, ..Quirks::NONE },
+    quirks: Quirks { names: NAMES, defaults, built_in, ..Quirks::NONE },
 };
+
+const NAMES: &[Name] = &[
+    Name::new("config.role", &[], Spelling::Role('.')),
+    Name::new("config.group", &[], Spelling::GroupPath),
+    Name::new("config.groups.path", &[], Spelling::GroupPath),
+];
 
 const PROVIDER_TYPE: &str = "org.keycloak.storage.ldap.mappers.LDAPStorageMapper";
 

@@ -27,7 +27,12 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("organizationId", Handling::Derived),
         ("organizationLinks", Handling::Derived),
     ],
-    quirks: Quirks { defaults: |_, _| json!({"enabled": true}), ..Quirks::NONE },
+    quirks: Quirks {
+        filled_in: |_, _| json!({"config.syncMode": "LEGACY"}),
+        off: NOT_ENABLED,
+        defaults: |_, _| json!({"enabled": true}),
+        ..Quirks::NONE
+    },
 };
 
 /// Before Keycloak 26, this was in `config`.

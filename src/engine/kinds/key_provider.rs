@@ -25,7 +25,13 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("parentId", Handling::Derived),
         ("config.kid", Handling::Derived),
     ],
-    quirks: Quirks { defaults: |_, _| json!({"providerType": PROVIDER_TYPE}), is_derived, ..Quirks::NONE },
+    quirks: Quirks {
+        explain,
+        off: COMPONENT_NOT_ENABLED,
+        defaults: |_, _| json!({"providerType": PROVIDER_TYPE}),
+        is_derived,
+        ..Quirks::NONE
+    },
 };
 
 const PROVIDER_TYPE: &str = "org.keycloak.keys.KeyProvider";
@@ -51,4 +57,10 @@ fn is_derived(live: &Live, provider: &Address, field: &str) -> bool {
     let is_key =
         matches!(field, "config.certificate" | "config.secret") || (field.ends_with("Key") && !field.contains("Curve"));
     is_key && is_generated(live, provider)
+}
+
+fn explain(_: &Desired, change: &Change, refusal: &str) -> Option<String> {
+    let why = "Its Secret holds another key, which would void every token signed with the old one. Put the old key back, \
+and add a provider with a higher priority for the new one.";
+    (change.action == Action::Update && refusal.contains("does not match")).then(|| why.to_owned())
 }

@@ -19,8 +19,11 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("protocolMapper", Handling::Required),
         ("protocol", Handling::Recreates),
     ],
-    quirks: Quirks { prepare, defaults, ..Quirks::NONE },
+    quirks: Quirks { filled_in, names: NAMES, prepare, defaults, ..Quirks::NONE },
 };
+
+/// A mapper can put a role into tokens that does not exist.
+const NAMES: &[Name] = &[Name::new("config.role", &[], Spelling::Role('.')).optional()];
 
 /// Keycloak refuses a mapper that has no protocol.
 fn prepare(spec: &mut Value) -> Result<(), Problem> {
@@ -37,4 +40,12 @@ fn prepare(spec: &mut Value) -> Result<(), Problem> {
 
 fn defaults(live: &Live, mapper: &Address) -> Value {
     json!({"protocol": live.text(&mapper.parent(), "protocol").unwrap_or("openid-connect")})
+}
+
+/// A mapper that says nothing about these follows the token that is like them.
+fn filled_in(live: &Live, mapper: &Address) -> Value {
+    json!({
+    "config.userinfo.token.claim": live.value(mapper, "config.id.token.claim"),
+    "config.introspection.token.claim": live.value(mapper, "config.access.token.claim"),
+    })
 }

@@ -3,7 +3,7 @@
 mod admin_permission;
 mod admin_policy;
 mod authorization;
-mod client;
+pub mod client;
 mod client_policy;
 mod client_profile;
 mod client_scope;
@@ -100,9 +100,11 @@ mod prelude {
     pub use crate::engine::model::address::Address;
     pub use crate::engine::model::change::{Action, Change};
     pub use crate::engine::model::descriptor::*;
+    pub use crate::engine::model::desired::Desired;
     pub use crate::engine::model::json::*;
     pub use crate::engine::model::kind::Kind;
     pub use crate::engine::model::live::Live;
+    pub use crate::engine::model::names::{Name, Spelling};
 
     pub use crate::engine::model::problem::Problem;
     pub use crate::engine::model::request;

@@ -5,7 +5,12 @@ use super::scope_list;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     listing: Listing::WithClient,
-    quirks: Quirks { displaces: scope_list::displaces, ..Quirks::NONE },
+    quirks: Quirks {
+        removes_displaced: true,
+        comes_with_parent: scope_list::is_of_every_client,
+        displaces: scope_list::displaces,
+        ..Quirks::NONE
+    },
     ..Descriptor::link(
         &[(Kind::Realm, "defaultOptionalClientScopes"), (Kind::Client, "optionalClientScopes")],
         Shape::Names(Kind::ClientScope),

@@ -18,7 +18,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     masked: Masked::None,
     destroys,
     fields: &[("name", Handling::Required)],
-    quirks: Quirks { defaults: |_, _| json!({"enabled": true}), displaces: rivals, ..Quirks::NONE },
+    quirks: Quirks { off: NOT_ENABLED, defaults: |_, _| json!({"enabled": true}), displaces: rivals, ..Quirks::NONE },
 };
 
 fn fetch(realm: &Path, export: &Value, selection: &Selection) -> Vec<Fetch> {

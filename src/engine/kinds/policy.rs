@@ -16,13 +16,29 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     rename: Rename::InPlace,
     masked: Masked::None,
     destroys: nothing,
-    fields: &[("type", Handling::Recreates), ("type", Handling::NamesProvider(&["policy"]))],
+    fields: &[("type", Handling::Replaces), ("type", Handling::NamesProvider(&["policy"]))],
     quirks: Quirks {
+        comes_with_parent: authorization::is_default,
+        names: NAMES,
         defaults: |_, _| json!({"logic": "POSITIVE", "decisionStrategy": "UNANIMOUS"}),
         displaces,
         ..Quirks::NONE
     },
 };
+
+const NAMES: &[Name] = &[
+    Name::new("config.roles", &["id"], Spelling::Role('/')).stored_as_id(),
+    Name::new("config.groups", &["path"], Spelling::GroupPath).stored_as_id(),
+    Name::new("config.clientScopes", &["id"], Spelling::Top(Kind::ClientScope)).stored_as_id(),
+    Name::new("config.clients", &[], Spelling::Top(Kind::Client)).stored_as_id(),
+    // Only declared users are read.
+    Name::new("config.users", &[], Spelling::Top(Kind::User)).stored_as_id().optional(),
+    Name::new("config.resources", &[], Spelling::Sibling(Kind::Resource)).stored_as_id(),
+    Name::new("config.scopes", &[], Spelling::Sibling(Kind::Scope)).stored_as_id().optional(),
+    // Which of the two it is depends on the holder. Keycloak refuses a policy that does not exist.
+    Name::new("config.applyPolicies", &[], Spelling::Sibling(Kind::Policy)).stored_as_id().optional(),
+    Name::new("config.applyPolicies", &[], Spelling::Sibling(Kind::AdminPolicy)).stored_as_id().optional(),
+];
 
 /// Keycloak keeps permissions among the policies, and the lists in their `config` as text.
 fn normalize(export: &mut Value) {
@@ -47,24 +63,10 @@ fn displaces(_: &Live, change: &Change) -> Vec<Address> {
 }
 
 fn write<'a>(WriteContext { live, .. }: WriteContext<'a>, change: &'a Change) -> Script<'a> {
-    authorization::write_part(live, change, "policies", body(live, change)?)
+    authorization::write_part(live, change, "policies", body(live, change))
 }
 
-pub(super) fn body(live: &Live, change: &Change) -> Result<Value, Problem> {
-    let applies_it = |other: &&Address| {
-        let mut applied = ["config.applyPolicies", "policies"].into_iter().flat_map(|it| texts(live.value(other, it)));
-        other.parent() == change.address.parent() && applied.any(|name| name == change.address.name())
-    };
-    // Keycloak would take it out of that one, which could then grant more.
-    if let Some(other) =
-        live.within(&change.address.parent()).filter(|_| change.action == Action::Remove).find(applies_it)
-    {
-        let why = format!(
-            "{} still applies it. Take it out there; for another type, declare a policy with a new name.",
-            other.label()
-        );
-        return Err(Problem::invalid(why));
-    }
+pub(super) fn body(live: &Live, change: &Change) -> Value {
     let mut policy = if change.action == Action::Create { body::new(live, change) } else { body::whole(live, change) };
     // Keycloak keeps a list that is left out, and would go on granting by it.
     for edit in change.edits.iter().filter(|edit| edit.new.is_null() && edit.old.is_array()) {
@@ -73,5 +75,5 @@ pub(super) fn body(live: &Live, change: &Change) -> Result<Value, Problem> {
     each_value(&mut policy, "config")
         .filter(|value| !value.is_string())
         .for_each(|value| *value = value.to_string().into());
-    Ok(policy)
+    policy
 }

@@ -18,8 +18,18 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("identityProviderMapper", Handling::NamesProvider(&["identity-provider-mapper"])),
         ("identityProviderAlias", Handling::Derived),
     ],
-    quirks: Quirks { defaults: |_, mapper| json!({"identityProviderAlias": mapper.parent().name()}), ..Quirks::NONE },
+    quirks: Quirks {
+        names: NAMES,
+        defaults: |_, mapper| json!({"identityProviderAlias": mapper.parent().name()}),
+        ..Quirks::NONE
+    },
 };
+
+const NAMES: &[Name] = &[
+    Name::new("config.role", &[], Spelling::Role('.')),
+    Name::new("config.group", &[], Spelling::GroupPath)
+        .only_if(|mapper| mapper.get("config.groupType").is_none_or(|it| it != "ORGANIZATION")),
+];
 
 fn normalize(export: &mut Value) {
     let mappers = take_list(export, "identityProviderMappers").into_iter();

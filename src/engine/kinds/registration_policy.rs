@@ -21,8 +21,11 @@ pub static ANONYMOUS: Descriptor = Descriptor {
         ("parentId", Handling::Derived),
         ("subType", Handling::Derived),
     ],
-    quirks: Quirks { defaults, ..Quirks::NONE },
+    quirks: Quirks { names: NAMES, defaults, ..Quirks::NONE },
 };
+
+/// The list may hold `openid`, which is no client scope.
+const NAMES: &[Name] = &[Name::new("config.allowed-client-scopes", &[], Spelling::Top(Kind::ClientScope)).optional()];
 
 pub static AUTHENTICATED: Descriptor = Descriptor {
     parents: &[(Kind::Realm, "authenticatedRegistrationPolicies")],

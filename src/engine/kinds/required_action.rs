@@ -19,8 +19,9 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("alias", Handling::NamesProvider(&["required-action"])),
         ("alias", Handling::CheckedByKeycloak),
         ("providerId", Handling::Derived),
+        ("priority", Handling::Generated),
     ],
-    quirks: Quirks::NONE,
+    quirks: Quirks { filled_in: |_, action| json!({"enabled": true, "name": action.name()}), ..Quirks::NONE },
 };
 
 /// A new one is registered bare, and then changed.

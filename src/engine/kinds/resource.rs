@@ -15,10 +15,13 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     clearing: Clearing::EmptyValueOutsideMaps,
     rename: Rename::InPlace,
     masked: Masked::None,
-    destroys: nothing,
+    destroys,
     fields: &[("_id", Handling::Derived)],
-    quirks: Quirks::NONE,
+    quirks: Quirks { comes_with_parent: authorization::is_default, names: NAMES, ..Quirks::NONE },
 };
+
+/// Keycloak creates a scope that does not exist.
+const NAMES: &[Name] = &[Name::new("scopes", &[], Spelling::Sibling(Kind::Scope)).stored_as_id().optional()];
 
 fn normalize(export: &mut Value) {
     for resource in authorization::each_in(export).flat_map(|settings| each(settings, "resources")) {
@@ -34,4 +37,10 @@ fn write<'a>(WriteContext { live, .. }: WriteContext<'a>, change: &'a Change) ->
     let mut resource = body::whole(live, change);
     each(&mut resource, "scopes").for_each(|scope| *scope = json!({"name": scope}));
     authorization::write_part(live, change, "resources", resource)
+}
+
+fn destroys(live: &Live, resource: &Address) -> Vec<Loss> {
+    Vec::from_iter(
+        (live.value(resource, "ownerManagedAccess") == true).then_some(Loss::Certain("what its owner has shared")),
+    )
 }

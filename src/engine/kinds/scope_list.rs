@@ -21,3 +21,7 @@ pub fn of_realm(live: &Live, list: Kind, protocol: &Value) -> Vec<Address> {
     let scopes = live.children(&Address::REALM, list).filter_map(Address::target);
     scopes.filter(|scope| live.value(scope, "protocol") == protocol).collect()
 }
+
+pub fn is_of_every_client(live: &Live, link: &Address) -> bool {
+    link.is_of_client() && live.has(&Address::REALM.link(link.kind(), &link.target().unwrap_or_default()))
+}

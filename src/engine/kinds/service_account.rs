@@ -9,7 +9,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     normalize,
     collection: |live, _| Ok(live.at("users")),
     path: by_id,
-    write: request::standard,
+    write,
     clearing: Clearing::EmptyValueOutsideMaps,
     rename: Rename::Nameless,
     masked: Masked::None,
@@ -20,7 +20,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("disableableCredentialTypes", Handling::Derived),
         ("access", Handling::Derived),
     ],
-    quirks: Quirks { defaults, implicit: true, built_in: |_, _| Some(Value::Null), ..Quirks::NONE },
+    quirks: Quirks { off: NOT_ENABLED, defaults, implicit: true, built_in: |_, _| Some(Value::Null), ..Quirks::NONE },
 };
 
 fn defaults(_: &Live, account: &Address) -> Value {
@@ -40,4 +40,9 @@ fn normalize(export: &mut Value) {
         set(client, "serviceAccountRoles", take(&mut user, "roles"));
         set(client, "serviceAccount", user);
     });
+}
+
+/// It goes with the change of its client that follows.
+fn write<'a>(context: WriteContext<'a>, change: &'a Change) -> Script<'a> {
+    if change.action == Action::Remove { Ok(Vec::new()) } else { request::standard(context, change) }
 }

@@ -3,6 +3,7 @@
 use super::prelude::*;
 use super::role;
 use crate::engine::model::body;
+use crate::engine::model::desired::DesiredValue;
 use crate::engine::model::inventory::digest;
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
@@ -28,6 +29,9 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("userProfileMetadata", Handling::Derived),
     ],
     quirks: Quirks {
+        check,
+        explain,
+        off: NOT_ENABLED,
         prepare,
         defaults: |_, _| json!({"enabled": true}),
         needs_adoption: true,
@@ -109,4 +113,29 @@ fn write<'a>(context @ WriteContext { live, desired, .. }: WriteContext<'a>, cha
             request::with_unique(context, change, is_swap, |stored, _| set(stored, "email", ""))
         }
     }
+}
+
+fn check(live: &Live, desired: &Desired, user: &Address) -> Result<(), Problem> {
+    const SETTING: &str = "registrationEmailAsUsername";
+    let is_on =
+        desired.plain(&Address::REALM, SETTING).as_bool().unwrap_or(live.value(&Address::REALM, SETTING) == true);
+    match desired.plain(user, "email").as_str() {
+        Some(email) if is_on && email != user.name() => Err(Problem::invalid(format!(
+            "with settings.{SETTING}, Keycloak takes the email for the username. Write username: {email}."
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// A password that Keycloak refuses is mended in its Secret, and not in the spec.
+fn explain(desired: &Desired, change: &Change, refusal: &str) -> Option<String> {
+    let DesiredValue::Secret(at, _) = desired.objects.get(&change.address)?.get("initialPassword")? else {
+        return None;
+    };
+    (change.action == Action::Create && refusal.contains("assword")).then(|| {
+        format!(
+            "The key {} of the Secret {} does not meet the realm's passwordPolicy. Change it there.",
+            at.key, at.name
+        )
+    })
 }

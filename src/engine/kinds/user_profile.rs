@@ -15,8 +15,13 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     masked: Masked::None,
     destroys: nothing,
     fields: &[("attributes", Handling::Ordered), ("groups", Handling::Ordered)],
-    quirks: Quirks::NONE,
+    quirks: Quirks { names: NAMES, ..Quirks::NONE },
 };
+
+const NAMES: &[Name] = &[
+    Name::new("attributes", &["required", "scopes"], Spelling::Top(Kind::ClientScope)),
+    Name::new("attributes", &["selector", "scopes"], Spelling::Top(Kind::ClientScope)),
+];
 
 fn fetch(realm: &Path, _: &Value, selection: &Selection) -> Vec<Fetch> {
     let fetch = || Fetch::one(realm.at("users/profile"), |export, profile| set(export, "userProfile", profile));

@@ -15,8 +15,26 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     masked: Masked::None,
     destroys: |_, _| vec![Loss::Certain("the steps that it has scheduled")],
     fields: &[("steps", Handling::Ordered), ("steps", Handling::Required), ("state.*", Handling::Derived)],
-    quirks: Quirks { prepare, defaults: |_, _| json!({"enabled": true}), ..Quirks::NONE },
+    quirks: Quirks {
+        off: NOT_ENABLED,
+        names: NAMES,
+        prepare,
+        defaults: |_, _| json!({"enabled": true}),
+        ..Quirks::NONE
+    },
 };
+
+const NAMES: &[Name] = &[
+    Name::new("steps", &["with", "role"], Spelling::Role('/')),
+    Name::new("steps", &["with", "group"], Spelling::GroupPath),
+    Name::new("if", &[], Spelling::Role('/')).argument_of("has-role"),
+    Name::new("if", &[], Spelling::GroupPath).argument_of("is-member-of"),
+    Name::new("if", &[], Spelling::Top(Kind::IdentityProvider)).argument_of("has-identity-provider-link"),
+    Name::new("on", &[], Spelling::Role('/')).argument_of("user-role-granted"),
+    Name::new("on", &[], Spelling::Role('/')).argument_of("user-role-revoked"),
+    Name::new("on", &[], Spelling::GroupPath).argument_of("user-group-membership-added"),
+    Name::new("on", &[], Spelling::GroupPath).argument_of("user-group-membership-removed"),
+];
 
 const PROVIDER_TYPE: &str = "org.keycloak.models.workflow.WorkflowProvider";
 

@@ -31,6 +31,8 @@ pub struct Change {
     pub destroys: Vec<String>,
     /// For a new client, what the same request creates in it.
     pub parts: Vec<Change>,
+    /// It writes what the spec does not declare, so the inventory takes no note of it.
+    pub is_undeclared: bool,
 }
 
 #[derive(Clone)]
@@ -47,7 +49,20 @@ pub struct Edit {
 impl Change {
     pub fn new(action: Action, address: &Address, edits: Vec<Edit>) -> Self {
         let address = address.clone();
-        Self { action, address, edits, drift: false, from: None, destroys: Vec::new(), parts: Vec::new() }
+        Self {
+            action,
+            address,
+            edits,
+            drift: false,
+            from: None,
+            destroys: Vec::new(),
+            parts: Vec::new(),
+            is_undeclared: false,
+        }
+    }
+
+    pub fn undeclared(self) -> Self {
+        Self { is_undeclared: true, ..self }
     }
 
     pub fn remove(address: &Address) -> Self {
@@ -76,7 +91,7 @@ impl Change {
     }
 
     /// For a removal: `group staff: 412 members`.
-    pub fn toll(&self) -> String {
+    pub fn loss(&self) -> String {
         let separator = if self.destroys.is_empty() { "" } else { ": " };
         format!("{}{separator}{}", self.address.label(), self.destroys.join(", "))
     }

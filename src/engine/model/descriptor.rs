@@ -8,6 +8,8 @@ use crate::engine::model::inventory::Entry;
 use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
 
+use super::desired::Desired;
+use super::names::Name;
 use crate::engine::model::problem::Problem;
 use crate::engine::model::request::{Script, WriteContext};
 use crate::engine::model::selection::{Fetch, Selection};
@@ -44,6 +46,8 @@ pub enum Loss {
     Certain(&'static str),
     /// The users at a paged list, each of whom is a `noun`.
     Users { noun: &'static str, list: Path },
+    /// What users have agreed to, for this client or client scope.
+    Consents(Address),
 }
 
 impl Loss {
@@ -129,6 +133,8 @@ pub enum Handling {
     Ordered,
     /// Keycloak only changes it if the object is removed and created.
     Recreates,
+    /// The same, where others point at the object: the old one stays under another name until they have moved on.
+    Replaces,
     /// A change is refused, for this reason.
     Fixed(&'static str),
     /// It has no default to go back to when the spec drops it.
@@ -141,6 +147,8 @@ pub enum Handling {
     NestedSecret,
     /// Keycloak works it out, so an export leaves it out.
     Derived,
+    /// Keycloak generates it for a new one, so it is not something that a person has added.
+    Generated,
     /// A spec cannot do without it.
     Required,
 }
@@ -160,6 +168,20 @@ pub struct Quirks {
     pub needs_adoption: bool,
     /// Whether one that leaves the spec is disabled, in place of being removed.
     pub is_disabled_when_dropped: fn(&Entry) -> bool,
+    /// The field that switches the object off, with the value that does.
+    pub off: Option<Switch>,
+    /// What Keycloak fills in when it makes one, as fields.
+    pub filled_in: fn(&Live, &Address) -> Value,
+    /// Whether Keycloak adds this one to a new parent, although it can be removed.
+    pub comes_with_parent: fn(&Live, &Address) -> bool,
+    /// The places in its fields that name other objects.
+    pub names: &'static [Name],
+    /// Refuses a declared one that the rest of the realm rules out.
+    pub check: fn(&Live, &Desired, &Address) -> Result<(), Problem>,
+    /// Explains a refusal of this change, where Keycloak's own message would mislead.
+    pub explain: fn(&Desired, &Change, &str) -> Option<String>,
+    /// Whether what `displaces` names is removed even if the spec never declared it.
+    pub removes_displaced: bool,
     /// What Keycloak wants gone before it takes this change.
     pub displaces: fn(&Live, &Change) -> Vec<Address>,
     /// Whether Keycloak shows this field when it is zero or false.
@@ -172,6 +194,13 @@ pub struct Quirks {
     pub needs_clients: bool,
 }
 
+/// A field, and the value with which it switches its object off.
+pub type Switch = (&'static str, fn() -> Value);
+
+pub const NOT_ENABLED: Option<Switch> = Some(("enabled", || false.into()));
+/// The same for a component, such as a directory or a key.
+pub const COMPONENT_NOT_ENABLED: Option<Switch> = Some(("config.enabled", || ["false"].into()));
+
 impl Quirks {
     pub const NONE: Self = Self {
         prepare: |_| Ok(()),
@@ -180,6 +209,13 @@ impl Quirks {
         implicit: false,
         needs_adoption: false,
         is_disabled_when_dropped: |_| false,
+        off: None,
+        filled_in: |_, _| Value::Null,
+        comes_with_parent: |_, _| false,
+        names: &[],
+        check: |_, _, _| Ok(()),
+        explain: |_, _, _| None,
+        removes_displaced: false,
         displaces: |_, _| Vec::new(),
         shows_zero: |_| false,
         is_derived: |_, _, _| false,

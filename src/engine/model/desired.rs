@@ -29,6 +29,10 @@ pub struct Desired {
     pub renamed_from: BTreeMap<Address, Address>,
     /// The objects with `adopt: true`.
     pub adopted: BTreeSet<Address>,
+    /// Whether the root is being adopted. All that the spec declares then counts as its own.
+    pub is_adopting: bool,
+    /// The labels in `removals.released`.
+    pub released: Vec<String>,
     /// The identity providers whose `config` is yet to be filled in.
     pub metadata: BTreeMap<Address, Metadata>,
     /// Objects that are left as they are, since it is not known what they should be.

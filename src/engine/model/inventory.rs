@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::{serde_as, skip_serializing_none};
 
+use super::Fields;
 use crate::engine::model::address::Address;
 use crate::engine::model::change::{Action, Change};
 
@@ -27,6 +28,18 @@ pub struct Entry {
     /// A digest of Keycloak's id, for a kind of which someone else may make one with the same name.
     #[serde(rename = "@id")]
     pub identity: Option<String>,
+    /// Someone else made the object, so it stays when the spec drops it.
+    #[serde(rename = "@found", default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_found: bool,
+    /// What someone else had set before the spec declared those fields. A mask stands for a secret.
+    #[serde(rename = "@before", default, skip_serializing_if = "Fields::is_empty")]
+    pub before: Fields,
+    /// Where the object was before a rename, for as long as the spec has that `renamedFrom`.
+    #[serde(rename = "@was")]
+    pub former: Option<Address>,
+    /// The last read did not show it, or we have just removed it. The entry goes if the next read agrees.
+    #[serde(skip)]
+    pub seems_gone: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
@@ -38,7 +51,28 @@ pub enum Note {
     TargetGone,
     /// It has left the spec and was disabled. The spec may declare it again.
     Disabled,
+    /// It has left the spec and stays as it is. A tenant's grant still limits it.
+    Released,
 }
+
+impl Entry {
+    /// Whether this knows of values that are about to be overwritten, and `stored` does not.
+    pub fn has_news<'a>(&self, stored: impl FnOnce() -> Option<&'a Self>) -> bool {
+        let mut unwritten = self.digests.iter().filter(|(_, digest)| *digest == UNWRITTEN).peekable();
+        (unwritten.peek().is_some() || !self.before.is_empty())
+            && stored().is_none_or(|stored| {
+                stored.before != self.before || unwritten.any(|(field, _)| !stored.digests.contains_key(field))
+            })
+    }
+
+    /// Whether it has left the spec, and nothing more is to be done about it.
+    pub fn is_settled(&self) -> bool {
+        matches!(self.note, Some(Note::Disabled | Note::Released))
+    }
+}
+
+/// The digest of a field that is about to be written, so that it is put back however the reconcile ends.
+pub const UNWRITTEN: &str = "";
 
 pub fn digest(value: &Value) -> String {
     crate::api::digest::digest(value)[..8].to_owned()
@@ -51,6 +85,22 @@ impl Inventory {
 
     pub fn note(&self, address: &Address) -> Option<Note> {
         self.0.get(address)?.note
+    }
+
+    /// Whether applying the last spec again would make the object.
+    pub fn declares(&self, address: &Address) -> bool {
+        self.0.get(address).is_some_and(|entry| !entry.is_settled())
+    }
+
+    /// The entries of `holder`, and of all that is inside it.
+    pub fn within<'a>(&'a self, holder: &'a Address) -> impl Iterator<Item = (&'a Address, &'a Entry)> {
+        self.0.range(holder..).take_while(|(address, _)| address.is_within(holder))
+    }
+
+    /// After a removal. Only a read that no longer shows the object lets its entry go.
+    pub fn expect_gone(&mut self, removed: &Address) {
+        let within = self.0.range_mut(removed..).take_while(|(address, _)| address.is_within(removed));
+        within.for_each(|(_, entry)| entry.seems_gone = true);
     }
 
     /// Whether the object has been there, as far as this knows.
@@ -83,9 +133,9 @@ impl Inventory {
     /// Takes note of a change that was made. A rename shows in the next comparison.
     pub fn record(&mut self, change: &Change) {
         match change.action {
+            _ if change.is_undeclared => {}
             Action::Remove => {
-                let within = self.0.range(&change.address..).map(|(address, _)| address.clone());
-                let within: Vec<_> = within.take_while(|address| address.is_within(&change.address)).collect();
+                let within: Vec<_> = self.within(&change.address).map(|(address, _)| address.clone()).collect();
                 within.iter().for_each(|address| drop(self.0.remove(address)));
             }
             Action::Rename => {}
@@ -94,6 +144,9 @@ impl Inventory {
                     self.0.entry(change.address.clone()).or_default();
                 }
                 let Some(entry) = self.0.get_mut(&change.address) else { return };
+                if change.action == Action::Create && std::mem::take(&mut entry.was_found) {
+                    entry.before.clear();
+                }
                 for edit in &change.edits {
                     match &edit.digest {
                         Some(digest) => entry.digests.insert(edit.field.clone(), digest.clone()),
@@ -109,5 +162,6 @@ impl Inventory {
     pub fn follow(&mut self, old: &Address, new: &Address) {
         let moved: Vec<_> = self.0.extract_if(.., |address, _| address.needs(old)).collect();
         self.0.extend(moved.into_iter().map(|(address, entry)| (address.moved(old, new), entry)));
+        self.0.get_mut(new).into_iter().for_each(|entry| entry.former = Some(old.clone()));
     }
 }

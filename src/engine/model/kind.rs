@@ -92,6 +92,21 @@ impl Kind {
         Self::iter().any(|link| link.target() == Some(self))
     }
 
+    /// Whether a link or a field of another object can lead to one of these.
+    pub fn can_be_named(self) -> bool {
+        self.is_linked_to()
+            || matches!(
+                self,
+                Self::Flow
+                    | Self::Organization
+                    | Self::ClientProfile
+                    | Self::Policy
+                    | Self::AdminPolicy
+                    | Self::Resource
+                    | Self::Scope
+            )
+    }
+
     pub fn handling(self, field: &str) -> impl Iterator<Item = Handling> {
         let fits = move |name: &str| name.strip_suffix('*').map_or(name == field, |prefix| field.starts_with(prefix));
         self.descriptor().fields.iter().filter(move |(name, _)| fits(name)).map(|(_, handling)| *handling)

@@ -14,6 +14,7 @@ use crate::engine::model::fresh;
 use crate::engine::model::json::{entries, take, text};
 use crate::engine::model::kind::Kind;
 use crate::engine::model::marks;
+use crate::engine::model::names;
 use crate::engine::model::normalize;
 use crate::engine::model::normalize::normalize;
 use crate::engine::model::problem::Problem;
@@ -30,6 +31,7 @@ pub struct Live {
     /// The rest of the realm, if `objects` is one opened client.
     around: Option<Rc<Live>>,
     fresh: OnceCell<Objects>,
+    saml_clients: OnceCell<Vec<Address>>,
 }
 
 impl Live {
@@ -38,7 +40,7 @@ impl Live {
         Self { realm: realm.to_owned(), objects: objects(export), ..Default::default() }
     }
 
-    /// Adds a client, of which only the id, the flows and a few attributes show until it is opened.
+    /// Adds a client, of which only what concerns other resources shows until it is opened.
     /// `None` if it is no client.
     pub fn fold_in(&mut self, client: Box<RawValue>) -> Option<()> {
         #[derive(Deserialize)]
@@ -50,8 +52,13 @@ impl Live {
             attributes: Fields,
             #[serde(default, rename = "authenticationFlowBindingOverrides")]
             flows: Fields,
+            #[serde(default)]
+            protocol_mappers: Vec<Value>,
+            #[serde(flatten)]
+            rest: Fields,
         }
-        let Outline { id, client_id, mut attributes, mut flows } = serde_json::from_str(client.get()).ok()?;
+        let Outline { id, client_id, mut attributes, mut flows, protocol_mappers, mut rest } =
+            serde_json::from_str(client.get()).ok()?;
         attributes.retain(|name, _| marks::is_reserved(name) || name.starts_with("jwt.credential."));
         for id in flows.values_mut() {
             if let Some(flow) = self.children(&Address::REALM, Kind::Flow).find(|flow| self.value(flow, "id") == id) {
@@ -59,8 +66,18 @@ impl Live {
             }
         }
         let outline = json!({"id": id, "attributes": attributes, "authenticationFlowBindingOverrides": flows});
-        let fields = self.objects.entry(Address::top(Kind::Client, &client_id)).or_default();
-        fields.extend(normalize::fields(entries(outline).collect()));
+        let (root, is_saml) =
+            (Address::top(Kind::Client, &client_id), rest.get("protocol").is_some_and(|it| it == "saml"));
+        rest.retain(|field, value| match field.as_str() {
+            "protocol" | "fullScopeAllowed" => is_saml,
+            "consentRequired" | "serviceAccountsEnabled" | "authorizationServicesEnabled" => value == true,
+            _ => false,
+        });
+        let fields = self.objects.entry(root.clone()).or_default();
+        fields.extend(normalize::fields(entries(outline).collect()).into_iter().chain(rest));
+        for mapper in protocol_mappers.into_iter().filter(|mapper| mapper["config"]["role"].is_string()) {
+            normalize::flatten(&root.child(Kind::Mapper, text(&mapper["name"])), mapper, &mut self.objects);
+        }
         self.folded.insert(client_id, client);
         Some(())
     }
@@ -162,6 +179,17 @@ impl Live {
         })
     }
 
+    /// The objects, anywhere in the realm, that can name others in their fields.
+    pub fn namers(&self) -> impl Iterator<Item = (&Address, &Fields)> {
+        self.outermost().objects.iter().filter(|(address, _)| names::can_name(address.kind()))
+    }
+
+    pub fn saml_clients(&self) -> &[Address] {
+        let all = self.outermost();
+        let is_saml = |client: &&Address| all.value(client, "protocol") == "saml";
+        all.saml_clients.get_or_init(|| all.children(&Address::REALM, Kind::Client).filter(is_saml).cloned().collect())
+    }
+
     fn outermost(&self) -> &Self {
         self.around.as_deref().unwrap_or(self)
     }
@@ -184,10 +212,13 @@ impl Live {
         }
     }
 
-    /// What a field goes back to when the spec drops it.
+    /// What a field goes back to when the spec drops it: the value that it has in a new object.
     pub fn original(&self, address: &Address, field: &str) -> Value {
-        let given = (address.kind().descriptor().quirks.built_in)(self, address).unwrap_or_default();
-        normalize::fields(entries(given).collect()).remove(field).or(self.default(address, field)).unwrap_or_default()
+        let quirks = &address.kind().descriptor().quirks;
+        let given = (quirks.built_in)(self, address).unwrap_or_default();
+        let filled_in = || (quirks.filled_in)(self, address).get(field).cloned();
+        let given = normalize::fields(entries(given).collect()).remove(field);
+        given.or_else(|| self.default(address, field)).or_else(filled_in).unwrap_or_default()
     }
 }
 

@@ -8,6 +8,11 @@ use super::kind::Kind;
 use super::live::Live;
 use super::problem::{Cause, Problem};
 use crate::api::Key;
+use crate::api::digest::digest;
+use crate::engine::model::change::Action;
+use crate::engine::model::change::Change;
+use crate::engine::model::change::Edit;
+use crate::engine::model::compare::is_blank;
 
 pub const OWNER: &str = "attributes.k8s.bnerd.com/owner";
 /// `created` or `adopted`.
@@ -15,6 +20,13 @@ pub const ORIGIN: &str = "attributes.k8s.bnerd.com/origin";
 pub const INVENTORY: &str = "attributes.k8s.bnerd.com/declared";
 /// On a client scope or a group: the clientId of the client that it belongs to.
 const CLIENT: &str = "attributes.k8s.bnerd.com/client";
+/// Shows that the operator wrote the owner of a client.
+pub const SEAL: &str = "attributes.k8s.bnerd.com/seal";
+/// On a realm in which every client of the operator has a seal.
+pub const ALL_SEALED: &str = "attributes.k8s.bnerd.com/sealed";
+/// On a client that the operator has disabled: whether it was enabled before.
+pub const WAS_ENABLED: &str = "attributes.k8s.bnerd.com/was-enabled";
+
 /// Begins the name of what the operator adds to a realm for its clients.
 pub const OWN_NAMES: &str = "k8s.bnerd.com-";
 
@@ -23,7 +35,51 @@ pub fn is_reserved(attribute: &str) -> bool {
 }
 
 pub fn owner(live: &Live, root: &Address) -> Option<Key> {
-    live.text(root, OWNER)?.split_once('/').map(|(namespace, name)| Key::new(namespace, name))
+    let (namespace, name) = live.text(root, OWNER)?.split_once('/')?;
+    let owner = Key::new(namespace, name);
+    // Whoever registers a client chooses its attributes.
+    let may_be_planted =
+        needs_seals(live) && seal(live, root, &owner).is_some_and(|seal| *live.value(root, SEAL) != seal);
+    (!may_be_planted).then_some(owner)
+}
+
+/// Only those who can read the realm know the id of its default role. `None` for the realm itself.
+pub fn seal(live: &Live, root: &Address, owner: &Key) -> Option<String> {
+    let key = live.text(&Address::REALM, "defaultRole.id").filter(|_| root.is_of_client())?;
+    Some(digest(&(key, root.name(), owner.to_string())))
+}
+
+/// The clients of a realm from format 2 have no seals. They only get them where strangers can register.
+pub fn needs_seals(live: &Live) -> bool {
+    live.text(&Address::REALM, ALL_SEALED).is_some() || takes_anonymous_clients(live)
+}
+
+/// A new realm refuses them by a list of trusted hosts that is empty.
+fn takes_anonymous_clients(live: &Live) -> bool {
+    !live.children(&Address::REALM, Kind::AnonymousRegistrationPolicy).any(|policy| {
+        live.value(policy, "providerId") == "trusted-hosts"
+            && is_blank(live.value(policy, "config.trusted-hosts"))
+            && live.value(policy, "config.host-sending-registration-request-must-match")[0] != "false"
+    })
+}
+
+/// Disables a client in a way that `was_enabled` can undo. `None` if that has been done.
+pub fn disable(live: &Live, client: &Address) -> Option<Change> {
+    let is_enabled = live.value(client, "enabled") == true;
+    let edits = vec![
+        Edit { old: is_enabled.into(), ..Edit::set("enabled", false) },
+        Edit::set(WAS_ENABLED, is_enabled.to_string()),
+    ];
+    (is_enabled || was_enabled(live, client).is_none()).then(|| Change::new(Action::Update, client, edits).undeclared())
+}
+
+/// `None` unless the operator has disabled the client.
+pub fn was_enabled(live: &Live, client: &Address) -> Option<bool> {
+    live.text(client, WAS_ENABLED)?.parse().ok()
+}
+
+pub fn was_adopted(live: &Live, root: &Address) -> bool {
+    live.text(root, ORIGIN) == Some("adopted")
 }
 
 /// The field by which a client scope or a group says that it belongs to `client`.

@@ -12,6 +12,7 @@ pub mod json;
 pub mod kind;
 pub mod live;
 pub mod marks;
+pub mod names;
 pub mod normalize;
 pub mod problem;
 pub mod request;

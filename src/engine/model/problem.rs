@@ -55,7 +55,7 @@ impl Problem {
 impl From<keycloak::Error> for Problem {
     fn from(error: keycloak::Error) -> Self {
         let (cause, remedy) = match error {
-            keycloak::Error::Unreachable(_) | keycloak::Error::BadReply(_) => {
+            keycloak::Error::Unreachable(_) | keycloak::Error::BadReply(_) | keycloak::Error::Busy(_) => {
                 (Cause::Unreachable, "It is tried again.")
             }
             keycloak::Error::TooOld(_) => (Cause::Refused, "Upgrade it."),

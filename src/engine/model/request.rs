@@ -52,7 +52,6 @@ impl<'a> Request<'a> {
         Self::new(Method::PUT, path, Some(body))
     }
 
-    /// What is not there counts as deleted.
     pub fn delete(path: Path) -> Self {
         Self::new(Method::DELETE, path, None)
     }

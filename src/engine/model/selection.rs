@@ -48,8 +48,25 @@ impl Selection {
         Self { clients: true, ..Self::default() }
     }
 
-    pub fn clients_in_full() -> Self {
-        Self { client_parts: true, ..Self::clients() }
+    /// All that the removal of an object is judged by.
+    pub fn for_removals() -> Self {
+        let mut selection = Self::default();
+        selection.add_all_that_points();
+        selection
+    }
+
+    /// The objects that keep the names of others as text.
+    pub fn add_namers(&mut self) {
+        self.clients = true;
+        self.objects.extend([Kind::Workflow, Kind::UserProfile].map(|kind| Address::top(kind, "")));
+    }
+
+    /// Those, and all that can link to an object or keep its id.
+    pub fn add_all_that_points(&mut self) {
+        self.add_namers();
+        self.client_parts = true;
+        let kinds = [Kind::Organization, Kind::OrganizationGroup, Kind::AdminPermission];
+        self.objects.extend(kinds.map(|kind| Address::top(kind, "")));
     }
 
     /// All that a spec can hold, with these users.

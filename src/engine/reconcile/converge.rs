@@ -6,12 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 
 use crate::api::digest::digest;
-use crate::api::reference::SecretKeyRef;
 use crate::engine::model::address::Address;
 use crate::engine::model::change::{Action, Change};
 use crate::engine::model::descriptor::Listing;
-use crate::engine::model::desired::{Desired, DesiredValue};
 use crate::engine::model::inventory::Inventory;
+use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
 use crate::engine::model::problem::{Cause, Problem};
 use crate::engine::model::request;
@@ -19,7 +18,6 @@ use crate::engine::model::request::WriteContext;
 use crate::engine::reconcile::declaration::Declaration;
 use crate::engine::safety::references;
 use crate::engine::safety::references::ServerInfo;
-use crate::engine::safety::removal;
 use crate::engine::safety::removal::Schedule;
 use crate::engine::sync::diff::Diff;
 
@@ -50,7 +48,7 @@ pub struct Findings {
     /// Drift that stands, and drift that was undone.
     pub reported: Vec<String>,
     pub repaired: Vec<String>,
-    /// Each removal that destroyed data, with its toll.
+    /// Each removal that destroyed data, with what was lost.
     pub destroyed: Vec<String>,
     pub rotated: bool,
     pub warnings: Vec<String>,
@@ -63,6 +61,7 @@ pub struct Round {
     stage: RoundStage,
     queue: VecDeque<Change>,
     progress_before: usize,
+    is_in_doubt: bool,
 }
 
 /// In this order. The first that changes anything ends the round.
@@ -120,11 +119,14 @@ impl Convergence {
             self.drifted.extend(change.drift.then(|| change.address.clone()));
         }
         let reported = screen(&self.declaration, &mut diff, live, server);
-        let Diff { writes, removals, problems, lost } = diff;
+        let Diff { writes, removals, problems, lost, is_in_doubt } = diff;
         (self.findings.admitted, self.findings.problems, self.findings.reported) = (true, problems, reported);
-        self.findings.warnings = self.declaration.all_warnings(live);
-        let schedule = removal::schedule(writes, removals, &self.declaration.removals, &self.declaration.desired, live);
-        Round { schedule, lost, stage: RoundStage::Start, queue: VecDeque::new(), progress_before: self.progress() }
+        if live.has(&Address::REALM) {
+            self.findings.warnings = self.declaration.all_warnings(live);
+        }
+        let schedule = self.declaration.judge(live, live).schedule(writes, removals);
+        let (stage, progress_before) = (RoundStage::Start, self.progress());
+        Round { schedule, lost, stage, queue: VecDeque::new(), progress_before, is_in_doubt }
     }
 
     fn progress(&self) -> usize {
@@ -132,13 +134,18 @@ impl Convergence {
     }
 
     /// Whether another round is needed.
+    pub fn needs_another(&self, round: &Round) -> bool {
+        self.has_moved(round) || round.is_in_doubt
+    }
+
+    /// Whether the round has written anything.
     pub fn has_moved(&self, round: &Round) -> bool {
         self.progress() > round.progress_before
     }
 
     pub fn next_change(&mut self, round: &mut Round, live: &Live) -> Option<Change> {
         while round.queue.is_empty() && !self.has_moved(round) {
-            let (is_clear, schedule) = (round.schedule.is_clear(&self.findings.problems), &mut round.schedule);
+            let (is_clear, schedule) = (self.findings.problems.is_empty(), &mut round.schedule);
             let changes;
             (round.stage, changes) = match round.stage {
                 RoundStage::Start if !live.has(&self.declaration.claim.root) => {
@@ -146,10 +153,20 @@ impl Convergence {
                     return self.root_creation(std::mem::take(&mut schedule.writes), live);
                 }
                 RoundStage::Start => {
-                    (RoundStage::Renames, schedule.writes.extract_if(.., |it| it.action == Action::Rename).collect())
+                    // What names an object follows it at once, and not only after the next read.
+                    let follows = |it: &Change| {
+                        it.is_undeclared && it.action == Action::Update && it.address.kind() != Kind::Client
+                    };
+                    (
+                        RoundStage::Renames,
+                        schedule.writes.extract_if(.., |it| it.action == Action::Rename || follows(it)).collect(),
+                    )
                 }
                 RoundStage::Renames => (RoundStage::Writes, std::mem::take(&mut schedule.writes)),
-                RoundStage::Writes if is_clear => {
+                // A link holds no data, and moving it may be what a refused write needs.
+                RoundStage::Writes
+                    if is_clear || schedule.replacements.iter().all(|it| it.address.kind().is_link()) =>
+                {
                     (RoundStage::Replacements, std::mem::take(&mut schedule.replacements))
                 }
                 // Reversed, what depends on something goes before it.
@@ -193,7 +210,10 @@ impl Convergence {
             }
             // Once announced, it is known to be new even if its former name is in use again.
             let has_former_name = self.declaration.desired.renamed_from.contains_key(address);
+            is_news |=
+                change.action == Action::Rename && self.declaration.inventory.has(address) && !stored.has(address);
             if change.action == Action::Create
+                && !change.is_undeclared
                 && (has_former_name || request::script(self.context(live), &change).is_ok())
             {
                 let is_announced = stored.is_announced(address);
@@ -208,6 +228,10 @@ impl Convergence {
             }
             queue.push_back(change);
         }
+        // So are the values that they overwrite. A write of the root carries its own.
+        let mut entries =
+            self.declaration.inventory.0.iter().filter(|(address, _)| **address != self.declaration.claim.root);
+        is_news |= !queue.is_empty() && entries.any(|(address, entry)| entry.has_news(|| stored.0.get(address)));
         new.iter().for_each(|address| self.declaration.inventory.announce(address));
         if is_news {
             queue.push_front(self.inventory_change());
@@ -228,13 +252,12 @@ impl Convergence {
             self.findings.lost = round.lost.drain(..).map(|problem| problem.message).collect();
         }
         self.findings.problems.append(&mut round.lost);
-        if self.has_moved(round) || !live.has(&claim.root) {
+        if self.needs_another(round) || !live.has(&claim.root) {
             return None;
         }
         let mut inventory = inventory.clone();
         inventory.withdraw(|address| !live.has(address));
-        let is_outdated =
-            claim.attributes(live, &inventory).iter().any(|edit| *live.value(&claim.root, &edit.field) != edit.new);
+        let is_outdated = claim.is_outdated(live, &inventory);
         self.declaration.inventory = inventory;
         is_outdated.then(|| self.inventory_change())
     }
@@ -263,14 +286,23 @@ impl Convergence {
     pub fn record(&mut self, attempt: Attempt, result: Result<(), Refusal>, round: &mut Round) {
         let (Attempt { change, description, place, name }, inventory) = (attempt, &mut self.declaration.inventory);
         let Err(Refusal { problem, is_race }) = result else {
-            inventory.record(&change);
+            if change.action == Action::Remove && !self.declaration.desired.has(&change.address) {
+                inventory.expect_gone(&change.address);
+            } else {
+                inventory.record(&change);
+            }
             self.has_restructured |= matches!(change.action, Action::Remove | Action::Rename);
             self.findings.repaired.extend(change.drift.then_some(place));
-            self.findings.destroyed.extend((!change.destroys.is_empty()).then(|| change.toll()));
+            self.findings.destroyed.extend((!change.destroys.is_empty()).then(|| change.loss()));
             self.made.insert(name);
             return;
         };
-        let problem = about_secret(problem, &change, &self.declaration.desired).at(place);
+        let explain = change.address.kind().descriptor().quirks.explain;
+        let why = explain(&self.declaration.desired, &change, &problem.message).unwrap_or(problem.message);
+        let problem = Problem::new(problem.cause, why).at(place);
+        if change.action == Action::Rename {
+            round.queue.retain(|later| !later.is_undeclared);
+        }
         if change.action == Action::Create && !is_race {
             // They would only add that it does not exist.
             round.queue.retain(|later| !later.address.is_within(&change.address));
@@ -288,7 +320,6 @@ impl Convergence {
             self.refusals.insert(change.address, problem.clone());
         }
         self.raced.extend(is_race.then_some(name));
-        // Someone else has taken away what it names. As for a link, that holds back nothing else.
         let is_lost = change.drift && problem.cause == Cause::MissingReference;
         if is_lost { &mut round.lost } else { &mut self.findings.problems }.push(problem);
     }
@@ -304,27 +335,19 @@ impl Convergence {
     }
 }
 
-/// A password that Keycloak refuses is mended in its Secret, and not in the spec.
-fn about_secret(problem: Problem, change: &Change, desired: &Desired) -> Problem {
-    let password = desired.objects.get(&change.address).and_then(|fields| fields.get("initialPassword"));
-    match password {
-        Some(DesiredValue::Secret(at, _)) if change.action == Action::Create && problem.message.contains("assword") => {
-            let SecretKeyRef { name, key } = &**at;
-            let why = format!(
-                "The key {key} of the Secret {name} does not meet the realm's passwordPolicy. Change it there."
-            );
-            Problem::new(problem.cause, why)
-        }
-        _ => problem,
-    }
-}
-
 /// Takes out of `diff` what names something unknown, and the drift that is only reported. Returns that drift.
 pub fn screen(declaration: &Declaration, diff: &mut Diff, live: &Live, server: &ServerInfo) -> Vec<String> {
     let lists = [&mut diff.writes, &mut diff.removals].into_iter();
     let reported = lists.flat_map(|changes| changes.extract_if(.., |change| declaration.only_reports(change)));
     let reported = reported.map(|change| change.place()).collect();
-    diff.writes.retain_mut(|change| references::check(change, live, server, &mut diff.problems));
+    diff.writes.retain_mut(|change| {
+        let mut problems = Vec::new();
+        let is_due = references::check(change, live, server, &mut problems);
+        // Someone else has taken away what it names. As for a link, that holds back nothing else.
+        diff.lost.extend(problems.extract_if(.., |it| change.drift && it.cause == Cause::MissingReference));
+        diff.problems.extend(problems);
+        is_due
+    });
     // What was to be made anew must not go if that cannot be done.
     diff.removals.retain(|removal| {
         !declaration.desired.has(&removal.address) || diff.writes.iter().any(|write| write.address == removal.address)

@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use crate::api::client::ClientSpec;
 use crate::api::managed::{DriftPolicy, Removals};
-use crate::api::realm::{Grant, RealmSpec};
+use crate::api::realm::RealmSpec;
 use crate::api::{Key, ROTATE};
 use crate::engine::client::kubernetes_login::KubernetesLogin;
+use crate::engine::client::kubernetes_login::SUBJECT;
 use crate::engine::client::rotation;
 use crate::engine::client::rotation::{ClientSecret, SecretStep};
 use crate::engine::client::saml;
@@ -26,8 +27,10 @@ use crate::engine::model::marks;
 use crate::engine::model::normalize;
 use crate::engine::model::problem::Problem;
 use crate::engine::safety::grant;
+use crate::engine::safety::grant::Grants;
 use crate::engine::safety::grant::Tenant;
 use crate::engine::safety::ownership::Claim;
+use crate::engine::safety::removal::Judge;
 use crate::engine::safety::warnings;
 use crate::engine::sync::diff::{Diff, diff};
 use crate::engine::sync::rename;
@@ -54,7 +57,7 @@ pub struct Declaration {
     pub inventory: Inventory,
     is_inventory_read: bool,
     /// For a client from another namespace. It is empty if it has been withdrawn.
-    grant: Option<Box<Grant>>,
+    grant: Option<Box<Grants>>,
     /// Why nothing is done for this tenant, except to take away what its grant does not allow.
     pub refusal: Option<Problem>,
     /// What the realm and its clients rename.
@@ -78,15 +81,18 @@ pub fn realm_of(key: &Key, spec: &ClientSpec) -> Key {
 impl Declaration {
     pub fn realm(key: &Key, spec: &RealmSpec, past: Past) -> Result<Self, Problem> {
         let removals = spec.removals.clone().unwrap_or_default();
-        Ok(Self { removals, ..Self::new(key, Desired::realm(spec)?, spec.adopt, spec.drift_policy, past) })
+        Ok(Self::new(key, Desired::realm(spec)?, removals, spec.adopt, spec.drift_policy, past))
     }
 
     pub fn client(key: &Key, spec: &ClientSpec, realm: &RealmSpec, past: Past) -> Result<Self, Problem> {
         let (id, grants) = (&client_id(key, spec), realm.client_grants.as_deref().unwrap_or_default());
         let is_tenant = realm_of(key, spec).namespace != key.namespace;
-        let found = is_tenant.then(|| grant::find(grants, &key.namespace, id)).transpose();
-        let grant = is_tenant.then(|| Box::new(found.clone().ok().flatten().cloned().unwrap_or_default()));
-        let checked = found.and_then(|_| spec.secret_rotation.iter().try_for_each(rotation::check));
+        let found = is_tenant.then(|| Grants::of(grants, &key.namespace, id)).transpose();
+        let (grant, found) = match found {
+            Ok(grant) => (grant.map(Box::new), Ok(())),
+            Err(problem) => (Some(Box::default()), Err(problem)),
+        };
+        let checked = found.and_then(|()| spec.secret_rotation.iter().try_for_each(rotation::check));
         let (mut desired, refusal) = match checked.and_then(|()| Desired::client(id, spec)) {
             Ok(desired) => (desired, None),
             Err(problem) => (
@@ -94,14 +100,17 @@ impl Declaration {
                 Some(problem),
             ),
         };
-        grant.iter().for_each(|grant| grant::narrow_defaults(grant, &mut desired));
+        grant.iter().for_each(|grant| grant::narrow_defaults(&grant.allowed, &mut desired));
         let mut removals = spec.removals.clone().unwrap_or_default();
         let of_realm = realm.removals.as_ref().and_then(|removals| removals.require_confirmation);
         removals.require_confirmation = removals.require_confirmation.max(of_realm);
         let secret = ClientSecret { rotation: spec.secret_rotation, ..ClientSecret::default() };
-        let login = spec.service_account_ref.as_ref().map(|it| KubernetesLogin::new(&key.namespace, &it.name).into());
+        let login = spec
+            .service_account_ref
+            .as_ref()
+            .map(|it| KubernetesLogin::new(&key.namespace, &it.name, realm.external.is_some()).into());
         let client =
-            Self { secret, login, grant, removals, ..Self::new(key, desired, spec.adopt, spec.drift_policy, past) };
+            Self { secret, login, grant, ..Self::new(key, desired, removals, spec.adopt, spec.drift_policy, past) };
         match refusal {
             Some(problem) => client.refused(problem),
             None => Ok(client),
@@ -110,11 +119,18 @@ impl Declaration {
 
     /// A tenant must not keep what its grant no longer allows by breaking its own resource.
     pub fn refused(self, problem: Problem) -> Result<Self, Problem> {
-        let has_client = self.is_of_tenant() && self.claim.known_id.is_some();
-        if has_client { Ok(Self { refusal: self.refusal.or(Some(problem)), ..self }) } else { Err(problem) }
+        if self.is_of_tenant() { Ok(Self { refusal: self.refusal.or(Some(problem)), ..self }) } else { Err(problem) }
     }
 
-    fn new(key: &Key, desired: Desired, adopt: Option<bool>, drift_policy: Option<DriftPolicy>, past: Past) -> Self {
+    fn new(
+        key: &Key,
+        mut desired: Desired,
+        removals: Removals,
+        adopt: Option<bool>,
+        drift_policy: Option<DriftPolicy>,
+        past: Past,
+    ) -> Self {
+        desired.released = removals.released.iter().flatten().map(|label| label.trim().to_owned()).collect();
         Self {
             claim: Claim {
                 key: key.clone(),
@@ -124,7 +140,7 @@ impl Declaration {
             },
             desired,
             drift_policy: drift_policy.unwrap_or_default(),
-            removals: Removals::default(),
+            removals,
             secret: ClientSecret::default(),
             login: None,
             warnings: Vec::new(),
@@ -141,13 +157,27 @@ impl Declaration {
         self.grant.is_some()
     }
 
+    /// A tenant's resource goes on with what the one before it has declared, since the grant still limits that.
+    pub fn stored_inventory(&self, live: &Live) -> Result<Inventory, Problem> {
+        if self.takes_over(live) { marks::read_inventory(live, &self.claim.root) } else { self.claim.inventory(live) }
+    }
+
+    fn takes_over(&self, live: &Live) -> bool {
+        self.is_of_tenant() && self.claim.adopt && self.claim.is_of_namespace(live)
+    }
+
+    pub fn judge<'a>(&'a self, live: &'a Live, by_then: &'a Live) -> Judge<'a> {
+        Judge { rules: &self.removals, desired: &self.desired, inventory: &self.inventory, live, by_then }
+    }
+
     /// The changes that are due. An error means that nothing may be written.
     pub fn assess(&mut self, live: &Live, claims: impl Fn(&Key) -> bool, now: i64) -> Result<Diff, Problem> {
         let exists = live.has(&self.claim.root);
         if !exists || !self.is_inventory_read {
-            (self.inventory, self.is_inventory_read) = (self.claim.inventory(live)?, true);
+            (self.inventory, self.is_inventory_read) = (self.stored_inventory(live)?, true);
         }
-        rename::follow_others(&self.renames, &mut self.desired, &mut self.inventory, live);
+        self.desired.is_adopting |= exists && !self.claim.holds(live) && !self.takes_over(live);
+        rename::follow(&self.renames, &mut self.desired, &mut self.inventory, live);
         // Also what a former owner has shared.
         if live.text(&self.claim.root, SHARED_WITH).is_some()
             && self.desired.plain(&self.claim.root, SHARED_WITH).is_null()
@@ -155,10 +185,16 @@ impl Declaration {
             self.desired.set(&self.claim.root, SHARED_WITH, "".into());
         }
         let login = self.login.as_ref().map_or(Ok(()), |login| login.declare(&mut self.desired, live));
-        if let Some(revocations) = self.check_grant(live)? {
+        let claim = self.claim.check(live, claims);
+        // The client of another resource is judged by that one.
+        let is_ours = self.claim.holds(live) || claim.is_ok();
+        if let Some(revocations) = self.check_grant(live, is_ours)? {
             return Ok(revocations);
         }
-        self.claim.check(live, claims).and(login)?;
+        claim.and(login)?;
+        if let Some(Err(problem)) = self.login.as_ref().map(|login| login.check_issuer()) {
+            return self.end_login(live, problem);
+        }
         if self.claim.adopt && self.claim.root.is_of_client() && !self.is_of_tenant() {
             let is_free = |it: &&Address| {
                 let is_keycloaks = it.ancestors().any(|holder| holder != Address::REALM && live.is_built_in(&holder));
@@ -169,8 +205,50 @@ impl Declaration {
         if self.secret.rotation.is_some() && !rotation::has_secret(&self.desired, live) {
             return Err(Problem::invalid("spec.secretRotation needs a client that logs in with a secret."));
         }
-        let diff = diff(&self.desired, &mut self.inventory, live);
+        if self.claim.root == Address::REALM && !exists {
+            return Ok(self.for_new_root(Diff::default(), live, now));
+        }
+        let mut diff = diff(&self.desired, &mut self.inventory, live);
+        self.enable_again(&mut diff, live);
         Ok(if exists { diff } else { self.for_new_root(diff, live, now) })
+    }
+
+    fn end_login(&mut self, live: &Live, problem: Problem) -> Result<Diff, Problem> {
+        let root = &self.claim.root;
+        if !self.claim.holds(live) || live.text(root, SUBJECT).is_none() {
+            return Err(problem);
+        }
+        self.refusal = Some(problem.clone());
+        let clear = Edit { old: live.value(root, SUBJECT).clone(), ..Edit::set(SUBJECT, "") };
+        Ok(Diff {
+            writes: vec![Change::new(Action::Update, root, vec![clear])],
+            problems: vec![problem],
+            ..Diff::default()
+        })
+    }
+
+    /// For a client that was disabled when its resource was deleted, or for a flow that its grant does not allow.
+    fn enable_again(&self, diff: &mut Diff, live: &Live) {
+        let root = &self.claim.root;
+        let Some(was_enabled) = marks::was_enabled(live, root) else { return };
+        diff.writes.retain_mut(|write| {
+            let is_update = write.address == *root && write.action == Action::Update;
+            write.edits.retain(|edit| !is_update || edit.field != "enabled");
+            !is_update || !write.edits.is_empty()
+        });
+        if self.tenant(live).is_none_or(|tenant| !tenant.has_other_flow()) {
+            let is_dropped = self.inventory.0.get(root).is_some_and(|entry| entry.digests.contains_key("enabled"));
+            let enabled = self.desired.plain(root, "enabled").as_bool().unwrap_or(was_enabled || is_dropped);
+            let edits = vec![
+                Edit { old: live.value(root, "enabled").clone(), ..Edit::set("enabled", enabled) },
+                Edit::set(marks::WAS_ENABLED, ""),
+            ];
+            diff.writes.push(Change::new(Action::Update, root, edits).undeclared());
+        }
+    }
+
+    fn tenant<'a>(&'a self, live: &'a Live) -> Option<Tenant<'a>> {
+        Some(Tenant { grants: self.grant.as_ref()?, has_login: self.login.is_some(), claim: &self.claim, live })
     }
 
     pub fn all_warnings(&self, live: &Live) -> Vec<String> {
@@ -187,13 +265,13 @@ impl Declaration {
     }
 
     /// What has to be taken away from a tenant before anything else is done.
-    fn check_grant(&self, live: &Live) -> Result<Option<Diff>, Problem> {
-        let Some(grant) = &self.grant else { return Ok(None) };
-        let tenant = Tenant { grant, claim: &self.claim, live };
-        let verdict = self.refusal.clone().map_or_else(|| tenant.check(&self.desired), Err);
+    fn check_grant(&self, live: &Live, is_ours: bool) -> Result<Option<Diff>, Problem> {
+        let Some(tenant) = self.tenant(live) else { return Ok(None) };
+        let verdict = self.refusal.clone().map_or_else(|| tenant.check(&self.desired, &self.inventory), Err);
         // Such as `admin-cli`, which an earlier version let a tenant adopt.
         let root = &self.claim.root;
-        let mut writes = if live.is_built_in(root) { Vec::new() } else { tenant.revocations(&self.inventory) };
+        let mut writes =
+            if live.is_built_in(root) || !is_ours { Vec::new() } else { tenant.revocations(&self.inventory) };
         // A tenant can take back what it has shared, whatever else is refused.
         let is_outdated = |edit: &Edit| text(&edit.new) != text(live.value(root, SHARED_WITH));
         let share = self.desired.edit(root, SHARED_WITH).and_then(Result::ok).filter(is_outdated);
@@ -224,9 +302,14 @@ impl Declaration {
         // Neither a grant nor a login can be checked without the rest of the realm.
         let diff = (self.claim.holds(live) && !self.is_of_tenant() && self.login.is_none())
             .then(|| self.assess(live, |_| true, 0).ok())??;
-        // The comparison has struck out what it did not see.
+        // The comparison took all that it did not see for gone. Only the client's own entry is right.
+        let own = self.inventory.0.remove_entry(&self.claim.root);
         self.inventory = self.claim.inventory(live).ok()?;
-        let change = diff.writes.into_iter().find(|change| change.address == self.claim.root && !change.drift)?;
+        self.inventory.0.extend(own);
+        let change = diff
+            .writes
+            .into_iter()
+            .find(|change| change.address == self.claim.root && !change.drift && !change.is_undeclared)?;
         let names_flow = change.edits.iter().any(|edit| Kind::Client.handles(&edit.field, Handling::NamesFlow));
         (!names_flow && (Kind::Client.descriptor().quirks.displaces)(live, &change).is_empty()).then_some(change)
     }

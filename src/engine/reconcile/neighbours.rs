@@ -7,17 +7,25 @@ use crate::api::Key;
 use crate::engine::model::address::Address;
 use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
+use crate::engine::model::marks;
 use crate::engine::model::problem::{Cause, Problem};
 use crate::engine::reconcile::declaration::Declaration;
 use crate::engine::safety::ownership::Claim;
 use crate::engine::sync::diff::Diff;
+use crate::engine::sync::rename;
 use crate::engine::sync::rename::DeclaredRename;
 
 /// Tells each resource of one realm what the others rename, and which groups they declare.
-pub fn introduce(declarations: Vec<&mut Declaration>) {
+pub fn introduce(mut declarations: Vec<&mut Declaration>, live: &Live) {
+    for Declaration { claim, desired, .. } in declarations.iter_mut() {
+        // Few inventories note a rename, and reading them all would take long.
+        if live.text(&claim.root, marks::INVENTORY).is_some_and(|stored| stored.contains("\"@was\"")) {
+            rename::note_reverts(desired, &claim.inventory(live).unwrap_or_default());
+        }
+    }
     let renames = declarations.iter().flat_map(|Declaration { claim, desired, .. }| {
-        let linked_to = desired.renamed_from.iter().filter(|(new, _)| new.kind().is_linked_to());
-        linked_to.map(|(new, old)| DeclaredRename {
+        let nameable = desired.renamed_from.iter().filter(|(new, _)| new.kind().can_be_named());
+        nameable.map(|(new, old)| DeclaredRename {
             by: claim.key.clone(),
             root: claim.root.clone(),
             old: old.clone(),

@@ -12,13 +12,13 @@ use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
 use crate::engine::model::marks;
 use crate::engine::model::problem::{Cause, Problem, list};
+use crate::engine::model::request::{self, WriteContext};
 use crate::engine::model::{Fields, MASK};
 use crate::engine::reconcile::converge::screen;
 use crate::engine::reconcile::declaration::Declaration;
 use crate::engine::reconcile::neighbours::{assessor, introduce};
 use crate::engine::safety::ownership::Claim;
 use crate::engine::safety::references::ServerInfo;
-use crate::engine::safety::removal;
 use crate::engine::sync::diff::Diff;
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ pub fn compare(
     for declaration in &*declarations {
         live.objects.extend(live.unfold(&declaration.claim.root));
     }
-    introduce(declarations.iter_mut().collect());
+    introduce(declarations.iter_mut().collect(), live);
     let mut assess = assessor(realm, claims, now);
     let mut compare = |declaration: &mut Declaration, live: &mut Live| {
         let mut first = Vec::new();
@@ -127,7 +127,8 @@ fn take_first(claim: &Claim, diff: &mut Diff, live: &Live) -> Option<Change> {
         return Some(Change::new(Action::Update, &claim.root, vec![claim.owner_edit()]));
     }
     let is_first = |write: &mut Change| {
-        write.action == Action::Rename || (write.address == Address::REALM && write.action == Action::Create)
+        (write.action == Action::Rename && !live.has(&write.address))
+            || (write.address == Address::REALM && write.action == Action::Create)
     };
     diff.writes.extract_if(.., is_first).next()
 }
@@ -143,6 +144,56 @@ fn assume(change: &Change, claim: &Claim, live: &mut Live) {
     live.objects.entry(claim.root.clone()).or_default().extend(edits.map(|edit| (edit.field, edit.new)));
 }
 
+/// The realm as the changes of all resources leave it.
+struct Afterwards {
+    once_written: Live,
+    /// The same, where what is removed unasked no longer names anything.
+    once_removed: Live,
+}
+
+impl Afterwards {
+    fn new(live: &Live, declarations: &[Declaration], compared: &[(Vec<Change>, Diff)]) -> Self {
+        let mut objects = live.objects.clone();
+        for write in compared.iter().flat_map(|(_, diff)| &diff.writes) {
+            let fields = objects.entry(write.address.clone()).or_default();
+            fields.extend(write.edits.iter().map(|edit| (edit.field.clone(), edit.new.clone())));
+        }
+        let with = |objects| {
+            let mut afterwards = Live::new(&live.realm, serde_json::Value::Null);
+            afterwards.objects = objects;
+            afterwards
+        };
+        let once_written = with(objects.clone());
+        for (declaration, (_, diff)) in declarations.iter().zip(compared) {
+            let goes = |it: &&Change| {
+                it.action == Action::Remove
+                    && (it.destroys.is_empty() || declaration.removals.confirms(&it.address.label()))
+            };
+            for address in diff.removals.iter().filter(goes).flat_map(|removal| live.within(&removal.address)) {
+                objects.entry(address.clone()).or_default().retain(|field, _| field == "id");
+            }
+        }
+        Self { once_written, once_removed: with(objects) }
+    }
+}
+
+/// What the operator would refuse when it comes to write `change`.
+fn refusal(
+    Declaration { desired, inventory, .. }: &Declaration,
+    change: &Change,
+    live: &Live,
+    once_removed: &Live,
+) -> Option<Problem> {
+    let live = if change.action == Action::Remove { once_removed } else { live };
+    let problem = request::script(WriteContext { live, desired, inventory }, change).err()?;
+    // Earlier changes may make what it needs, or turn on a setting that it depends on.
+    let settings = desired.objects.get(&Address::REALM).into_iter().flat_map(|fields| fields.keys());
+    let mut turned_on = settings.filter(|field| desired.plain(&Address::REALM, field) == true);
+    let is_final = problem.cause != Cause::MissingReference
+        && !turned_on.any(|it| problem.message.contains(&format!("settings.{it} ")));
+    is_final.then(|| problem.at(change.place()))
+}
+
 /// Takes the result of `compare`, once its removals say what they destroy.
 pub fn conclude(
     live: &Live,
@@ -150,28 +201,31 @@ pub fn conclude(
     compared: Vec<(Vec<Change>, Diff)>,
     server: &ServerInfo,
 ) -> Vec<DryRun> {
-    // A reference holds if its target is there, or is among the things to be made.
-    let writes = compared.iter().flat_map(|(_, diff)| &diff.writes).filter(|write| write.action == Action::Create);
-    let mut afterwards = Live::new(&live.realm, serde_json::Value::Null);
-    afterwards.objects = live
-        .objects
-        .keys()
-        .chain(writes.map(|write| &write.address))
-        .map(|it| (it.clone(), Default::default()))
-        .collect();
+    let afterwards = Afterwards::new(live, declarations, &compared);
     let links = declared_links(live, declarations);
     let conclude = |(declaration, (mut changes, mut diff)): (&Declaration, (Vec<Change>, Diff))| {
-        let reported = screen(declaration, &mut diff, &afterwards, server);
-        let Diff { mut writes, removals, mut problems, lost } = diff;
+        let reported = screen(declaration, &mut diff, &afterwards.once_written, server);
+        let Diff { mut writes, removals, mut problems, lost, .. } = diff;
         writes.retain(|write| {
-            let missing = write.address.target().filter(|target| !afterwards.has(target) && !live.is_built_in(target));
+            let missing = write
+                .address
+                .target()
+                .filter(|target| !afterwards.once_written.has(target) && !live.is_built_in(target));
             missing.map(|target| problems.push(Problem::missing(&target).at(&write.address))).is_none()
         });
-        let schedule = removal::schedule(writes, removals, &declaration.removals, &declaration.desired, live);
-        let is_clear = schedule.is_clear(&problems);
+        let schedule = declaration.judge(live, &afterwards.once_removed).schedule(writes, removals);
+        let all = [&changes, &schedule.writes, &schedule.replacements, &schedule.afterwards, &schedule.removals];
+        problems.extend(
+            all.into_iter().flatten().filter_map(|change| refusal(declaration, change, live, &afterwards.once_removed)),
+        );
+        let is_clear = problems.is_empty();
         schedule.report(&mut problems);
         problems.extend(lost);
-        for removal in schedule.removals.iter().filter(|removal| is_clear && removal.address.kind().is_linked_to()) {
+        for removal in schedule
+            .removals
+            .iter()
+            .filter(|removal| is_clear && removal.action == Action::Remove && removal.address.kind().is_linked_to())
+        {
             let needs_it = |(_, link): &&(Key, Address)| link.target().is_some_and(|it| it.is_within(&removal.address));
             let users = BTreeSet::from_iter(links.iter().filter(needs_it).map(|(owner, _)| owner.to_string()));
             let why = format!("it is dropped, and {} would still name it.", list(&Vec::from_iter(users.clone()), ", "));

@@ -1,35 +1,62 @@
 //! What has to be read for a declaration.
 
 use super::declaration::Declaration;
-use crate::engine::model::inventory::Note;
+use crate::engine::model::address::Address;
+use crate::engine::model::descriptor::Handling;
 use crate::engine::model::live::Live;
-use crate::engine::model::marks::owner;
+use crate::engine::model::names;
 use crate::engine::model::selection::Selection;
-use crate::engine::safety::ownership::Claim;
 
 impl Selection {
     pub fn add_desired(&mut self, declaration: &Declaration) {
         let desired = &declaration.desired;
         desired.objects.keys().chain(desired.renamed_from.values()).for_each(|address| self.add(address));
+        for holder in desired.objects.keys().filter(|it| names::can_name(it.kind())) {
+            self.client_parts |= names::may_name_client_role(holder, &desired.plain_fields(holder));
+        }
+        if desired.renamed_from.keys().any(|it| it.kind().can_be_named()) {
+            self.add_namers();
+        }
+        self.clients |= self.client_parts;
     }
 
-    /// Adds what was declared before and no longer is.
+    /// Adds what was declared before and no longer is, and all that its removal is judged by.
     pub fn add_dropped(&mut self, declaration: &Declaration, live: &Live) {
+        let (desired, root) = (&declaration.desired, &declaration.claim.root);
         // If it cannot be read, the comparison says so.
-        for (address, entry) in declaration.claim.inventory(live).unwrap_or_default().0 {
-            if !declaration.desired.has(&address) && entry.note != Some(Note::Disabled) {
-                self.add(&address);
-                // A link is only read with its holder, which may have been disabled since.
-                self.add(&address.parent());
-                // Any client may link to it.
-                self.client_parts |= address.kind().is_linked_to();
+        let inventory = declaration.stored_inventory(live).unwrap_or_default();
+        let dropped = inventory.0.iter().filter(|(address, entry)| !desired.has(address) && !entry.is_settled());
+        for (address, entry) in dropped {
+            // A link is only read with its holder, which may have been disabled since.
+            [address, &address.parent()].into_iter().chain(&entry.former).for_each(|it| self.add(it));
+            if address.kind().can_be_named() {
+                self.add_all_that_points();
             }
         }
+        let is_made_anew = |(address, former): (&Address, &Address)| live.has(address) && live.has(former);
+        let changes_type = |it: &Address| {
+            let mut fields = desired.objects[it].keys().filter(|field| it.kind().handles(field, Handling::Recreates));
+            it.kind().can_be_named()
+                && live.has(it)
+                && fields.any(|field| desired.plain(it, field) != live.value(it, field))
+        };
+        if desired.renamed_from.iter().any(is_made_anew) || desired.objects.keys().any(changes_type) {
+            self.add_all_that_points();
+        }
+        // Turning these off removes what they hold.
+        let was_declared = |field| inventory.0.get(root).is_some_and(|entry| entry.digests.contains_key(field));
+        let (account, has) = (desired.plain(root, SERVICE_ACCOUNTS), |field| live.value(root, field) == true);
+        let drops_account =
+            has(SERVICE_ACCOUNTS) && (account == false || (account.is_null() && was_declared(SERVICE_ACCOUNTS)));
+        self.client_parts |= drops_account
+            || has("authorizationServicesEnabled")
+                && ["publicClient", "bearerOnly"].iter().any(|it| desired.plain(root, it) == true);
         // An adoption is judged by all that the client holds.
-        let Claim { key, root, adopt, .. } = &declaration.claim;
-        let is_adopting =
-            live.has(root) && owner(live, root).as_ref() != Some(key) && (*adopt || declaration.claim.holds(live));
-        self.client_parts |= declaration.is_of_tenant() && is_adopting;
+        let claim = &declaration.claim;
+        self.client_parts |=
+            declaration.is_of_tenant() && claim.adopt && live.has(root) && !claim.is_of_namespace(live);
         self.clients |= self.client_parts;
     }
 }
+
+const SERVICE_ACCOUNTS: &str = "serviceAccountsEnabled";

@@ -1,17 +1,18 @@
 //! What becomes of a realm or a client in Keycloak when its resource is deleted.
 
-use serde_json::Value;
-
 use crate::api::Key;
 use crate::api::client::{ClientDeletion, ClientSpec};
 use crate::api::realm::{RealmDeletion, RealmSpec};
+use crate::engine::client::sharing::SHARED_WITH;
 use crate::engine::model::address::Address;
-use crate::engine::model::change::{Action, Change, Edit};
-use crate::engine::model::inventory::Entry;
+use crate::engine::model::change::{Change, Edit};
+use crate::engine::model::inventory::Note;
 use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
 use crate::engine::model::marks;
+use crate::engine::model::problem::list;
 use crate::engine::safety::ownership::Claim;
+use crate::engine::safety::removal;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Fate {
@@ -21,9 +22,10 @@ pub enum Fate {
     Spare(String),
 }
 
+/// Whether the client goes with its resource, or is at least disabled.
 pub fn deletes_client(spec: &ClientSpec, live: &Live, root: &Address) -> bool {
     let usual = marks::was_created(live, root);
-    spec.deletion_policy.map_or(usual, |policy| policy == ClientDeletion::Delete) && !live.is_built_in(root)
+    spec.deletion_policy.map_or(usual, |policy| policy != ClientDeletion::Retain) && !live.is_built_in(root)
 }
 
 /// `declared_by` gives the spec of the resource with a key, if that exists and asks for the client.
@@ -39,6 +41,8 @@ pub fn of_realm(
     let policy = spec.deletion_policy.unwrap_or(usual);
     let keeps_realm = |client: &Address| match marks::owner(live, client).and_then(|owner| declared_by(&owner, client))
     {
+        // It was kept for users or objects of the realm, and the realm is judged for those.
+        _ if marks::was_enabled(live, client).is_some() => None,
         Some(spec) if deletes_client(&spec, live, client) => None,
         Some(_) => Some(format!("its {client} is to be retained")),
         None => Some(format!("no resource declares its {client}")),
@@ -60,29 +64,45 @@ pub fn of_realm(
     }
 }
 
-/// The client scopes and the top-level groups that belong to a client.
-pub fn belongings(live: &Live, client: &Address) -> Vec<Address> {
+/// The client scopes and the top-level groups that belong to a client, and then the client. It goes last, so that a
+/// later attempt still finds what belongs to it.
+pub fn with_belongings(live: &Live, client: &Address) -> Vec<Address> {
     let is_own = |it: &Address| it.parent() == Address::REALM && marks::client_of(live, it).as_ref() == Some(client);
-    marks::inventory_of(live, client).0.into_keys().filter(is_own).collect()
+    marks::inventory_of(live, client).0.into_keys().filter(is_own).chain([client.clone()]).collect()
 }
 
-/// For one of those, whose removal says what it destroys. What others rely on waits for the client's return.
-pub fn outlives_client(removal: &Change) -> Option<String> {
-    (removal.address.can_belong_to_client() && !removal.destroys.is_empty())
-        .then(|| format!("The {} stays in Keycloak: it has {}.", removal.address.label(), removal.destroys.join(", ")))
-}
-
-/// Takes from a group that stays the roles and attributes that its client gave it. No grant would watch over them.
-pub fn strip(live: &Live, client: &Address, staying: &Address) -> Vec<Change> {
-    let declared = marks::inventory_of(live, client).0.into_iter();
-    let strip = |(address, entry): (Address, Entry)| {
-        let is_own = |field: &&String| field.strip_prefix("attributes.").is_some_and(|it| !marks::is_reserved(it));
-        let edits: Vec<_> = entry.digests.keys().filter(is_own).map(|field| Edit::set(field, Value::Null)).collect();
-        match address.kind() {
-            Kind::RoleMapping => Some(Change::remove(&address)),
-            Kind::Group if !edits.is_empty() => Some(Change::new(Action::Update, &address, edits)),
-            _ => None,
+/// The changes that delete a client, and a sentence for each object that stays.
+///
+/// `removals` are those of `with_belongings`, each with what it destroys.
+pub fn of_client(
+    spec: &ClientSpec,
+    live: &Live,
+    client: &Address,
+    removals: Vec<Change>,
+) -> (Vec<Change>, Vec<String>) {
+    let inventory = marks::inventory_of(live, client);
+    let named_by = removal::named_by(live, &removals.iter().map(|it| it.address.clone()).collect());
+    let (mut changes, mut staying) = (Vec::new(), Vec::new());
+    for removal in removals {
+        let address = &removal.address;
+        let is_forced = address == client && spec.deletion_policy == Some(ClientDeletion::Delete);
+        let namers = named_by.get(address).into_iter().flatten();
+        let namers = namers.filter(|it| !it.is_within(client) && !inventory.has(it));
+        let mut reasons = if is_forced { Vec::new() } else { removal.destroys.clone() };
+        reasons.extend(namers.map(|it| format!("a use in the {it}")));
+        reasons.extend((inventory.note(address) == Some(Note::Released)).then(|| "been released".to_owned()));
+        if reasons.is_empty() {
+            changes.push(removal);
+        } else if address == client {
+            staying.push(format!("The {client} is disabled, and stays in Keycloak: it has {}.", list(&reasons, ", ")));
+            let mut disable = marks::disable(live, client);
+            disable.iter_mut().for_each(|change| change.edits.push(Edit::set(SHARED_WITH, "")));
+            changes.extend(disable);
+        } else {
+            staying.push(format!("The {} stays in Keycloak: it has {}.", address.label(), list(&reasons, ", ")));
+            // No grant would watch over them.
+            changes.extend(removal::end_access(live, &inventory, address));
         }
-    };
-    declared.filter(|(address, _)| address.is_within(staying) && live.has(address)).filter_map(strip).collect()
+    }
+    (changes, staying)
 }

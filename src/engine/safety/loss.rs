@@ -1,17 +1,19 @@
-//! What a removal takes with it that no spec can bring back.
+//! What a removal takes with it that applying the old spec again would not bring back.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::Value;
+
 use crate::engine::model::address::Address;
-use crate::engine::model::change::Action;
+use crate::engine::model::change::{Action, Change};
+use crate::engine::model::compare::same;
+use crate::engine::model::descriptor::{Handling, Loss};
 use crate::engine::model::desired::Desired;
 use crate::engine::model::inventory::Inventory;
 use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
+use crate::engine::model::marks;
 use crate::engine::sync::diff::Diff;
-
-use crate::engine::model::descriptor::Loss;
-use crate::keycloak::Path;
 
 /// Counting stops here.
 pub const MAX_COUNTED: usize = 10_000;
@@ -19,31 +21,40 @@ pub const MAX_COUNTED: usize = 10_000;
 /// What one removal would destroy, as far as that is known without asking Keycloak.
 #[derive(Default)]
 pub struct Exposure {
-    pub losses: Vec<Loss>,
+    /// Each with the object that holds it.
+    losses: Vec<(Address, Loss)>,
     /// Objects in it, and links to it, that this resource does not declare.
-    pub undeclared: BTreeSet<Address>,
-    /// The users whose link to it this resource declares.
-    pub declared_users: BTreeSet<String>,
+    undeclared: BTreeSet<Address>,
+    /// Fields in it that someone has set and this resource does not declare.
+    settings: Vec<String>,
+    /// The users whose link to an object needs no counting: it is declared, or is among `undeclared`.
+    known_users: BTreeSet<(Address, String)>,
 }
 
-/// The usernames at the list of a `Loss::Users`. `None` if Keycloak would not tell, as when a directory is down.
+/// The users whom a `Loss` concerns. `None` if Keycloak would not tell, as when a directory is down.
 pub type Usernames = Option<Vec<String>>;
 
 /// One for each removal of an object.
 pub fn exposures(diff: &Diff, desired: &Desired, inventory: &Inventory, live: &Live) -> BTreeMap<Address, Exposure> {
     let removed = diff.removals.iter().filter(|it| it.action == Action::Remove && !it.address.kind().is_link());
     let mut exposures: BTreeMap<_, _> = removed.map(|removal| (removal.address.clone(), Exposure::default())).collect();
-    let moving: Vec<_> = diff.writes.iter().filter_map(|write| write.from.as_ref()).collect();
+    let moving: Vec<_> = diff.writes.iter().filter_map(|write: &Change| write.from.as_ref()).collect();
     let stays = |address: &Address| moving.iter().any(|from| address.is_within(from));
-    let is_undeclared =
-        |address: &Address| !inventory.has(address) && !desired.has(address) && !live.is_built_in(address);
+    let is_undeclared = |it: &Address| !inventory.declares(it) && !desired.has(it) && !live.is_built_in(it);
+    let mut can_be_linked_to = false;
     for (removed, exposure) in &mut exposures {
-        for address in live.within(removed).filter(|address| !stays(address)) {
-            exposure.losses.extend((address.kind().descriptor().destroys)(live, address));
-            exposure.undeclared.extend(is_undeclared(address).then(|| address.clone()));
+        for address in contents(live, removed).into_iter().filter(|address| !stays(address)) {
+            let descriptor = address.kind().descriptor();
+            can_be_linked_to |= address.kind().is_linked_to();
+            exposure.losses.extend((descriptor.destroys)(live, address).into_iter().map(|it| (address.clone(), it)));
+            if !is_undeclared(address) {
+                exposure.settings.extend(undeclared_fields(live, inventory, address));
+            } else if !(descriptor.quirks.comes_with_parent)(live, address) {
+                exposure.undeclared.insert(address.clone());
+            }
         }
     }
-    if !exposures.keys().any(|address| address.kind().is_linked_to()) {
+    if !can_be_linked_to {
         return exposures;
     }
     // Clients in their list only link to the realm's own objects.
@@ -52,46 +63,84 @@ pub fn exposures(diff: &Diff, desired: &Desired, inventory: &Inventory, live: &L
     for link in live.within(&Address::REALM).filter(|it| it.kind().is_link()).cloned().chain(of_clients) {
         let Some(target) = link.target().filter(|target| !stays(target)) else { continue };
         for holder in target.ancestors() {
-            match exposures.get_mut(&holder) {
-                Some(exposure) if link.parent().kind() == Kind::User => {
-                    exposure.declared_users.extend(inventory.has(&link).then(|| link.parent().name().to_owned()));
-                }
-                Some(exposure) if is_undeclared(&link) => drop(exposure.undeclared.insert(link.clone())),
-                Some(_) | None => {}
+            let Some(exposure) = exposures.get_mut(&holder) else { continue };
+            if link.parent().kind() == Kind::User {
+                exposure
+                    .known_users
+                    .extend(inventory.declares(&link).then(|| (target.clone(), link.parent().name().to_owned())));
+                continue;
             }
+            if matches!(link.kind(), Kind::ServiceAccountRole | Kind::Membership) {
+                let account = link
+                    .ancestors()
+                    .find(|it| it.kind() == Kind::Client)
+                    .unwrap_or_default()
+                    .child(Kind::ServiceAccount, "");
+                exposure
+                    .known_users
+                    .extend(live.text(&account, "username").map(|name| (target.clone(), name.to_owned())));
+            }
+            exposure.undeclared.extend(is_undeclared(&link).then(|| link.clone()));
         }
     }
     exposures
 }
 
+/// `removed`, and all that goes with it.
+fn contents<'a>(live: &'a Live, removed: &Address) -> BTreeSet<&'a Address> {
+    let roles = live.children(&removed.parent(), Kind::ServiceAccountRole);
+    live.within(removed).chain(roles.filter(|_| removed.kind() == Kind::ServiceAccount)).collect()
+}
+
+fn undeclared_fields(live: &Live, inventory: &Inventory, address: &Address) -> Vec<String> {
+    let (kind, entry) = (address.kind(), inventory.0.get(address));
+    let is_keycloaks = |field: &str, value: &Value| {
+        field == "id"
+            || field.strip_prefix("attributes.").is_some_and(marks::is_reserved)
+            || kind.handling(field).any(|it| matches!(it, Handling::Derived | Handling::Generated))
+            || (kind.descriptor().quirks.is_derived)(live, address, field)
+            || same(kind, field, &live.original(address, field), value)
+    };
+    let is_declared = |field: &str| entry.is_some_and(|entry| entry.digests.contains_key(field));
+    // Of a localization, only the declared texts are removed.
+    let fields = live.get(address).filter(|_| kind != Kind::Localization).into_iter().flatten();
+    let undeclared = fields.filter(|(field, value)| !is_declared(field) && !is_keycloaks(field, value));
+    undeclared.map(|(field, _)| format!("{field} of {}", address.label().trim_end())).collect()
+}
+
 impl Exposure {
-    pub fn lists(&self) -> impl Iterator<Item = &Path> {
-        self.losses.iter().filter_map(|loss| match loss {
-            Loss::Users { list, .. } => Some(list),
-            Loss::Certain(_) => None,
-        })
+    /// The losses whose size only Keycloak knows.
+    pub fn questions(&self) -> impl Iterator<Item = &Loss> {
+        self.losses.iter().map(|(_, loss)| loss).filter(|loss| !matches!(loss, Loss::Certain(_)))
     }
 
-    /// In words, given what each of `lists` holds. Empty if nothing is lost.
-    pub fn describe(&self, listed: Vec<Usernames>) -> Vec<String> {
-        let (mut words, mut users, mut listed) = (Vec::new(), BTreeMap::<_, BTreeSet<_>>::new(), listed.into_iter());
-        for loss in &self.losses {
-            match loss {
-                Loss::Certain(what) => words.push((*what).to_owned()),
-                Loss::Users { noun, .. } => match listed.next().flatten() {
-                    Some(names) => users.entry(*noun).or_default().extend(names),
-                    None => words.push(format!("its {noun}s, whom Keycloak cannot list")),
-                },
+    /// In words, given the answer to each of `questions`. Empty if nothing is lost.
+    pub fn describe(&self, answers: Vec<Usernames>) -> Vec<String> {
+        let (mut words, mut users, mut answers) = (Vec::new(), BTreeMap::<_, BTreeSet<_>>::new(), answers.into_iter());
+        for (object, loss) in &self.losses {
+            let noun = match loss {
+                Loss::Certain(what) => {
+                    words.push((*what).to_owned());
+                    continue;
+                }
+                Loss::Users { noun, .. } => noun,
+                Loss::Consents(_) => "consent",
+            };
+            let is_lost = |name: &String| !self.known_users.contains(&(object.clone(), name.clone()));
+            match answers.next().flatten() {
+                Some(names) => users.entry(noun).or_default().extend(names.into_iter().filter(is_lost)),
+                None => words.push(format!("its {noun}s, which Keycloak cannot list")),
             }
         }
         for (noun, names) in users {
-            // Service accounts are counted by their links.
-            let is_lost =
-                |name: &&String| !self.declared_users.contains(*name) && !name.starts_with("service-account-");
             let at_least = if names.len() >= MAX_COUNTED { "at least " } else { "" };
-            words.extend(count(names.iter().filter(is_lost).count(), noun).map(|count| format!("{at_least}{count}")));
+            words.extend(count(names.len(), noun).map(|count| format!("{at_least}{count}")));
         }
-        if let Some((first, count)) = self.undeclared.first().zip(count(self.undeclared.len(), "object")) {
+        let examples = [
+            (self.undeclared.first().map(Address::to_string), count(self.undeclared.len(), "object")),
+            (self.settings.first().cloned(), count(self.settings.len(), "setting")),
+        ];
+        for (first, count) in examples.into_iter().filter_map(|(first, count)| first.zip(count)) {
             words.push(format!("{count} that this spec does not declare, such as {first}"));
         }
         words.dedup();

@@ -53,12 +53,31 @@ impl Claim {
     }
 
     /// Every write of the root carries these.
-    pub fn attributes(&self, live: &Live, inventory: &Inventory) -> [Edit; 3] {
+    pub fn attributes(&self, live: &Live, inventory: &Inventory) -> Vec<Edit> {
         let created = !live.has(&self.root) || (self.holds(live) && was_created(live, &self.root));
-        [
+        let seal = marks::seal(live, &self.root, &self.key);
+        let edits = [
             self.owner_edit(),
             Edit::set(ORIGIN, if created { "created" } else { "adopted" }),
             Edit::set(INVENTORY, json!(inventory).to_string()),
-        ]
+        ];
+        let is_new_realm = self.root == Address::REALM && owner(live, &self.root).is_none() && !self.holds(live);
+        let seals =
+            [seal.map(|seal| Edit::set(marks::SEAL, seal)), is_new_realm.then(|| Edit::set(marks::ALL_SEALED, "true"))];
+        edits.into_iter().chain(seals.into_iter().flatten()).collect()
+    }
+
+    /// Whether the root has to be written for its attributes alone.
+    pub fn is_outdated(&self, live: &Live, inventory: &Inventory) -> bool {
+        let matters = |edit: &&Edit| edit.field != marks::SEAL || marks::needs_seals(live);
+        self.attributes(live, inventory)
+            .iter()
+            .filter(matters)
+            .any(|edit| *live.value(&self.root, &edit.field) != edit.new)
+    }
+
+    /// Whether the object is that of a resource in the same namespace, this one included.
+    pub fn is_of_namespace(&self, live: &Live) -> bool {
+        self.holds(live) || owner(live, &self.root).is_some_and(|owner| owner.namespace == self.key.namespace)
     }
 }

@@ -1,4 +1,4 @@
-//! Checks the names in a change: flows in the realm, and themes and providers on the server.
+//! Checks the names in a change: other objects of the realm, and themes and providers on the server.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -8,12 +8,15 @@ use serde::de::IgnoredAny;
 use crate::api::spelling::nearest;
 use crate::engine::client::kubernetes_login;
 use crate::engine::kinds::realm;
+use crate::engine::model::Fields;
 use crate::engine::model::address::Address;
 use crate::engine::model::change::{Action, Change, Edit};
 use crate::engine::model::descriptor::Handling;
 use crate::engine::model::json::text;
 use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
+use crate::engine::model::names;
+use crate::engine::model::names::Reference;
 use crate::engine::model::problem::{Cause, Problem};
 
 /// What the server has. With an empty one, every name passes.
@@ -51,10 +54,18 @@ fn new_name(change: &Change) -> Option<Edit> {
 
 /// Takes out the edits that name something unknown. False if that leaves nothing to write.
 pub fn check(change: &mut Change, live: &Live, server: &ServerInfo, problems: &mut Vec<Problem>) -> bool {
+    if change.is_undeclared {
+        return true;
+    }
     let (name, address, count) = (new_name(change), &change.address, change.edits.len());
+    let mut fields = live.get(address).filter(|_| names::can_name(address.kind())).cloned().unwrap_or_default();
+    fields.extend(change.edits.iter().map(|edit| (edit.field.clone(), edit.new.clone())));
+    let missing = missing(live, address, &fields);
     let mut is_known = |edit: &Edit| {
         let kind = address.kind();
-        let problem = kind.handling(&edit.field).find_map(|handling| unknown(kind, handling, edit, live, server));
+        let problem = missing.iter().find(|it| it.field == edit.field).map(|it| Problem::missing(&it.target));
+        let problem =
+            problem.or_else(|| kind.handling(&edit.field).find_map(|handling| unknown(kind, handling, edit, server)));
         let misspelt = || {
             realm::meant_by(live, &edit.field)
                 .map(|meant| not_on_server(Cause::Refused, "such setting", Some(meant), &[]))
@@ -70,37 +81,32 @@ pub fn check(change: &mut Change, live: &Live, server: &ServerInfo, problems: &m
         // A misspelt field looks like a dropped one, which must not go back to its default meanwhile.
         change.edits.retain(|edit| edit.digest.is_some());
     }
-    // Something new waits whole: a client without its flow would let in those whom the flow keeps out.
-    change.edits.len() == count || (change.action == Action::Update && !change.edits.is_empty())
+    // A client without its flow would let in those whom the flow keeps out. And half a policy can grant more than either.
+    let can_go_in_parts = change.action == Action::Update && matches!(address.kind(), Kind::Realm | Kind::Client);
+    change.edits.len() == count || (can_go_in_parts && !change.edits.is_empty())
 }
 
-fn unknown(kind: Kind, handling: Handling, edit: &Edit, live: &Live, server: &ServerInfo) -> Option<Problem> {
+/// The names in `fields` that lead nowhere.
+pub fn missing(live: &Live, holder: &Address, fields: &Fields) -> Vec<Reference> {
+    let mut references = names::references(live, holder, fields);
+    references.retain(|it| it.name.is_required && !live.has(&it.target));
+    references
+}
+
+fn unknown(kind: Kind, handling: Handling, edit: &Edit, server: &ServerInfo) -> Option<Problem> {
     let names = match handling {
         Handling::NamesProvider(_) => (kind.descriptor().quirks.providers_in)(&edit.field, &edit.new),
         _ => vec![text(&edit.new)],
     };
     let mut names = names.into_iter().filter(|name| !name.is_empty());
     let known: Vec<&str> = match handling {
-        Handling::NamesFlow => {
-            let mut flows = names.map(|alias| Address::top(Kind::Flow, alias));
-            return flows.find(|flow| !live.has(flow)).map(|flow| Problem::missing(&flow));
-        }
         Handling::NamesTheme(kind) => server.themes.get(kind)?.iter().map(|theme| &*theme.name).collect(),
         Handling::NamesProvider(spis) => {
             server.providers.get(*spis.first()?)?;
             let spis = spis.iter().filter_map(|spi| server.providers.get(*spi));
             spis.flat_map(|spi| spi.providers.keys()).map(String::as_str).collect()
         }
-        Handling::CheckedByKeycloak
-        | Handling::Ordered
-        | Handling::Recreates
-        | Handling::Fixed(_)
-        | Handling::NeverReset
-        | Handling::Directive
-        | Handling::Initial
-        | Handling::NestedSecret
-        | Handling::Derived
-        | Handling::Required => return None,
+        _ => return None,
     };
     let name = names.find(|name| !known.contains(name))?;
     if name == kubernetes_login::AUTHENTICATOR {

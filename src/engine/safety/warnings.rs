@@ -3,12 +3,18 @@
 use states::Version;
 
 use crate::api::spelling::nearest;
+use crate::engine::client::rotation;
 use crate::engine::kinds::realm;
 use crate::engine::model::address::Address;
+use crate::engine::model::compare::same;
 use crate::engine::model::desired::Desired;
 use crate::engine::model::json::{text, texts};
 use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
+use crate::engine::model::names;
+use crate::engine::model::names::Reference;
+use crate::engine::model::problem::Problem;
+use crate::engine::safety::references;
 use crate::keycloak;
 
 const SMTP_KEYS: &[&str] = &[
@@ -55,6 +61,15 @@ pub fn all(desired: &Desired, live: &Live) -> Vec<String> {
         let is_set = !desired.plain(provider, "config.kc.org.domain").is_null();
         warnings.extend(is_set.then(|| format!("{provider} (config.kc.org.domain): {why}")));
     }
+    for holder in desired.objects.keys().filter(|it| names::can_name(it.kind())) {
+        // One that is yet to be written has a problem instead.
+        let in_place = |it: &Reference| {
+            same(holder.kind(), &it.field, desired.plain(holder, &it.field), live.value(holder, &it.field))
+        };
+        let missing = references::missing(live, holder, &desired.plain_fields(holder)).into_iter().filter(in_place);
+        warnings.extend(missing.map(|it| format!("{holder} ({}): {}", it.field, Problem::missing(&it.target).message)));
+    }
+    warnings.extend(rotation::expiry_by_another_policy(root, live));
     warnings.extend(version.filter(|_| *root == Address::REALM).and_then(keycloak::too_old));
     warnings
 }

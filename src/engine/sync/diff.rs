@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::engine::kinds::flow;
+use crate::engine::model::MASK;
 use crate::engine::model::address::Address;
 use crate::engine::model::change::{Action, Change, Edit};
 use crate::engine::model::compare::{is_behind_mask, same};
 use crate::engine::model::descriptor::Handling;
 use crate::engine::model::desired::Desired;
+use crate::engine::model::inventory::UNWRITTEN;
 use crate::engine::model::inventory::{Entry, Inventory, Note, digest};
 use crate::engine::model::is_masked;
 use crate::engine::model::kind::Kind;
@@ -30,6 +32,8 @@ pub struct Diff {
     pub problems: Vec<Problem>,
     /// Links that were in place, and whose target someone else has taken away.
     pub lost: Vec<Problem>,
+    /// The inventory is about to forget something, so the realm has to be read once more.
+    pub is_in_doubt: bool,
 }
 
 /// Also notes in `inventory` what is found in place, and forgets what is gone.
@@ -49,8 +53,22 @@ pub fn diff(desired: &Desired, inventory: &mut Inventory, live: &Live) -> Diff {
     inventory
         .0
         .retain(|address, entry| desired.has(address) || lists.contains(address) || differ.retire(address, entry));
-    scope_lists::make_way(live, &mut differ.diff);
+    make_way(live, &mut differ.diff);
+    let followers = rename::followers(desired, inventory, live, &differ.diff.writes);
+    differ.diff.writes.extend(followers);
     differ.diff
+}
+
+/// Adds the removals that a write brings with it, so that they are judged like any other.
+fn make_way(live: &Live, diff: &mut Diff) {
+    for write in &diff.writes {
+        let quirks = &write.address.kind().descriptor().quirks;
+        for other in if quirks.removes_displaced { (quirks.displaces)(live, write) } else { Vec::new() } {
+            if live.has(&other) && diff.removals.iter().all(|removal| removal.address != other) {
+                diff.removals.push(Change { drift: write.drift, ..Change::remove(&other) });
+            }
+        }
+    }
 }
 
 struct Differ<'a> {
@@ -104,7 +122,11 @@ impl Differ<'_> {
             _ if !self.is_ours(&from, inventory.0.get(&from)) && !self.desired.adopted.contains(&to) => {
                 self.conflict(&from)
             }
-            Ok(change) => self.diff.writes.push(change),
+            Ok(change) => {
+                // It was made under the new name before anyone had set `renamedFrom`.
+                self.diff.removals.extend(self.live.has(&to).then(|| Change::remove(&to)));
+                self.diff.writes.push(change);
+            }
             Err(problem) => self.diff.problems.push(problem),
         }
         self.frozen.extend([to].into_iter().chain((!self.desired.has(&from)).then_some(from)));
@@ -115,6 +137,10 @@ impl Differ<'_> {
         if self.is_frozen(address) {
             return;
         }
+        if let Err(problem) = (address.kind().descriptor().quirks.check)(live, self.desired, address) {
+            self.diff.problems.push(problem.at(address));
+            return self.frozen.push(address.clone());
+        }
         if !live.has(address) && !address.kind().descriptor().quirks.implicit {
             return self.absent(address, inventory);
         }
@@ -122,11 +148,40 @@ impl Differ<'_> {
         if !is_ours && !self.desired.adopted.contains(address) {
             return self.conflict(address);
         }
-        let entry = inventory.0.entry(address.clone()).or_default();
+        let new_entry = || Entry { was_found: self.is_someone_elses(address), ..Entry::default() };
+        let entry = inventory.0.entry(address.clone()).or_insert_with(new_entry);
         if entry.note.take().is_some() || !is_ours {
             entry.identity = self.identity(address);
         }
-        self.update(address, entry);
+        entry.former.take_if(|_| !self.desired.renamed_from.contains_key(address));
+        if let Some(aside) = self.update(address, entry) {
+            let entry = Entry { note: None, ..entry.clone() };
+            inventory.0.insert(aside, entry);
+        }
+    }
+
+    /// For an object that the spec has only just declared.
+    fn is_someone_elses(&self, address: &Address) -> bool {
+        let (desired, live) = (self.desired, self.live);
+        // A client's own scopes and groups bear its mark, and its lists of scopes are exact.
+        let is_own = *address == desired.root
+            || (desired.root.is_of_client() && address.parent() == Address::REALM)
+            || desired.exclusive.contains(&address.kind());
+        live.has(address)
+            && !is_own
+            && !desired.is_adopting
+            && !desired.adopted.contains(address)
+            && !live.is_built_in(address)
+    }
+
+    /// Whether the values that the spec overwrites are to come back once it drops their fields.
+    fn is_extended(&self, address: &Address, entry: &Entry) -> bool {
+        let is_not_ours = if *address == self.desired.root {
+            marks::was_adopted(self.live, address)
+        } else {
+            entry.was_found || self.live.is_built_in(address)
+        };
+        is_not_ours && !self.desired.is_adopting
     }
 
     fn absent(&mut self, address: &Address, inventory: &mut Inventory) {
@@ -164,7 +219,8 @@ impl Differ<'_> {
         edits.filter_map(|edit| edit.map_err(|problem| self.diff.problems.push(problem)).ok()).collect()
     }
 
-    fn update(&mut self, address: &Address, entry: &mut Entry) {
+    /// Returns the address under which the object waits, if a new one is to take its place.
+    fn update(&mut self, address: &Address, entry: &mut Entry) -> Option<Address> {
         let (kind, live) = (address.kind(), self.live);
         let declared = self.desired.objects.get(address);
         let known_fields = entry.digests.keys().chain(declared.into_iter().flat_map(|fields| fields.keys()));
@@ -177,6 +233,10 @@ impl Differ<'_> {
                 if live.has(address) { live.value(address, field).clone() } else { live.original(address, field) };
             let fixed =
                 kind.handling(field).find_map(|it| if let Handling::Fixed(why) = it { Some(why) } else { None });
+            let overwrites = !entry.digests.contains_key(field) && self.is_extended(address, entry);
+            if overwrites {
+                remember(&edit, live.original(address, field), entry);
+            }
             if is_in_place(kind, &edit, entry) {
                 entry.digests.extend(edit.digest.map(|digest| (edit.field, digest)));
             } else if let Some(why) = fixed {
@@ -186,41 +246,70 @@ impl Differ<'_> {
                     let drift = self.diff.writes.last().is_some_and(|create| create.drift);
                     self.diff.removals.push(Change { drift, ..Change::remove(address) });
                 }
-                return self.frozen.push(address.clone());
+                self.frozen.push(address.clone());
+                return None;
+            } else if kind.handles(field, Handling::Replaces) {
+                let aside = address.parent().child(kind, &format!("{} ~old", address.name()));
+                self.diff
+                    .writes
+                    .push(Change { from: Some(address.clone()), ..Change::new(Action::Rename, &aside, Vec::new()) });
+                self.frozen.extend([address.clone(), aside.clone()]);
+                return Some(aside);
             } else if entry.digests.get(field) == edit.digest.as_ref() && !flow::is_draft_of(&edit.old, &edit.new) {
                 drifted.push(edit);
             } else {
+                entry.digests.extend(overwrites.then(|| (field.clone(), UNWRITTEN.to_owned())));
                 changed.push(edit);
             }
         }
         entry.digests.retain(|field, _| {
             let is_declared = declared.is_some_and(|fields| fields.contains_key(field));
-            let reset = if is_declared { None } else { reset(address, field, live) };
+            let reset = if is_declared { None } else { reset(address, field, entry.before.get(field), live) };
             // It tells what to hide from a plan until the field around it is written.
             let is_hiding = nested_secrets.contains(field) && !changed.is_empty();
             changed.extend(reset.clone());
             is_declared || is_hiding || reset.is_some()
         });
+        entry
+            .before
+            .retain(|field, _| entry.digests.contains_key(field) || declared.is_some_and(|it| it.contains_key(field)));
         for (mut edits, drift) in [(changed, false), (drifted, true)].into_iter().filter(|(edits, _)| !edits.is_empty())
         {
             edits.iter_mut().for_each(|edit| flow::mask_secrets(&mut edit.old, &nested_secrets));
             self.diff.writes.push(Change { drift, ..Change::new(Action::Update, address, edits) });
         }
+        None
     }
 
     /// For an object that is no longer declared. Says whether the inventory still needs its entry.
     fn retire(&mut self, address: &Address, entry: &mut Entry) -> bool {
         let live = self.live;
-        if entry.note == Some(Note::Disabled) || self.is_frozen(address) {
+        if entry.is_settled() || self.is_frozen(address) {
             return true;
         }
-        if !live.has(address) || !self.is_ours(address, Some(entry)) {
+        if !live.has(address) {
+            // One reply may be wrong.
+            let is_confirmed = std::mem::replace(&mut entry.seems_gone, true);
+            self.diff.is_in_doubt |= !is_confirmed;
+            return !is_confirmed;
+        }
+        entry.seems_gone = false;
+        if !self.is_ours(address, Some(entry)) {
             return false;
         }
-        if address.ancestors().any(|holder| self.removed.contains(&holder)) {
+        let is_released =
+            |holder: Address| !self.desired.has(&holder) && self.desired.released.contains(&holder.label());
+        if address.ancestors().any(is_released) {
+            entry.note = Some(Note::Released);
             return true;
         }
-        if live.is_built_in(address) {
+        let takes_it_along =
+            |write: &Change| (write.address.kind().descriptor().quirks.displaces)(live, write).contains(address);
+        let goes_with_a_write = address.kind() == Kind::ServiceAccount && self.diff.writes.iter().any(takes_it_along);
+        if goes_with_a_write || address.ancestors().any(|holder| self.removed.contains(&holder)) {
+            return true;
+        }
+        if entry.was_found || live.is_built_in(address) {
             let before = self.diff.writes.len();
             self.update(address, entry);
             return self.diff.writes.len() > before;
@@ -249,15 +338,26 @@ fn is_in_place(kind: Kind, Edit { field, old, new, secret, digest }: &Edit, entr
         || (same(kind, field, new, old) && (before == digest.as_ref() || !is_unseen()))
 }
 
-/// Puts a field that is no longer declared back to its default, unless it is there.
-fn reset(address: &Address, field: &str, live: &Live) -> Option<Edit> {
-    let (kind, old, new) = (address.kind(), live.value(address, field), live.original(address, field));
+/// Notes the value that `edit` is about to overwrite, unless a new object has it too.
+fn remember(edit: &Edit, original: Value, entry: &mut Entry) {
+    let mut hidden = edit.old.clone();
+    flow::mask_secrets(&mut hidden, &[]);
+    let is_secret = edit.secret || edit.field.ends_with("private.key") || hidden.to_string().contains(MASK);
+    if edit.old != original {
+        entry.before.entry(edit.field.clone()).or_insert(if is_secret { MASK.into() } else { hidden });
+    }
+}
+
+/// Puts a field that is no longer declared back to what it was `before`, or else to its default.
+fn reset(address: &Address, field: &str, before: Option<&Value>, live: &Live) -> Option<Edit> {
+    let (kind, old) = (address.kind(), live.value(address, field));
+    let new = before.cloned().unwrap_or_else(|| live.original(address, field));
+    let is_fixed =
+        |it| matches!(it, Handling::NeverReset | Handling::Fixed(_) | Handling::Recreates | Handling::Replaces);
     let stays =
-        kind.handling(field).any(|it| matches!(it, Handling::NeverReset | Handling::Fixed(_) | Handling::Recreates));
-    let differs = *old != Value::Null || new != Value::Null;
-    (!stays && differs && !same(kind, field, &new, old)).then(|| Edit {
-        old: old.clone(),
-        secret: is_masked(old),
-        ..Edit::set(field, new)
-    })
+        new == MASK || kind.handling(field).any(is_fixed) || (new.is_null() && kind.handles(field, Handling::Required));
+    // The comparison lets Keycloak add to what is asked for, so it is made both ways for a value that was there.
+    let is_in_place =
+        *old == new || (same(kind, field, &new, old) && before.is_none_or(|_| same(kind, field, old, &new)));
+    (!stays && !is_in_place).then(|| Edit { old: old.clone(), secret: is_masked(old), ..Edit::set(field, new) })
 }

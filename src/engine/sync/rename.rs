@@ -1,13 +1,16 @@
-//! `renamedFrom`: which objects are still under their former name.
+//! `renamedFrom`: which objects are still under their former name, and what has to follow them to the new one.
 
 use crate::api::Key;
+use crate::engine::model::Fields;
 use crate::engine::model::address::Address;
+use crate::engine::model::change::Edit;
 use crate::engine::model::change::{Action, Change};
 use crate::engine::model::descriptor::Rename;
 use crate::engine::model::desired::Desired;
 use crate::engine::model::inventory::Inventory;
 use crate::engine::model::live::Live;
 use crate::engine::model::marks;
+use crate::engine::model::names;
 use crate::engine::model::problem::Problem;
 
 /// An object that the spec wants at `to`, and that Keycloak has at `from`.
@@ -27,6 +30,15 @@ pub fn pending(desired: &Desired, inventory: &mut Inventory, live: &Live) -> Vec
         let places: Vec<_> =
             [former.clone()].into_iter().chain(via_others.map(|(new, old)| former.moved(old, new))).collect();
         let known = places.iter().find(|place| inventory.has(place) && !desired.has(place));
+        let can_be_replaced = |old: &&Address| {
+            let is_ours = inventory.0.get(to).is_some_and(|entry| !entry.was_found);
+            is_ours && inventory.declares(old) && live.has(old) && live.has(to)
+        };
+        if let Some(from) = known.filter(can_be_replaced) {
+            let change = check(desired, live, from, to).map_err(|problem| problem.at(to));
+            pending.push(PendingRename { from: from.clone(), to: to.clone(), change });
+            continue;
+        }
         if inventory.has_seen(to) || (inventory.has(to) && desired.has(former)) {
             continue;
         }
@@ -52,22 +64,65 @@ pub struct DeclaredRename {
     pub new: Address,
 }
 
-/// Points the links of one resource at what other resources have renamed. So they stay in place, and can still be
-/// removed.
-pub fn follow_others(renames: &[DeclaredRename], desired: &mut Desired, inventory: &mut Inventory, live: &Live) {
+/// Renames an object back if the commit that renamed it is reverted.
+pub fn note_reverts(desired: &mut Desired, inventory: &Inventory) {
+    for (address, former) in inventory.0.iter().filter_map(|(address, entry)| Some((address, entry.former.as_ref()?))) {
+        if desired.has(former) && !desired.has(address) && !desired.renamed_from.values().any(|old| old == address) {
+            desired.renamed_from.entry(former.clone()).or_insert(address.clone());
+        }
+    }
+}
+
+/// A client could claim any former name in the realm. So outside the client, it must be known to have had that name.
+fn is_trusted(root: &Address, inventory: &Inventory, old: &Address, new: &Address) -> bool {
+    new.is_within(root) || inventory.0.get(new).is_some_and(|entry| entry.former.as_ref() == Some(old))
+}
+
+/// Points the links and names of one resource at what has been renamed. So they stay in place, and can still be removed.
+pub fn follow(renames: &[DeclaredRename], desired: &mut Desired, inventory: &mut Inventory, live: &Live) {
     for DeclaredRename { by, root, old, new } in renames {
         let is_done = marks::owner(live, root).as_ref() == Some(by) && !live.has(old) && live.has(new);
-        if !is_done || *root == desired.root || desired.has(old) {
+        if !is_done || desired.has(old) {
             continue;
         }
-        // A client could claim any former name in the realm. So there, only what is already in place follows.
-        let is_trusted = new.is_within(root);
+        let is_own = *root == desired.root;
+        let is_trusted = is_own || new.is_within(root) || is_trusted(root, &marks::inventory_of(live, root), old, new);
         let follows = |link: &Address| link.needs(old) && (is_trusted || live.has(&link.moved(old, new)));
-        let entries: Vec<_> = inventory.0.extract_if(.., |link, _| follows(link)).collect();
+        // The comparison moves the entries of the resource that has renamed it.
+        let entries: Vec<_> = inventory.0.extract_if(.., |link, _| !is_own && follows(link)).collect();
         inventory.0.extend(entries.into_iter().map(|(link, entry)| (link.moved(old, new), entry)));
         let links: Vec<_> = desired.objects.extract_if(.., |link, _| follows(link)).collect();
         desired.objects.extend(links.into_iter().map(|(link, fields)| (link.moved(old, new), fields)));
+        let namers = desired.objects.keys().filter(|holder| is_trusted && names::can_name(holder.kind()));
+        for holder in Vec::from_iter(namers.cloned()) {
+            for (field, value) in names::renamed(live, (&holder, &desired.plain_fields(&holder)), (old, new), |_| true)
+            {
+                desired.set(&holder, &field, value);
+            }
+        }
     }
+}
+
+/// Changes the former name wherever Keycloak has it as text, whoever wrote it there. Otherwise a condition on a role
+/// would match nobody, and the step behind it would be skipped.
+pub fn followers(desired: &Desired, inventory: &Inventory, live: &Live, writes: &[Change]) -> Vec<Change> {
+    let due = writes.iter().filter(|it| !live.has(&it.address)).filter_map(|it| Some((it.from.as_ref()?, &it.address)));
+    let done = desired.renamed_from.iter().map(|(new, old)| (old, new));
+    let done = done.filter(|(old, new)| {
+        !live.has(old) && !desired.has(old) && live.has(new) && is_trusted(&desired.root, inventory, old, new)
+    });
+    let renames: Vec<_> = due.chain(done).filter(|(old, _)| old.kind().can_be_named()).collect();
+    let follow = |(holder, before): (&Address, &Fields)| {
+        let mut fields = before.clone();
+        for rename in &renames {
+            fields.extend(names::renamed(live, (holder, &fields), *rename, |name| !name.is_stored_as_id));
+        }
+        let changed = fields.into_iter().filter(|(field, value)| before[field] != *value);
+        let edits: Vec<_> =
+            changed.map(|(field, new)| Edit { old: before[&field].clone(), ..Edit::set(&field, new) }).collect();
+        (!edits.is_empty()).then(|| Change::new(Action::Update, holder, edits).undeclared())
+    };
+    if renames.is_empty() { Vec::new() } else { live.namers().filter_map(follow).collect() }
 }
 
 fn check(desired: &Desired, live: &Live, from: &Address, to: &Address) -> Result<Change, Problem> {

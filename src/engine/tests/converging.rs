@@ -4,7 +4,7 @@ use super::simulation::{Simulation, assert_says, messages, realm_declaration};
 use super::*;
 
 const SPEC: &str = "roles: [{name: r}], groups: [{name: a, subGroups: [{name: b, roles: {realm: [r]}}]}],
-    users: [{username: ann, groups: [/a/b], removalPolicy: Delete}]";
+    users: [{username: ann, groups: [/a/b]}]";
 
 #[test]
 fn what_needs_an_id_waits_for_it_and_a_second_reconcile_writes_nothing() {

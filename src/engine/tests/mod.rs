@@ -5,6 +5,8 @@ mod changes;
 mod converging;
 mod flows;
 mod input;
+mod layers;
+mod names;
 mod next_keycloak;
 mod ownership;
 mod properties;

@@ -2,6 +2,7 @@
 
 use super::tenants::tenant;
 use super::*;
+use crate::engine::model::marks;
 use crate::engine::safety::deletion;
 use crate::engine::safety::deletion::Fate;
 
@@ -144,4 +145,23 @@ fn a_realm_goes_with_its_resource_if_nothing_would_be_lost_or_that_says_so() {
         let said = part(spec, live, has_users);
         assert!(said.contains(outcome), "{said} is not {outcome}");
     }
+}
+
+#[test]
+fn an_owner_that_a_stranger_could_have_planted_counts_only_with_its_seal() {
+    let with = |hosts: &str, seal: &str| {
+        let policy = format!("{{name: Trusted Hosts, subType: anonymous, config: {{trusted-hosts: [{hosts}]}}}}");
+        let components = format!(
+            "components: {{org.keycloak.services.clientregistration.policy.ClientRegistrationPolicy: [{policy}]}}"
+        );
+        shop(&format!(
+            "defaultRole: {{id: key}}, {components}, clients: [{{clientId: web, attributes: {{k8s.bnerd.com/owner: shop/web, k8s.bnerd.com/seal: '{seal}'}}}}]"
+        ))
+    };
+    let claim = declaration("").claim;
+    let seal = marks::seal(&with("", ""), &web(), &claim.key).unwrap();
+    assert_eq!(
+        [with("", ""), with("tools", ""), with("tools", "guess"), with("tools", &seal)].map(|live| claim.holds(&live)),
+        [true, false, false, true]
+    );
 }

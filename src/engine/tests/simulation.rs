@@ -6,6 +6,7 @@ use super::*;
 use crate::engine::model::request;
 use crate::engine::model::request::{Script, WriteContext};
 use crate::engine::reconcile::converge::{Convergence, Findings, Refusal};
+use crate::engine::reconcile::neighbours::introduce;
 use crate::engine::safety::loss;
 use crate::engine::safety::references::ServerInfo;
 
@@ -20,6 +21,8 @@ pub struct Simulation {
     pub users: usize,
     /// The operator stops after this many writes.
     pub writes_left: usize,
+    /// Whether the resource that a mark names still exists.
+    pub is_claimed: bool,
     pub ids: std::ops::RangeFrom<usize>,
 }
 
@@ -72,6 +75,7 @@ impl Simulation {
             refused: Vec::new(),
             users: 0,
             writes_left: usize::MAX,
+            is_claimed: true,
             ids: 1..,
         }
     }
@@ -82,24 +86,30 @@ impl Simulation {
     }
 
     pub fn reconcile(&mut self, declaration: Declaration) -> Findings {
+        self.reconcile_beside(declaration, Vec::new())
+    }
+
+    /// The `others` are resources of the same realm, which write nothing here.
+    pub fn reconcile_beside(&mut self, declaration: Declaration, mut others: Vec<Declaration>) -> Findings {
         let mut resource = Convergence::new(declaration);
         self.log.clear();
-        let rounds = (0..20).take_while(|_| self.run_round(&mut resource)).count();
+        let rounds = (0..20).take_while(|_| self.run_round(&mut resource, &mut others)).count();
         assert!(rounds < 20, "it does not settle: {:?}", self.log);
         resource.findings
     }
 
-    fn run_round(&mut self, resource: &mut Convergence) -> bool {
+    fn run_round(&mut self, resource: &mut Convergence, others: &mut [Declaration]) -> bool {
         let mut live = Live::new("shop", Value::Null);
         live.objects = self.live.objects.clone();
-        let assessed = resource.declaration.assess(&live, |_| true, 0);
+        introduce(others.iter_mut().chain([&mut resource.declaration]).collect(), &live);
+        let assessed = resource.declaration.assess(&live, |_| self.is_claimed, 0);
         let Ok(mut diff) = assessed.map_err(|problem| resource.hold(problem)) else { return false };
         let exposures = loss::exposures(&diff, &resource.declaration.desired, &resource.declaration.inventory, &live);
         let users: Vec<_> = (0..self.users).map(|number| format!("user-{number}")).collect();
         for removal in &mut diff.removals {
             let exposure = exposures.get(&removal.address);
             removal.destroys =
-                exposure.map_or(Vec::new(), |it| it.describe(it.lists().map(|_| Some(users.clone())).collect()));
+                exposure.map_or(Vec::new(), |it| it.describe(it.questions().map(|_| Some(users.clone())).collect()));
         }
         let (round, mut is_finished) = (&mut resource.start_round(diff, &live, &ServerInfo::default()), false);
         while !is_finished && self.writes_left > 0 {
@@ -112,11 +122,14 @@ impl Simulation {
             let result = self.write(&live, &resource.declaration.desired, &attempt.change, said);
             resource.record(attempt, result.map_err(|problem| Refusal { problem, is_race: false }), round);
         }
-        resource.has_moved(round) && self.writes_left > 0
+        resource.needs_another(round) && self.writes_left > 0
     }
 
     fn write(&mut self, live: &Live, desired: &Desired, change: &Change, said: Option<String>) -> Result<(), Problem> {
-        let sent = requests(live, desired, change, |_| json!({}))?;
+        let sent = requests(live, desired, change, |path| match path {
+            "authentication/flows" => json!([{"alias": format!("{} ~next", change.address.name()), "id": "next"}]),
+            _ => json!({}),
+        })?;
         if said.as_ref().is_some_and(|said| self.refused.iter().any(|start| said.starts_with(start))) {
             return Err(Problem::new(Cause::Refused, "Keycloak refuses."));
         }

@@ -5,8 +5,8 @@ use super::tenants::tenant;
 use super::*;
 use crate::engine::client::kubernetes_login::{PROVIDER, SUBJECT};
 use crate::engine::client::{saml, sharing};
-use crate::engine::reconcile::neighbours::introduce;
-use crate::engine::safety::deletion;
+use crate::engine::model::marks;
+use crate::engine::safety::removal;
 
 const PREFIX: &str = "clientIdPrefix: we";
 
@@ -83,7 +83,7 @@ fn saml_metadata_is_read_with_any_prefix_and_the_spec_wins() {
     saml::fill_in(&mut spec, metadata).unwrap();
     let expected: Value = yaml(
         "{protocol: saml, redirectUris: [first, usual], attributes: {saml.assertion.signature: 'true',
-          saml.client.signature: 'true', saml.signing.certificate: MIIC, saml_assertion_consumer_url_post: usual}}",
+          saml.client.signature: 'true', saml.signing.certificate: MIIC, saml_assertion_consumer_url_post: first}}",
     );
     assert_eq!((spec, saml::entity_id(metadata).unwrap()), (expected, "a&b".to_owned()));
     for (text, why) in [
@@ -107,19 +107,22 @@ fn a_rename_reaches_nothing_that_is_not_the_teams() {
         assert_says(&messages(&keycloak.reconcile(tenant(&format!("groups: [{groups}]"), PREFIX))), &[why]);
         assert_eq!(keycloak.log, NONE);
     }
-    let mut liar = tenant("groups: [{name: admins, renamedFrom: /later}]", PREFIX);
-    let mut realm = realm_declaration("defaultGroups: [/later]");
-    introduce(vec![&mut liar, &mut realm]);
-    assert_says(&messages(&keycloak.reconcile(realm)), &["group later does not exist"]);
+    let liar = tenant("groups: [{name: admins, renamedFrom: /later}]", PREFIX);
+    assert_says(
+        &messages(&keycloak.reconcile_beside(realm_declaration("defaultGroups: [/later]"), vec![liar])),
+        &["group later does not exist"],
+    );
 }
 
 #[test]
 fn a_group_with_members_is_not_removed_while_another_resource_declares_it() {
     let mut keycloak = Simulation { users: 2, ..Simulation::new("") };
     keycloak.realm("groups: [{name: web-a}]");
-    let (mut client, mut realm) = (tenant("groups: [{name: web-a}]", PREFIX), realm_declaration(""));
-    introduce(vec![&mut client, &mut realm]);
-    assert_says(&messages(&keycloak.reconcile(realm)), &["RemovalHeld", "Another resource declares it"]);
+    let client = tenant("groups: [{name: web-a}]", PREFIX);
+    assert_says(
+        &messages(&keycloak.reconcile_beside(realm_declaration(""), vec![client])),
+        &["RemovalHeld", "Another resource declares it"],
+    );
 }
 
 #[test]
@@ -135,7 +138,8 @@ fn a_share_can_be_taken_back_by_a_tenant_that_is_refused() {
 fn a_group_that_outlives_its_client_loses_what_the_client_gave_it() {
     let mut keycloak = Simulation::new("roles: {realm: [{name: admin}]}");
     keycloak.reconcile(declaration("groups: [{name: a, attributes: {tier: gold}, roles: {realm: [admin]}}]"));
-    let changes = deletion::strip(&keycloak.live, &web(), &Address::group("a"));
+    let changes =
+        removal::end_access(&keycloak.live, &marks::inventory_of(&keycloak.live, &web()), &Address::group("a"));
     assert_eq!(lines(&changes), ["update group a attributes.tier=null", "remove group a > roleMapping > role admin"]);
 }
 

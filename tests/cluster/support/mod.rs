@@ -3,6 +3,7 @@
 mod admin;
 mod admission;
 mod commands;
+mod controllers;
 mod history;
 mod instances;
 mod ldap;
@@ -25,6 +26,7 @@ use std::time::{Duration, Instant};
 
 pub use admin::*;
 pub use commands::*;
+pub use controllers::*;
 pub use history::*;
 pub use instances::*;
 pub use ldap::*;

@@ -26,8 +26,12 @@ pub enum Line {
     Swallow,
     /// Answers everything itself, with this status and body.
     Answer(u16, &'static str),
-    /// Answers the requests for paths that end like this itself, with this body.
-    AnswerAt(&'static str, &'static str),
+    /// Answers the requests that hold this text and whose paths end like that itself, with this status and body.
+    AnswerAt(&'static str, &'static str, u16, &'static str),
+    /// Takes the requests that hold this text, and never answers them.
+    SilentAt(&'static str),
+    /// Answers everything with 429, and asks for this many seconds.
+    Busy(u8),
 }
 
 #[derive(Clone)]
@@ -76,6 +80,9 @@ impl Proxy {
             match line {
                 Line::Down => break,
                 Line::Silent => {}
+                Line::Busy(seconds) => {
+                    write!(client, "HTTP/1.1 429 \r\nretry-after: {seconds}\r\ncontent-length: 0\r\n\r\n")?
+                }
                 Line::Swallow => client.write_all(b"HTTP/1.1 204 \r\nconnection: close\r\n\r\n")?,
                 Line::Answer(status, body) => {
                     write!(
@@ -100,10 +107,13 @@ impl Proxy {
         let now = *line;
         requests.push(request.split('?').next().unwrap().to_owned());
         *line = match now {
-            Line::AnswerAt(end, body) if request.split('?').next().unwrap().ends_with(end) => {
-                return Line::Answer(200, body);
+            Line::AnswerAt(part, end, status, body)
+                if request.contains(part) && request.split('?').next().unwrap().ends_with(end) =>
+            {
+                return Line::Answer(status, body);
             }
-            Line::AnswerAt(..) => return Line::Open,
+            Line::SilentAt(part) if request.contains(part) => return Line::Silent,
+            Line::AnswerAt(..) | Line::SilentAt(_) => return Line::Open,
             Line::DownAfter(_) | Line::MuteAt(_) | Line::Swallow if !is_write(request) => return Line::Open,
             Line::DownAfter(1) => Line::Down,
             Line::DownAfter(left) => Line::DownAfter(left - 1),

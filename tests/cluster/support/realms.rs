@@ -1,4 +1,4 @@
-//! One real Keycloak that all tests of realms and clients share. Each has its own realm and operator.
+//! One real Keycloak that all tests of realms and clients share. Each has its own realm and controllers.
 
 use std::ops::Deref;
 use std::sync::LazyLock;
@@ -7,6 +7,7 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 
 use super::*;
+use parking_lot::Mutex;
 
 /// The name of each test's KeycloakRealm.
 pub const SHOP: &str = "shop";
@@ -40,6 +41,9 @@ pub struct Shop {
     pub proxy: Proxy,
     /// Below `/admin/realms/<this test's realm>`, and past the proxy.
     pub console: Admin,
+    /// `None` while they are stopped, or if the operator runs in a pod.
+    controllers: Mutex<Option<Controllers>>,
+    log: Log,
 }
 
 impl Deref for Shop {
@@ -52,10 +56,38 @@ impl Deref for Shop {
 
 impl Shop {
     pub fn new(name: &str) -> Self {
-        Self::with_values(name, "{}")
+        Self::with_flags(name, "")
     }
 
-    pub fn with_values(name: &str, values: &str) -> Self {
+    pub fn with_flags(name: &str, flags: &str) -> Self {
+        LazyLock::force(&SHARED);
+        let shop = Self::within(Sandbox::without_operator(name));
+        shop.start(flags);
+        shop
+    }
+
+    /// Starts the controllers anew, with these flags.
+    pub fn start(&self, flags: &str) {
+        self.stop();
+        let flags = format!("--watch-namespaces {} {flags}", self.namespace);
+        *self.controllers.lock() = Some(Controllers::start(&flags, &self.log));
+    }
+
+    pub fn start_with(&self, others: &[&Sandbox]) {
+        let all = others.iter().fold(self.namespace.clone(), |all, other| format!("{all},{}", other.namespace));
+        self.start(&format!("--watch-namespaces {all}"));
+    }
+
+    pub fn stop(&self) {
+        self.controllers.lock().take();
+    }
+
+    pub fn operator_log(&self) -> String {
+        self.log.text() + &self.sandbox.operator_log()
+    }
+
+    /// For a test of the process itself: its memory, its metrics or its requests.
+    pub fn in_pod(name: &str, values: &str) -> Self {
         LazyLock::force(&SHARED);
         let shop = Self::within(Sandbox::without_operator(name));
         shop.helm(values);
@@ -67,7 +99,25 @@ impl Shop {
         let (home, admin) = &*SHARED;
         let credentials = ["client-id", "client-secret"].map(|key| (key, home.secret("kc-admin", key)));
         sandbox.put_secret("sso", &credentials.each_ref().map(|(key, value)| (*key, value.as_str())));
-        Self { proxy: Proxy::to(&admin.url), console: admin.within(&sandbox.namespace), sandbox }
+        let (proxy, console) = (Proxy::to(&admin.url), admin.within(&sandbox.namespace));
+        Self { proxy, console, sandbox, controllers: Mutex::default(), log: Log::default() }
+    }
+
+    /// Gives `sandbox` an instance with no pods, whose Service leads to the shared Keycloak. Returns its URL.
+    pub fn add_instance(sandbox: &Sandbox) -> String {
+        let credentials =
+            ["client-id", "client-secret", "username", "password"].map(|key| (key, SHARED.0.secret("kc-admin", key)));
+        sandbox.put_secret("kc-admin", &credentials.each_ref().map(|(key, value)| (*key, value.as_str())));
+        sandbox.apply(stand_in("27.0.0", "{replicas: 0, options: [{name: http-relative-path, value: /auth}]}"));
+        let address = SHARED.0.pods()[0]["status"]["podIP"].clone();
+        let port = &until_some("the Service is there", || Some(sandbox.get("services", KC)).filter(Value::is_object))["spec"]
+            ["ports"][0];
+        sandbox.apply(json!({
+            "apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice", "addressType": "IPv4",
+            "metadata": {"name": "shared", "labels": {"kubernetes.io/service-name": KC}},
+            "endpoints": [{"addresses": [address]}], "ports": [{"name": port["name"], "port": 8080}],
+        }));
+        format!("http://{KC}.{}.svc:8080/auth", sandbox.namespace)
     }
 
     pub fn realm_manifest(&self, spec: &str) -> Value {
@@ -106,6 +156,19 @@ impl Shop {
         self.console.get("/clients").with("clientId", client_id).clone()
     }
 
+    pub fn user_path(&self, name: &str) -> String {
+        format!("/users/{}", self.console.get(&format!("/users?username={name}&exact=true"))[0]["id"].text())
+    }
+
+    /// Adds a user whose password is `pw`, with the `more` of a UserRepresentation. Returns the user's path.
+    pub fn add_user(&self, name: &str, more: &str) -> String {
+        let usual = format!(
+            "{{username: {name}, enabled: true, email: {name}@example.com, firstName: A, lastName: B, credentials: [{{type: password, value: pw}}]}}"
+        );
+        self.console.post("/users", merged(yaml(&usual), more));
+        self.user_path(name)
+    }
+
     pub fn client_secret(&self, name: &str) -> String {
         self.secret(&format!("{name}-credentials"), "client-secret")
     }
@@ -130,6 +193,19 @@ impl Shop {
         assert_eq!(self.proxy.writes(), [""; 0]);
     }
 
+    /// Like `assert_at_rest`, for a realm that is not reached through the proxy.
+    #[track_caller]
+    pub fn assert_no_admin_events(&self) {
+        let newest = || self.console.get("/admin-events?max=1");
+        let before = newest();
+        // Each new generation shows that a reconcile has ended.
+        for policy in ["Report", "Repair"] {
+            self.patch("kcr", SHOP, &format!("spec: {{driftPolicy: {policy}}}"));
+            self.until_says("kcr", SHOP, SYNCED);
+        }
+        assert_eq!((newest(), before.items().len()), (before.clone(), 1));
+    }
+
     pub fn export(&self) -> Value {
         self.console.post("/partial-export?exportClients=true&exportGroupsAndRoles=true", Value::Null)
     }
@@ -141,6 +217,9 @@ impl Drop for Shop {
         if !std::thread::panicking() {
             self.proxy.set(Line::Open);
             let _ = self.try_kubectl(&words("delete kcc,kcr --all --timeout=60s"), "");
+        } else {
+            let log = self.log.text();
+            println!("--- the controllers' log\n{}", &log[log.ceil_char_boundary(log.len().saturating_sub(5000))..]);
         }
     }
 }

@@ -120,7 +120,6 @@ pub fn comparable(value: &Value) -> Value {
 }
 
 /// What Keycloak shows alike: a value that is empty, and none.
-#[allow(dead_code, reason = "only the soak tests use it")]
 pub fn without_blanks(value: Value) -> Value {
     match value {
         Value::Object(fields) => {

@@ -494,10 +494,11 @@ spec:
                 nullable: true
                 type: array
               deletionPolicy:
-                description: "What deleting this resource does to the client. Default: `Delete`, or `Retain` if it was adopted."
+                description: "What deleting this resource does to the client. Default: `DeleteIfEmpty`, or `Retain` if it was adopted."
                 enum:
                 - Delete
                 - Retain
+                - DeleteIfEmpty
                 - null
                 nullable: true
                 type: string
@@ -694,7 +695,7 @@ spec:
                 nullable: true
                 type: array
               removals:
-                description: Confirms removals that destroy data, or makes them all wait for that.
+                description: Says what becomes of dropped objects whose removal would destroy data.
                 nullable: true
                 properties:
                   confirmed:
@@ -703,10 +704,16 @@ spec:
                       type: string
                     nullable: true
                     type: array
-                  requireConfirmation:
+                  released:
                     description: >-
-                      Makes every such removal wait until it is in `confirmed`. A realm's setting
-                      covers its clients too.
+                      The dropped objects that stay in Keycloak and are no longer managed, named in
+                      the same way.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                  requireConfirmation:
+                    description: "With false, such removals go ahead unasked. Default: true. A realm's setting covers its clients too."
                     nullable: true
                     type: boolean
                 type: object

@@ -325,7 +325,9 @@ spec:
                 items:
                   properties:
                     allowAdopt:
-                      description: Allows `adopt`, for a client that holds no more than this grant allows.
+                      description: >-
+                        Allows `adopt` of a client that is not the namespace's own, if that holds no
+                        more than this grant allows.
                       nullable: true
                       type: boolean
                     allowAttributes:
@@ -342,8 +344,24 @@ spec:
                         type: string
                       nullable: true
                       type: array
+                    allowClientAttributes:
+                      description: >-
+                        The attributes that its clients and client scopes may have, besides those that
+                        are known to be harmless.
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
                     allowClientScopes:
-                      description: Client scopes that it may use although they carry roles beyond `allowRoles`.
+                      description: >-
+                        Client scopes that it may use, besides Keycloak's own and those that the realm
+                        gives to every client.
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
+                    allowFlows:
+                      description: The flows that its clients may use in place of the realm's, by alias.
                       items:
                         type: string
                       nullable: true
@@ -389,8 +407,16 @@ spec:
                           nullable: true
                           type: array
                       type: object
+                    allowSessionNotes:
+                      description: >-
+                        The session notes that its mappers may read, besides those that are known to be
+                        harmless.
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
                     clientIdPrefix:
-                      description: "Its clientIds must start with this, and so must its groups and client scopes. Default for those: the namespace."
+                      description: "What its new clientIds, groups and client scopes start with. Default: the namespace and a dash. `\"\"` allows any clientId."
                       nullable: true
                       type: string
                     namespace:
@@ -1118,7 +1144,7 @@ spec:
                 - message: Keycloak takes no realm name with a slash, and neither . nor ..
                   rule: "!self.contains('/') && self != '.' && self != '..'"
               removals:
-                description: Confirms removals that destroy data, or makes them all wait for that.
+                description: Says what becomes of dropped objects whose removal would destroy data.
                 nullable: true
                 properties:
                   confirmed:
@@ -1127,10 +1153,16 @@ spec:
                       type: string
                     nullable: true
                     type: array
-                  requireConfirmation:
+                  released:
                     description: >-
-                      Makes every such removal wait until it is in `confirmed`. A realm's setting
-                      covers its clients too.
+                      The dropped objects that stay in Keycloak and are no longer managed, named in
+                      the same way.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                  requireConfirmation:
+                    description: "With false, such removals go ahead unasked. Default: true. A realm's setting covers its clients too."
                     nullable: true
                     type: boolean
                 type: object

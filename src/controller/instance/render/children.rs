@@ -11,6 +11,7 @@ use crate::api::digest::digest;
 
 /// Tells that a field was removed from a child, which comparing the remaining ones cannot.
 const DIGEST: &str = "k8s.bnerd.com/digest";
+pub const SERVICE_ACCOUNT: &str = "ServiceAccount";
 /// All that a browser or a client needs for a login.
 const PUBLIC_PATHS: [&str; 3] = ["/realms/", "/resources/", "/.well-known/"];
 
@@ -29,7 +30,8 @@ struct Child {
     spec: Value,
 }
 
-pub const CHILD_KINDS: [ChildKind; 6] = [
+pub const CHILD_KINDS: [ChildKind; 7] = [
+    ChildKind { group: "", kind: SERVICE_ACCOUNT, render: service_account },
     ChildKind { group: "", kind: "Service", render: services },
     ChildKind { group: "networking.k8s.io", kind: "Ingress", render: ingress },
     ChildKind { group: "gateway.networking.k8s.io", kind: "HTTPRoute", render: http_route },
@@ -45,7 +47,8 @@ impl ChildKind {
 
     pub fn objects(&self, instance: &Instance) -> Vec<DynamicObject> {
         let object = |Child { name, labels, mut annotations, spec }| {
-            let mut object = DynamicObject::new(&name, &self.resource()).data(json!({"spec": spec}));
+            let data = if spec.is_null() { json!({}) } else { json!({"spec": spec}) };
+            let mut object = DynamicObject::new(&name, &self.resource()).data(data);
             object.metadata = instance.owned(&name);
             object.metadata.labels = Some(instance.labels_with(labels));
             annotations.insert(DIGEST.to_owned(), digest(&(&object, &annotations)));
@@ -85,6 +88,11 @@ impl Instance<'_> {
     fn metrics_labels(&self) -> BTreeMap<String, String> {
         [(INSTANCE_LABEL.to_owned(), self.key.name.clone()), (ROLE_LABEL.to_owned(), "metrics".to_owned())].into()
     }
+}
+
+/// It has no rights. It is kept even if the spec names another, since pods of an earlier template may need it.
+fn service_account(instance: &Instance) -> Vec<Child> {
+    vec![Child { name: instance.service_account_name(), ..Child::default() }]
 }
 
 fn services(instance: &Instance) -> Vec<Child> {

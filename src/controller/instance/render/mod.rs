@@ -20,7 +20,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::Resource;
 use kube::api::ObjectMeta;
 
-pub use self::children::{CHILD_KINDS, keep_challenges};
+pub use self::children::{CHILD_KINDS, SERVICE_ACCOUNT, keep_challenges};
 pub use self::conceal::conceal;
 pub use self::guards::{HOLDER_SERVERS, Materials, holder_servers};
 pub use self::marks::{STARTED, guard_of, main_container_of, server_of, upgrade_of};

@@ -37,13 +37,20 @@ impl Instance<'_> {
         *own = Some(annotations);
     }
 
-    /// Keycloak reads the cluster's keys with its pod's token. A ServiceAccount that the user has chosen may have
-    /// rights, so its token is only mounted on request.
-    pub(super) fn mount_cluster_token(&self, template: &mut PodTemplateSpec) {
-        let given = self.spec.pod_template.as_ref().map(|given| &given["spec"]);
-        let fields = ["automountServiceAccountToken", "serviceAccountName", "serviceAccount"];
-        if given.is_none_or(|given| fields.iter().all(|field| given[field].is_null())) {
-            template.spec.get_or_insert_default().automount_service_account_token = Some(true);
+    pub fn service_account_name(&self) -> String {
+        format!("{}-server", self.key.name)
+    }
+
+    /// Keycloak reads the cluster's keys with its pod's token, so the pods get a ServiceAccount that has no rights. One that
+    /// the user has chosen may have some, and its token is only mounted on request.
+    pub(super) fn add_service_account(&self, template: &mut PodTemplateSpec) {
+        let is_silent = |field| self.spec.pod_template.as_ref().is_none_or(|given| given["spec"][field].is_null());
+        if is_silent("serviceAccountName") && is_silent("serviceAccount") {
+            let pod = template.spec.get_or_insert_default();
+            pod.service_account_name = Some(self.service_account_name());
+            if is_silent("automountServiceAccountToken") {
+                pod.automount_service_account_token = Some(true);
+            }
         }
     }
 

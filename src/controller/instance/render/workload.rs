@@ -54,7 +54,7 @@ impl Instance<'_> {
             None => {
                 let mut template = self.pod_template(&server.release)?;
                 self.annotate_for_platform(&mut template);
-                self.mount_cluster_token(&mut template);
+                self.add_service_account(&mut template);
                 template
             }
         };

@@ -75,7 +75,8 @@ pub fn held(client: &Stored<KeycloakClient>, secret: Option<&Secret>) -> Result<
         return Err(Problem::new(Cause::Conflict, why));
     }
     let value = secrets::data(secret).get(CLIENT_SECRET).map(|bytes| secrets::line(bytes));
-    Ok(value.filter(|value| secret.annotations().get(CHECKSUM) == Some(&digest(value))))
+    // Anyone can compute the checksum, and Keycloak would look `${vault.x}` up.
+    Ok(value.filter(|value| secret.annotations().get(CHECKSUM) == Some(&digest(value)) && !value.contains("${")))
 }
 
 /// Returns the Secret's name, if the client is to have one.

@@ -32,8 +32,22 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("builtIn", Handling::Derived),
         ("topLevel", Handling::Derived),
     ],
-    quirks: Quirks { prepare, defaults: |_, _| json!({"providerId": "basic-flow"}), providers_in, ..Quirks::NONE },
+    quirks: Quirks {
+        names: NAMES,
+        prepare,
+        defaults: |_, _| json!({"providerId": "basic-flow"}),
+        providers_in,
+        ..Quirks::NONE
+    },
 };
+
+const NAMES: &[Name] = &[
+    Name::new("executions", &["config", "condUserRole"], Spelling::Role('.')),
+    Name::new("executions", &["config", "forceOtpRole"], Spelling::Role('.')),
+    Name::new("executions", &["config", "skipOtpRole"], Spelling::Role('.')),
+    Name::new("executions", &["config", "client_scope"], Spelling::Top(Kind::ClientScope)),
+    Name::new("executions", &["config", "defaultProvider"], Spelling::Top(Kind::IdentityProvider)),
+];
 
 const MAX_DEPTH: usize = 16;
 /// How many steps may share one config. It bounds what a reply can grow to.

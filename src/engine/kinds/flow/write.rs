@@ -24,6 +24,7 @@ pub fn write<'a>(context: WriteContext<'a>, change: &'a Change) -> Script<'a> {
         Action::Update if change.edits.iter().all(|edit| is_description(&edit.field)) => {
             request::standard(context, change)
         }
+        Action::Update if change.is_undeclared => Ok(vec![follow_rename(live, change)]),
         Action::Update if live.value(address, "builtIn") == true => adjust(context, change),
         Action::Create | Action::Update => replace(context, change),
     }
@@ -163,6 +164,27 @@ fn configure<'a>(live: &'a Live, alias: &str, flow: Value, suffix: &'static str)
             });
         }
         Ok(requests)
+    })
+}
+
+/// Writes only the configs that differ, in place. So the other steps keep their secrets.
+fn follow_rename<'a>(live: &'a Live, change: &'a Change) -> Request<'a> {
+    let (before, after) =
+        (live.value(&change.address, "executions"), change.value("executions").unwrap_or(&Value::Null));
+    Request::get(executions_of(live, change.address.name()), move |listed| {
+        let steps = items(&listed).iter().zip(steps(before).into_iter().zip(steps(after)));
+        let changed = steps.filter(|(_, (before, after))| before["config"] != after["config"]);
+        let write = |(execution, (_, after)): (&Value, (_, &Value))| {
+            let (path, config) = (
+                live.at("authentication/config").item(text(&execution["authenticationConfig"])),
+                after["config"].clone(),
+            );
+            Request::modify(path, |mut stored| {
+                set(&mut stored, "config", config);
+                stored
+            })
+        };
+        Ok(changed.map(write).collect())
     })
 }
 

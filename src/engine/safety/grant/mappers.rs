@@ -42,6 +42,19 @@ const FIXED_TYPES: &[&str] = &[
     "saml-organization-membership-mapper",
 ];
 
+/// Other notes hold such things as the token that an identity provider has issued to the user.
+const HARMLESS_NOTES: &[&str] = &[
+    "AUTH_TIME",
+    "IMPERSONATOR_ID",
+    "IMPERSONATOR_USERNAME",
+    "clientAddress",
+    "clientHost",
+    "clientId",
+    "client_id",
+    "identity_provider",
+    "identity_provider_identity",
+];
+
 /// Claims and SAML attributes that applications trust, each with the origin that it stands for.
 const TRUSTED: &[(&[&str], Option<Origin>)] = &[
     (
@@ -73,13 +86,19 @@ pub fn invents_roles(mapper_type: &str) -> bool {
 /// What the grant lacks for this mapper.
 pub fn needs(tenant: &Tenant, mapper: &Fields) -> Option<String> {
     let mapper_type = setting(mapper, "protocolMapper");
-    if lists(&tenant.grant.allow_mappers, mapper_type) || names_open_audience(tenant, mapper) {
+    if lists(&tenant.grants.allowed.allow_mappers, mapper_type) || names_open_audience(tenant, mapper) {
         return None;
     }
     let Some(own) = origin(mapper) else {
         let audience = Address::top(Kind::Client, setting(mapper, "config.included.client.audience"));
         return Some(tenant.in_grant_or_shared(&format!("allowMappers: [{mapper_type}]"), &audience));
     };
+    if let Origin::SessionNote(note) = own
+        && !HARMLESS_NOTES.contains(&note)
+        && !lists(&tenant.grants.allowed.allow_session_notes, note)
+    {
+        return Some(in_grant(&format!("allowSessionNotes: [{note}]")));
+    }
     // A scope that belongs to a client vouches for nothing: a tenant could copy its own.
     let scopes = tenant.live.children(&Address::REALM, Kind::ClientScope);
     let scopes = scopes.filter(|scope| marks::client_of(tenant.live, scope).is_none());
@@ -93,7 +112,8 @@ pub fn needs(tenant: &Tenant, mapper: &Fields) -> Option<String> {
         let is_shared = shared.iter().flat_map(|other| names(other)).any(|(_, other)| other == name);
         let is_copy = |other: &&Fields| origin(other) == Some(own) && names(other).any(|(other, _)| other == spelling);
         let is_true = meaning == Some(Some(own)) || shared.iter().any(is_copy);
-        let is_allowed = tenant.grant.allow_claims.iter().flatten().any(|allowed| allowed.to_lowercase() == name);
+        let is_allowed =
+            tenant.grants.allowed.allow_claims.iter().flatten().any(|allowed| allowed.to_lowercase() == name);
         // Keycloak fills in `${client_id}`, which the tenant chooses.
         let is_trusted = meaning.is_some() || is_shared || name.contains("${");
         (is_trusted && !is_true && !is_allowed).then(|| in_grant(&format!("allowClaims: [{name}]")))
@@ -112,8 +132,7 @@ fn names_open_audience(tenant: &Tenant, mapper: &Fields) -> bool {
         name.is_empty() || tenant.owns(&client) || tenant.is_shared(&client, |_| true)
     };
     // The tenant could create that client. It is checked again when there is one.
-    let is_free = client.starts_with(tenant.grant.client_id_prefix.as_deref().unwrap_or_default())
-        && !tenant.live.has(&Address::top(Kind::Client, client));
+    let is_free = tenant.grants.may_take_client_id(client) && !tenant.live.has(&Address::top(Kind::Client, client));
     matches!(setting(mapper, "protocolMapper"), "oidc-audience-mapper" | "saml-audience-mapper")
         && (is_own(client) || is_free)
         && is_own(custom)

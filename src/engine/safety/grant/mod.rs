@@ -1,6 +1,8 @@
 //! What a client from another namespace, a tenant, may have in a realm. The same rules judge its spec, a client that it
 //! wants to adopt, and what it already has.
 
+mod attributes;
+mod entries;
 mod mappers;
 
 use serde_json::json;
@@ -10,6 +12,7 @@ use crate::api::realm::Grant;
 use crate::engine::client::{kubernetes_login, sharing};
 use crate::engine::model::address::Address;
 use crate::engine::model::change::{Action, Change, Edit};
+use crate::engine::model::descriptor::Handling;
 use crate::engine::model::desired::{Desired, DesiredValue};
 use crate::engine::model::inventory::Inventory;
 use crate::engine::model::json::text;
@@ -19,6 +22,9 @@ use crate::engine::model::marks;
 use crate::engine::model::problem::{Cause, Problem};
 use crate::engine::model::{Fields, normalize};
 use crate::engine::safety::ownership::Claim;
+use serde_json::Value;
+
+pub use self::entries::Grants;
 
 const FULL_SCOPE: &str = "fullScopeAllowed";
 
@@ -32,20 +38,6 @@ struct Offence {
 
 fn refusal(why: String) -> Problem {
     Problem::new(Cause::NotGranted, why)
-}
-
-/// The grant that covers this client.
-pub fn find<'a>(grants: &'a [Grant], namespace: &str, client_id: &str) -> Result<&'a Grant, Problem> {
-    let mut own = grants.iter().filter(|grant| grant.namespace == namespace);
-    let prefix = |grant: &Grant| grant.client_id_prefix.clone().unwrap_or_default();
-    own.clone().find(|grant| client_id.starts_with(&prefix(grant))).ok_or_else(|| {
-        refusal(match own.next() {
-            Some(grant) => {
-                format!("The realm allows this namespace only clientIds that start with {:?}.", prefix(grant))
-            }
-            None => format!("The realm does not list the namespace {namespace} in spec.clientGrants. Ask its owner."),
-        })
-    })
 }
 
 /// Keycloak's default lets all of a user's roles into a token. In its place come those of the service account.
@@ -63,13 +55,15 @@ pub fn narrow_defaults(grant: &Grant, desired: &mut Desired) {
 }
 
 pub struct Tenant<'a> {
-    pub grant: &'a Grant,
+    pub grants: &'a Grants,
+    /// Whether it has a `serviceAccountRef`.
+    pub has_login: bool,
     pub claim: &'a Claim,
     pub live: &'a Live,
 }
 
 impl Tenant<'_> {
-    pub fn check(&self, desired: &Desired) -> Result<(), Problem> {
+    pub fn check(&self, desired: &Desired, inventory: &Inventory) -> Result<(), Problem> {
         let (live, root) = (self.live, &self.claim.root);
         if live.is_built_in(root) {
             return Err(refusal(format!("The {root} is Keycloak's own. Only the realm's namespace can declare it.")));
@@ -78,42 +72,46 @@ impl Tenant<'_> {
         if root.name().contains('\\') {
             return Err(refusal("A clientId from another namespace cannot hold a backslash.".to_owned()));
         }
-        if self.claim.adopt && self.grant.allow_adopt != Some(true) {
+        let is_own = self.claim.is_of_namespace(live);
+        if !is_own && !self.grants.may_take_client_id(root.name()) {
+            return Err(self.grants.misnamed("clientIds"));
+        }
+        if self.claim.adopt && live.has(root) && !is_own && self.grants.allowed.allow_adopt != Some(true) {
             return Err(refusal(format!("spec.adopt needs {}", in_grant("allowAdopt"))));
         }
-        let is_saml = desired.plain(root, "protocol") == "saml" || live.value(root, "protocol") == "saml";
-        let is_namesake =
-            |role: &&Address| role.kind() == Kind::Role && live.has(&Address::top(Kind::Role, role.name()));
-        if let Some(role) = desired.objects.keys().filter(|_| is_saml).find(is_namesake) {
+        if let Some(role) =
+            desired.objects.keys().find(|it| self.is_namesake(it) && (!live.has(it) || self.reaches_assertions()))
+        {
             return Err(refusal(format!(
-                "In an assertion, {role} would pass for the realm's role. Choose another name."
+                "In a SAML assertion, {role} would pass for another role of that name. Choose another name, such as {:?}.",
+                distinct_name(role)
             )));
         }
         // The name of a group or a scope goes into tokens, and other applications trust it.
-        let prefix =
-            self.grant.client_id_prefix.as_ref().filter(|it| !it.is_empty()).unwrap_or(&self.claim.key.namespace);
-        let is_misnamed =
-            |it: &&Address| matches!(it.kind(), Kind::Group | Kind::ClientScope) && !it.name().starts_with(prefix);
-        let declared_before = std::cell::LazyCell::new(|| marks::inventory_of(live, root));
+        let is_misnamed = |it: &&Address| {
+            let exists = live.has(it) && inventory.has(it) && it.name().starts_with(&self.claim.key.namespace);
+            matches!(it.kind(), Kind::Group | Kind::ClientScope) && !self.grants.may_take(it.name()) && !exists
+        };
         // Such as a group that a former client with this clientId has left behind.
-        let taken_over = desired.renamed_from.values().filter(|it| live.has(it) && !declared_before.has(it));
+        let taken_over = desired.renamed_from.values().filter(|it| live.has(it) && !inventory.has(it));
         if let Some(misnamed) = desired.objects.keys().chain(taken_over).find(is_misnamed) {
-            return Err(refusal(format!(
-                "{misnamed}: the realm allows this namespace only names that start with {prefix:?}."
-            )));
+            return Err(self.grants.misnamed("names").at(misnamed));
+        }
+        if let Some(Ok(secret)) = desired.edit(root, "secret")
+            && names_vault(&secret.new)
+        {
+            return Err(refusal(
+                "Keycloak would look this secret up in its vault. Choose one without ${vault.".to_owned(),
+            ));
         }
         let mut declared =
             desired.objects.keys().flat_map(|address| self.offences(address, &desired.plain_fields(address)));
         if let Some(offence) = declared.next() {
             return Err(offence.refusal(""));
         }
-        let is_adopting = marks::owner(live, root).as_ref() != Some(&self.claim.key);
         // The first write turns that off.
-        let held = self
-            .live_offences(&Inventory::default())
-            .into_iter()
-            .filter(|_| is_adopting)
-            .find(|it| it.field.as_deref() != Some(FULL_SCOPE));
+        let adopted = if is_own { Vec::new() } else { self.live_offences(&Inventory::default()) };
+        let held = adopted.into_iter().find(|it| it.field.as_deref() != Some(FULL_SCOPE));
         held.map_or(Ok(()), |offence| Err(offence.refusal("Adopting a client that has ")))
     }
 
@@ -123,12 +121,49 @@ impl Tenant<'_> {
             let entry = inventory.0.get(&address)?;
             let Some(field) = field else { return Some(Change::remove(&address)) };
             // A client that does not declare it has it by Keycloak's default.
-            (field == FULL_SCOPE || entry.digests.contains_key(&field)).then(|| {
-                let clear = Edit { old: self.live.value(&address, &field).clone(), ..Edit::set(&field, json!(null)) };
-                Change::new(Action::Update, &address, vec![clear])
-            })
+            if field != FULL_SCOPE && !entry.digests.contains_key(&field) {
+                return None;
+            }
+            // The realm's flow may let in more people than the client's own, so neither is safe.
+            if address.kind().handles(&field, Handling::NamesFlow) {
+                return marks::disable(self.live, &address);
+            }
+            let clear = Edit { old: self.live.value(&address, &field).clone(), ..Edit::set(&field, json!(null)) };
+            Some(Change::new(Action::Update, &address, vec![clear]))
         };
-        self.live_offences(inventory).into_iter().filter_map(revoke).collect()
+        // A rename keeps the role's holders.
+        let rename = |role: &Address| {
+            let new = role.parent().child(Kind::Role, &distinct_name(role));
+            Change { from: Some(role.clone()), ..Change::new(Action::Rename, &new, Vec::new()) }
+        };
+        let namesakes =
+            inventory.0.keys().filter(|it| self.live.has(it) && self.is_namesake(it) && self.reaches_assertions());
+        let mut changes: Vec<_> =
+            self.live_offences(inventory).into_iter().filter_map(revoke).chain(namesakes.map(rename)).collect();
+        changes.dedup_by_key(|change| change.to_string());
+        changes
+    }
+
+    /// Whether the client has a flow in Keycloak that its grant does not allow.
+    pub fn has_other_flow(&self) -> bool {
+        let root = &self.claim.root;
+        let offences = self.live.get(root).into_iter().flat_map(|fields| self.offences(root, fields));
+        offences.filter_map(|it| it.field).any(|field| Kind::Client.handles(&field, Handling::NamesFlow))
+    }
+
+    /// An assertion lists roles by name alone, whichever client they are of.
+    fn is_namesake(&self, role: &Address) -> bool {
+        let mut others =
+            self.live.saml_clients().iter().filter(|client| !self.owns(client)).cloned().chain([Address::REALM]);
+        let is_alike = |other: &Address| other.name().trim().to_lowercase() == role.name().trim().to_lowercase();
+        role.kind() == Kind::Role
+            && !self.live.is_built_in(role)
+            && others.any(|holder| self.live.children(&holder, Kind::Role).any(is_alike))
+    }
+
+    /// Whether any SAML application is told of this client's roles.
+    fn reaches_assertions(&self) -> bool {
+        self.live.saml_clients().iter().any(|it| *it == self.claim.root || self.live.value(it, FULL_SCOPE) == true)
     }
 
     /// In the client, and in the client scopes and groups that `inventory` lists.
@@ -151,33 +186,67 @@ impl Tenant<'_> {
             Some(target) => self.link_needs(&target),
             None => (address.kind() == Kind::Mapper).then(|| mappers::needs(self, fields)).flatten(),
         };
-        let of_fields = fields.iter().filter_map(|(field, value)| {
-            let attribute = field.strip_prefix("attributes.");
-            // Mappers take the attributes of a group for those of its members.
-            let needs = if matches!(address.kind(), Kind::ServiceAccount | Kind::Group) {
-                attribute
-                    .filter(|name| !lists(&self.grant.allow_attributes, name) && !marks::is_reserved(name))
-                    .map(|name| in_grant(&format!("allowAttributes: [{name}]")))
-            } else if address.kind() != Kind::Client {
-                None
-            } else if field == FULL_SCOPE {
-                (value == true && self.grant.allow_full_scope != Some(true)).then(|| in_grant("allowFullScope"))
-            } else if field == kubernetes_login::SUBJECT {
-                let is_foreign = |(namespace, _)| namespace != self.claim.key.namespace;
-                let why = "a ServiceAccount of this namespace. Use spec.serviceAccountRef.";
-                kubernetes_login::service_account(text(value)).is_some_and(is_foreign).then(|| why.to_owned())
-            } else {
-                // It lets a client give a weak login the name of a strong one.
-                let renames_levels = attribute == Some("acr.loa.map") && !["", "{}"].contains(&text(value));
-                (renames_levels && !lists(&self.grant.allow_claims, "acr")).then(|| in_grant("allowClaims: [acr]"))
-            };
-            Some(offence(Some(field), needs?))
-        });
+        let of_fields = fields
+            .iter()
+            .filter_map(|(field, value)| Some(offence(Some(field), self.field_needs(address, field, value)?)));
         whole.map(|needs| offence(None, needs)).into_iter().chain(of_fields).collect()
     }
 
+    fn field_needs(&self, address: &Address, field: &str, value: &Value) -> Option<String> {
+        let (grant, kind) = (&self.grants.allowed, address.kind());
+        if names_vault(value) {
+            return Some("a value without ${vault., which Keycloak would look up.".to_owned());
+        }
+        if field == FULL_SCOPE {
+            return (value == true && grant.allow_full_scope != Some(true)).then(|| in_grant("allowFullScope"));
+        }
+        if kind.handles(field, Handling::NamesFlow) {
+            // A login by any flow leaves a cookie that all other clients accept.
+            let usual = if field.ends_with(".browser") { "browserFlow" } else { "directGrantFlow" };
+            let is_allowed = value == ""
+                || self.live.value(&Address::REALM, usual) == value
+                || lists(&grant.allow_flows, text(value));
+            return (!is_allowed).then(|| in_grant(&format!("allowFlows: [{}]", text(value))));
+        }
+        let name = field.strip_prefix("attributes.").filter(|name| !marks::is_reserved(name))?;
+        match kind {
+            // Mappers take the attributes of a group for those of its members.
+            Kind::ServiceAccount | Kind::Group => {
+                (!lists(&grant.allow_attributes, name)).then(|| in_grant(&format!("allowAttributes: [{name}]")))
+            }
+            Kind::Client | Kind::ClientScope => self.attribute_needs(address, field, name, text(value)),
+            _ => None,
+        }
+    }
+
+    fn attribute_needs(&self, address: &Address, field: &str, name: &str, value: &str) -> Option<String> {
+        let grant = &self.grants.allowed;
+        let is_allowed = match name {
+            _ if attributes::is_harmless(name, value) => true,
+            "jwt.credential.sub" if kubernetes_login::service_account(value).is_some() => {
+                let why = "a ServiceAccount of this namespace. Use spec.serviceAccountRef.";
+                let is_own = kubernetes_login::service_account(value)
+                    .is_some_and(|(namespace, _)| namespace == self.claim.key.namespace);
+                return (!is_own).then(|| why.to_owned());
+            }
+            // It lets a client give a weak login the name of a strong one.
+            "acr.loa.map" => return (!lists(&grant.allow_claims, "acr")).then(|| in_grant("allowClaims: [acr]")),
+            "jwt.credential.issuer" => {
+                let provider = Address::top(Kind::IdentityProvider, value);
+                self.has_login
+                    && (value.starts_with(marks::OWN_NAMES) || self.live.value(&provider, "providerId") == "kubernetes")
+            }
+            // These two are names by which the whole realm finds a client.
+            "saml_idp_initiated_sso_url_name" => self.grants.may_take_client_id(value),
+            "saml.artifact.binding.identifier" => self.live.value(address, field) == value,
+            _ => false,
+        };
+        (!is_allowed && !lists(&grant.allow_client_attributes, name))
+            .then(|| in_grant(&format!("allowClientAttributes: [{name}]")))
+    }
+
     fn link_needs(&self, target: &Address) -> Option<String> {
-        let (grant, name) = (self.grant, target.name());
+        let (grant, name) = (&self.grants.allowed, target.name());
         if target.kind() == Kind::Role {
             (!self.may_have_role(target)).then(|| self.in_grant_or_shared("that role in allowRoles", &target.parent()))
         } else if target.kind() == Kind::Group {
@@ -211,12 +280,12 @@ impl Tenant<'_> {
                 || self.is_shared(&client, |share| lists(&share.roles, role.name()))
         };
         (role.is_of_client() && is_open(role.parent()))
-            || normalize::roles(&json!(self.grant.allow_roles)).contains(role)
+            || normalize::roles(&json!(self.grants.allowed.allow_roles)).contains(role)
     }
 
     fn is_shared(&self, client: &Address, allows: impl Fn(&Share) -> bool) -> bool {
         // A grant that has been withdrawn names no namespace.
-        sharing::is_shared(self.live, client, &self.grant.namespace, allows)
+        sharing::is_shared(self.live, client, &self.grants.allowed.namespace, allows)
     }
 
     fn in_grant_or_shared(&self, entry: &str, client: &Address) -> String {
@@ -231,7 +300,8 @@ impl Tenant<'_> {
             || marks::owner(self.live, client).is_some_and(|owner| owner.namespace == self.claim.key.namespace)
     }
 
-    /// One that every client gets, or that brings no role beyond the grant.
+    /// One that every client gets, or one of Keycloak's own that brings no role beyond the grant. The name of any other
+    /// goes into tokens, where an API may trust it.
     fn is_free_scope(&self, scope: &Address) -> bool {
         let live = self.live;
         let is_of_everyone =
@@ -240,8 +310,18 @@ impl Tenant<'_> {
             Some(role) => !live.is_built_in(part) && !self.may_have_role(&role),
             None => mappers::invents_roles(text(live.value(part, "protocolMapper"))),
         };
-        is_of_everyone || !live.within(scope).any(brings_role)
+        // One that is not there yet is checked again when it is.
+        let is_harmless = !live.has(scope) || (live.is_built_in(scope) && !live.within(scope).any(brings_role));
+        scope.name() != crate::keycloak::ADMIN_API_SCOPE && (is_of_everyone || is_harmless)
     }
+}
+
+fn names_vault(value: &Value) -> bool {
+    value.to_string().contains("${vault.")
+}
+
+fn distinct_name(role: &Address) -> String {
+    format!("{}-{}", role.parent().name(), role.name())
 }
 
 fn lists(allowed: &Option<Vec<String>>, name: &str) -> bool {

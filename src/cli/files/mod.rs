@@ -1,26 +1,35 @@
 //! Reads YAML and JSON as people have it.
 
+mod document;
+
 use std::io::Read;
 use std::path::Path;
 
+use self::document::Place;
 use anyhow::{Context as _, anyhow, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use std::borrow::Cow;
 use walkdir::WalkDir;
 
-const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_FILE_BYTES: u64 = 256 << 20;
 
 pub struct InputDocument {
     pub file: String,
     pub value: Value,
 }
 
+#[derive(Clone, Copy)]
+pub enum Content {
+    Manifests,
+    /// With a function that makes YAML of what Keycloak's tools take beyond it.
+    Realms(fn(&str) -> Cow<str>),
+}
+
 /// A file, `-` for stdin, or a directory with all that is below it. Lists are taken apart.
-///
-/// `mend_json` gets a second try at a text that is no JSON, before it is read as YAML.
-pub fn read(path: &Path, mend_json: fn(&str) -> String) -> anyhow::Result<Vec<InputDocument>> {
+pub fn read(path: &Path, content: Content) -> anyhow::Result<Vec<InputDocument>> {
     if path == Path::new("-") {
-        return parse("stdin", std::io::stdin(), mend_json);
+        return parse("stdin", std::io::stdin(), content);
     }
     let visible =
         |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
@@ -33,27 +42,25 @@ pub fn read(path: &Path, mend_json: fn(&str) -> String) -> anyhow::Result<Vec<In
             .is_some_and(|end| ["yaml", "yml", "json"].iter().any(|known| end.eq_ignore_ascii_case(known)));
         if !entry.file_type().is_dir() && (is_data || entry.depth() == 0) {
             let file = entry.path().display().to_string();
-            documents.extend(parse(&file, std::fs::File::open(entry.path()).context(file.clone())?, mend_json)?);
+            documents.extend(parse(&file, std::fs::File::open(entry.path()).context(file.clone())?, content)?);
         }
     }
     Ok(documents)
 }
 
-fn parse(file: &str, source: impl Read, mend_json: fn(&str) -> String) -> anyhow::Result<Vec<InputDocument>> {
+fn parse(file: &str, source: impl Read, content: Content) -> anyhow::Result<Vec<InputDocument>> {
     let mut bytes = Vec::new();
     source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).context(file.to_owned())?;
-    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "{file} is over the limit of 64 MiB");
+    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "{file} is over the limit of 256 MiB");
     // This follows a byte-order mark, such as that of PowerShell's UTF-16.
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(!malformed, "{file} is not UTF-8 text");
-    // JSON is YAML too, but its own parser takes an export of any size.
-    let as_json = |text: &str| serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>();
-    let values = match as_json(&text).or_else(|_| as_json(&mend_json(&text))) {
-        Ok(values) => values,
-        // A quoted line could hold a secret.
-        Err(_) => serde_saphyr::from_multiple(&text).map_err(|error| anyhow!("{file}: {}", error.without_snippet()))?,
+    let values = match content {
+        Content::Manifests => document::read_all(&text, Place::Any),
+        Content::Realms(prepare) => document::read_all(&prepare(&text), Place::Realm),
     };
-    Ok(unpack(values).into_iter().map(|value| InputDocument { file: file.to_owned(), value }).collect())
+    let values = unpack(values.map_err(|why| anyhow!("{file}: {why}"))?);
+    Ok(values.into_iter().map(|value| InputDocument { file: file.to_owned(), value }).collect())
 }
 
 fn unpack(values: Vec<Value>) -> Vec<Value> {
