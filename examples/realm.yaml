@@ -22,4 +22,4 @@ spec:
           protocolMapper: oidc-group-membership-mapper
           config: {claim.name: groups, id.token.claim: true, access.token.claim: true}
   clientGrants:
-    - {namespace: storefront, clientIdPrefix: storefront-}
+    - {namespace: storefront}

@@ -2,6 +2,7 @@
 
 mod clients;
 mod growth;
+mod neighbours;
 mod outage;
 mod scale;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
@@ -19,8 +20,14 @@ fn median(mut values: Vec<f64>) -> f64 {
 }
 
 fn main() {
-    let parts: [(&str, fn()); 4] =
-        [("outage", outage::run), ("clients", clients::run), ("scale", scale::run), ("growth", growth::run)];
+    let parts: [(&str, fn()); 6] = [
+        ("outage", outage::run),
+        ("clients", clients::run),
+        ("neighbours", neighbours::run),
+        ("realms", scale::realms),
+        ("scale", scale::run),
+        ("growth", growth::run),
+    ];
     let chosen: Vec<_> = std::env::args().filter(|word| parts.iter().any(|(name, _)| name == word)).collect();
     println!("| Work | Result |\n|---|---|");
     for (_, run) in parts.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|word| word == name)) {

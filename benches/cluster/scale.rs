@@ -15,7 +15,6 @@ fn post_all(sandbox: &Sandbox, kind: &str, count: usize, object: impl Fn(usize) 
 pub fn run() {
     secrets();
     instances();
-    realms();
 }
 
 fn secrets() {
@@ -50,7 +49,7 @@ fn instances() {
     );
 }
 
-fn realms() {
+pub fn realms() {
     let shop = Shop::in_pod("realms", "{}");
     let start = Instant::now();
     let named = |number| {

@@ -31,7 +31,7 @@ operator:
     jitter: 0s
 
 crds:
-  # They are upgraded with the chart, and kept on uninstall.
+  # They are upgraded with the chart, and kept on uninstall. With them comes the policy that protects a revocation.
   # A second release needs a namespace of its own, and this and versionMap.installDefault off.
   install: true
 

@@ -129,7 +129,7 @@ fn every_kind_of_object_is_made_repaired_changed_and_removed_and_rests_in_betwee
     assert_eq!(names(&console.get(&format!("{authz}/scope"))), ["read"]);
     assert!(!console.get(&format!("{authz}/settings")).to_string().contains("orders"));
     shop.client("api", "{}");
-    shop.realm("settings: {organizationsEnabled: true}");
+    shop.realm("{settings: {organizationsEnabled: true}, removals: {confirmed: [federation people, keyProvider curve, user temp]}}");
     let left = shop.export().to_string();
     let gone = [
         "partner",
@@ -291,7 +291,7 @@ fn the_plan_is_what_is_then_done() {
     let values = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "values"}, "stringData": {"broker": "a-s3cret", "ldap": "b-s3cret", "robot": "c-s3cret"}});
     let whole = shop.whole_spec(NO_LDAP, "{userFederation: null}");
     let smaller = shop
-        .whole_spec(NO_LDAP, "{userFederation: null, organizations: null, users: null, settings: {displayName: Less}}");
+        .whole_spec(NO_LDAP, "{userFederation: null, organizations: null, users: null, settings: {displayName: Less}, removals: {confirmed: [user temp]}}");
     let plan = |options: &str, manifests: &Value| {
         command(&format!("plan -n {} -f - {options}", shop.namespace), &[], &manifests.to_string())
     };

@@ -51,7 +51,7 @@ fn a_new_name_is_held_until_it_is_a_rename_and_users_then_keep_all_they_had() {
     shop.realm_says(&with_broker("renamedFrom: old"), &["InvalidSpec", "Keycloak cannot change an alias"]);
     shop.realm_says(
         &with_broker("secretConfig: {clientSecret: {name: nope, key: k}}"),
-        &["MissingSecret", "this waits: remove"],
+        &["RemovalHeld", "The Secret nope does not exist"],
     );
     assert_eq!(console.get(&format!("{ann}/federated-identity"))[0]["identityProvider"], "old");
 

@@ -46,8 +46,13 @@ fn a_plan_shows_what_is_deleted_and_what_others_would_lose() {
     let elsewhere = command(&format!("plan -f - --prune --prune-namespace {}", shop.namespace), &[], "");
     assert_mentions(&elsewhere.out, &["web (deleted)"]);
     assert_plans(&shop, "--prune -l team=other", &[], 0, &["Resources: 0"]);
-    let gone =
-        ["api (deleted)", "- client \"api\"", "- clientScope \"orders\"", "readers stays", "- Secret api-credentials"];
+    let gone = [
+        "api (deleted)",
+        "is disabled, and stays",
+        "- clientScope \"orders\"",
+        "readers stays",
+        "- Secret api-credentials",
+    ];
     assert_plans(
         &shop,
         "--prune",
@@ -61,8 +66,9 @@ fn a_plan_shows_what_is_deleted_and_what_others_would_lose() {
     assert_plans(&shop, "--prune", &[api], 1, &["still names it", "it would be deleted"]);
 
     let lost = format!("{}/web would still name it", shop.namespace);
-    assert_plans(&shop, "", &[realm("")], 1, &["- role \"clerk\"", &lost]);
-    assert_plans(&shop, "", &[client_manifest("api", "{}"), web.clone()], 1, &[&lost]);
+    assert_plans(&shop, "", &[realm("")], 1, &["This removal is held", "role clerk"]);
+    assert_plans(&shop, "", &[realm("removals: {confirmed: [role clerk]}")], 1, &["- role \"clerk\"", &lost]);
+    assert_plans(&shop, "", &[client_manifest("api", "removals: {confirmed: [role read]}"), web.clone()], 1, &[&lost]);
     let astray = client_manifest("new", "realmRef: {name: shpo}");
     let edited = merged(web.clone(), "spec: {name: Web}");
     assert_plans(

@@ -61,7 +61,9 @@ fn what_is_declared_appears_and_goes_again_and_the_rest_stays() {
     shop.console.post("/roles", yaml("name: by-hand"));
     shop.console.post("/groups", yaml("name: by-hand"));
     shop.console.edit("", "{rememberMe: true, attributes: {other: x}}");
-    shop.realm("roles: [{name: customer}]");
+    // The client got it from the realm, and would not get it again.
+    shop.realm_says("roles: [{name: customer}]", &["RemovalHeld", "clientScope groups", r#"client "web""#]);
+    shop.realm("{roles: [{name: customer}], removals: {confirmed: [clientScope groups]}}");
     let left = shop.export();
     let default_role = format!("default-roles-{}", shop.namespace);
     assert_eq!(

@@ -104,7 +104,7 @@ fn what_an_application_or_an_admin_has_added_to_a_client_holds_its_removal() {
 
 #[test]
 fn a_renamed_role_keeps_its_second_factor_its_mappers_and_its_policies() {
-    let shop = Shop::new("boss");
+    let shop = Shop::new("second-factor");
     let flow = |alias: &str| {
         format!(
             "{{alias: {alias}, executions: [{{authenticator: direct-grant-validate-username, requirement: REQUIRED}},
@@ -136,7 +136,8 @@ fn a_renamed_role_keeps_its_second_factor_its_mappers_and_its_policies() {
         shop.realm(&released(role));
         shop.assert_at_rest();
         assert_eq!(["ann", "bob"].map(gets_in), [false, true]);
-        let export = merged(shop.export(), "{attributes: null, roles: null}").to_string();
+        let export =
+            merged(comparable(&shop.export()), "{attributes: null, roles: null, eventsListeners: null}").to_string();
         // Two flows, the mapper and the policy.
         assert_eq!((export.matches(name).count(), export.matches(former).count()), (4, 0));
         assert!(shop.get("kcc", "api").is("Ready"));

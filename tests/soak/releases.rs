@@ -78,14 +78,14 @@ fn this_version_takes_over_from_each_release_with_no_write_and_no_restart() {
         stays("all is Ready", 10, || {
             ["kci", "kcr", "kcc"].iter().flat_map(|kind| shop.list(kind, "")).all(|it| it.is("Ready"))
         });
-        assert_eq!(shop.proxy.writes(), [""; 0]);
+        assert_eq!(shop.proxy.writes(), [""; 0], "{commit}");
         assert!(before == (shop.pod_ids(), shop.client_secret("web"), shop.console.everything(), shop.warnings()));
         assert_eq!(shop.pods()[0]["status"]["containerStatuses"][0]["restartCount"], 0);
         assert_eq!(Vec::from_iter(offered_metrics.difference(&metrics(&shop))), [""; 0]);
 
         // What the release declared is still known as declared.
         shop.client("api", "{}");
-        shop.realm("{}");
+        shop.realm("removals: {confirmed: [federation people, keyProvider curve, user temp]}");
         assert!(shop.console.get("/roles/clerk").is_null() && shop.console.get("/users?username=temp") == json!([]));
     }
 }

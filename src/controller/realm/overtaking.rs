@@ -66,21 +66,23 @@ fn request(client: &Client) -> Request {
     (Key::of(&**client), client.metadata.generation, client.annotations().get(ROTATE).cloned())
 }
 
-fn urgent(clients: &[Client]) -> Vec<Client> {
+/// No edit overtakes one of the realm, since a client may depend on that: a new one gets its default scopes.
+fn urgent(clients: &[Client], is_realm_edited: bool) -> Vec<Client> {
     let mut edits = HashMap::<_, usize>::new();
     clients.iter().filter(|it| is_edited(it)).for_each(|it| *edits.entry(&it.metadata.namespace).or_default() += 1);
-    let is_urgent =
-        |it: &&Client| revocation_due(it).is_some() || (is_edited(it) && edits[&it.metadata.namespace] <= FEW);
+    let is_urgent = |it: &&Client| {
+        (revocation_due(it).is_some() && it.status.id.is_some())
+            || (!is_realm_edited && is_edited(it) && edits[&it.metadata.namespace] <= FEW)
+    };
     clients.iter().filter(|it| it.metadata.deletion_timestamp.is_none()).filter(is_urgent).cloned().collect()
 }
 
 impl Realms<'_> {
     pub(super) fn begin(&self, realm: &Key) -> Arc<Running> {
         let clients = self.clients_of(realm);
-        let urgent = urgent(&clients);
-        let has_other_work =
-            self.realms.get(realm).is_some_and(|it| it.summary().observed_generation != it.metadata.generation)
-                || clients.iter().filter(|it| is_edited(it)).count() > urgent.iter().filter(|it| is_edited(it)).count();
+        let urgent = urgent(&clients, self.is_realm_edited(realm));
+        let has_other_work = self.is_realm_edited(realm)
+            || clients.iter().filter(|it| is_edited(it)).count() > urgent.iter().filter(|it| is_edited(it)).count();
         if has_other_work && !urgent.is_empty() {
             self.context.queue.push(Task::Overtake(realm.clone()));
         }
@@ -93,6 +95,10 @@ impl Realms<'_> {
         });
         self.running.lock().insert(realm.clone(), running.clone());
         running
+    }
+
+    fn is_realm_edited(&self, realm: &Key) -> bool {
+        self.realms.get(realm).is_some_and(|it| it.summary().observed_generation != it.metadata.generation)
     }
 
     /// Waits for a short pass to end, so that the next reconcile does not run beside it.
@@ -109,7 +115,7 @@ impl Realms<'_> {
             return Some(wait);
         }
         let due = || {
-            let mut clients = urgent(&self.clients_of(realm));
+            let mut clients = urgent(&self.clients_of(realm), self.is_realm_edited(realm));
             clients.retain(|client| !running.served.lock().contains(&request(client)));
             Some(clients).filter(|clients| !clients.is_empty())
         };
@@ -135,7 +141,7 @@ mod tests {
 
     fn client(namespace: &str, name: &str, observed: i64, rotate: &str) -> Client {
         let metadata = json!({"namespace": namespace, "name": name, "generation": 2, "annotations": {ROTATE: rotate}});
-        let status = json!({"observedGeneration": observed, "rotatedFor": "revoke-done"});
+        let status = json!({"observedGeneration": observed, "rotatedFor": "revoke-done", "id": name});
         serde_json::from_value(json!({"metadata": metadata, "status": status})).unwrap()
     }
 
@@ -147,6 +153,7 @@ mod tests {
             client("quiet", "edited", 1, ""),
             client("quiet", "idle", 2, "revoke-done"),
         ]);
-        assert_eq!(Vec::from_iter(urgent(&clients).iter().map(|it| it.name_any())), ["leaked", "edited"]);
+        let names = |is_realm_edited| Vec::from_iter(urgent(&clients, is_realm_edited).iter().map(|it| it.name_any()));
+        assert_eq!([names(false), names(true)], [&["leaked", "edited"][..], &["leaked"]]);
     }
 }

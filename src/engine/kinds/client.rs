@@ -3,6 +3,7 @@
 use super::prelude::*;
 use super::scope_list;
 use crate::engine::model::{body, is_masked};
+use std::collections::BTreeSet;
 
 /// An edit of this ends the token with which a client that has registered itself can read its secret.
 pub const REGISTRATION_TOKEN: &str = "registrationAccessToken";
@@ -30,7 +31,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("secret", Handling::Generated),
         ("attributes.saml.signing.*", Handling::Generated),
         ("webOrigins", Handling::Generated),
-        ("access", Handling::Derived),
+        ("access.*", Handling::Derived),
         ("serviceAccountUserId", Handling::Derived),
         ("attributes.realm_client", Handling::Derived),
         ("attributes.saml.artifact.binding.identifier", Handling::Derived),
@@ -56,7 +57,11 @@ fn filled_in(live: &Live, client: &Address) -> Value {
     let mut fields = of_protocol(text(live.value(client, "protocol")));
     if let Some(root) = live.text(client, "rootUrl").filter(|_| live.value(client, "protocol") != "saml") {
         set(&mut fields, "adminUrl", root);
+        set(&mut fields, "redirectUris", [format!("{}/*", root.trim_end_matches('/'))]);
     }
+    let urls = texts(live.value(client, "redirectUris")).filter(|uri| uri.starts_with("http"));
+    let origins = BTreeSet::from_iter(urls.map(|url| Vec::from_iter(url.splitn(4, '/').take(3)).join("/")));
+    set(&mut fields, "webOrigins", Vec::from_iter(origins));
     fields
 }
 

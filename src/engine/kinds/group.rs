@@ -21,7 +21,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("parentId", Handling::Derived),
         ("path", Handling::Derived),
         ("subGroupCount", Handling::Derived),
-        ("access", Handling::Derived),
+        ("access.*", Handling::Derived),
     ],
     quirks: Quirks::NONE,
 };

@@ -37,13 +37,9 @@ fn prepare(spec: &mut Value) -> Result<(), Problem> {
 }
 
 /// Text by text, so that those from the console stay.
-fn write<'a>(WriteContext { live, inventory, .. }: WriteContext<'a>, change: &'a Change) -> Script<'a> {
+fn write<'a>(WriteContext { live, .. }: WriteContext<'a>, change: &'a Change) -> Script<'a> {
     let path = by_name(live, &change.address)?;
-    let declared = inventory.0.get(&change.address).filter(|_| change.action == Action::Remove);
-    let cleared = change.edits.iter().filter(|edit| edit.new.is_null()).map(|edit| &edit.field);
-    let dropped = declared.into_iter().flat_map(|entry| entry.digests.keys()).chain(cleared);
-    // Keycloak answers 404 for a text that is gone.
-    let dropped = dropped.filter(|field| !live.value(&change.address, field).is_null());
+    let dropped = change.edits.iter().filter(|edit| edit.new.is_null()).map(|edit| &edit.field);
     let deletions = dropped.filter_map(|field| field.strip_prefix("texts.")).map(|key| Request::delete(path.item(key)));
     let texts = take(&mut body::new(live, change), "texts");
     let has_texts = texts.as_object().is_some_and(|texts| !texts.is_empty());

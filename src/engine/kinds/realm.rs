@@ -128,10 +128,16 @@ fn is_derived(live: &Live, realm: &Address, field: &str) -> bool {
     NOT_SETTINGS.contains(&setting_of(field)) || field.strip_prefix("attributes.").is_some_and(is_mirror)
 }
 
-/// Once they are turned off, organizations cannot be reached to remove them.
+/// Once their setting is turned off, these cannot be reached to remove them.
 fn displaces(live: &Live, change: &Change) -> Vec<Address> {
-    let turns_off = change.value("organizationsEnabled").is_some_and(|enabled| enabled != true);
-    live.children(&Address::REALM, Kind::Organization).filter(|_| turns_off).cloned().collect()
+    let dependent = [
+        ("organizationsEnabled", Kind::Organization),
+        ("adminPermissionsEnabled", Kind::AdminPolicy),
+        ("adminPermissionsEnabled", Kind::AdminPermission),
+    ];
+    let turned_off =
+        dependent.into_iter().filter(|(setting, _)| change.value(setting).is_some_and(|enabled| enabled != true));
+    turned_off.flat_map(|(_, kind)| live.children(&Address::REALM, kind)).cloned().collect()
 }
 
 /// Refuses settings to which Keycloak would answer 500, or that it would ignore or take as nonsense.

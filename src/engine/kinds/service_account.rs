@@ -18,7 +18,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("createdTimestamp", Handling::Derived),
         ("totp", Handling::Derived),
         ("disableableCredentialTypes", Handling::Derived),
-        ("access", Handling::Derived),
+        ("access.*", Handling::Derived),
     ],
     quirks: Quirks { off: NOT_ENABLED, defaults, implicit: true, built_in: |_, _| Some(Value::Null), ..Quirks::NONE },
 };
@@ -42,7 +42,15 @@ fn normalize(export: &mut Value) {
     });
 }
 
-/// It goes with the change of its client that follows.
+/// Authorization services would bring it back.
 fn write<'a>(context: WriteContext<'a>, change: &'a Change) -> Script<'a> {
-    if change.action == Action::Remove { Ok(Vec::new()) } else { request::standard(context, change) }
+    if change.action != Action::Remove {
+        return request::standard(context, change);
+    }
+    Ok(vec![Request::modify(context.live.path(&change.address.parent())?, |mut client| {
+        ["serviceAccountsEnabled", "authorizationServicesEnabled"]
+            .iter()
+            .for_each(|field| set(&mut client, field, false));
+        client
+    })])
 }

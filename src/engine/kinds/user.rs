@@ -25,8 +25,8 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("createdTimestamp", Handling::Derived),
         ("totp", Handling::Derived),
         ("disableableCredentialTypes", Handling::Derived),
-        ("access", Handling::Derived),
-        ("userProfileMetadata", Handling::Derived),
+        ("access.*", Handling::Derived),
+        ("userProfileMetadata.*", Handling::Derived),
     ],
     quirks: Quirks {
         check,

@@ -27,6 +27,8 @@ pub struct Desired {
     pub exclusive: Vec<Kind>,
     /// For each object with `renamedFrom`, where it was.
     pub renamed_from: BTreeMap<Address, Address>,
+    /// Those of them that have no `renamedFrom`, and only go back to the name that they had before one.
+    pub reverted: BTreeSet<Address>,
     /// The objects with `adopt: true`.
     pub adopted: BTreeSet<Address>,
     /// Whether the root is being adopted. All that the spec declares then counts as its own.

@@ -267,7 +267,14 @@ impl Convergence {
         let Declaration { claim, inventory, .. } = &self.declaration;
         let (is_root, place) = (change.address == claim.root, change.place());
         let description = (change.action != Action::Update || !change.edits.is_empty()).then(|| change.to_string());
-        let name = description.clone().unwrap_or_else(|| digest(&(inventory, claim.inventory(live).ok())));
+        let name = match &description {
+            // Each rename can bring one of these for the same field.
+            Some(description) if change.is_undeclared => {
+                digest(&(description, Vec::from_iter(change.edits.iter().map(|it| &it.new))))
+            }
+            Some(description) => description.clone(),
+            None => digest(&(inventory, claim.inventory(live).ok())),
+        };
         if self.made.contains(&name) {
             self.findings.repaired.retain(|repaired| *repaired != place);
             let why =

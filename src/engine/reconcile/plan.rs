@@ -146,15 +146,16 @@ fn assume(change: &Change, claim: &Claim, live: &mut Live) {
 
 /// The realm as the changes of all resources leave it.
 struct Afterwards {
-    once_written: Live,
-    /// The same, where what is removed unasked no longer names anything.
+    once_created: Live,
+    /// With the new values too, and with none in what is removed.
     once_removed: Live,
 }
 
 impl Afterwards {
     fn new(live: &Live, declarations: &[Declaration], compared: &[(Vec<Change>, Diff)]) -> Self {
-        let mut objects = live.objects.clone();
+        let (mut existing, mut objects) = (live.objects.clone(), live.objects.clone());
         for write in compared.iter().flat_map(|(_, diff)| &diff.writes) {
+            existing.entry(write.address.clone()).or_default();
             let fields = objects.entry(write.address.clone()).or_default();
             fields.extend(write.edits.iter().map(|edit| (edit.field.clone(), edit.new.clone())));
         }
@@ -163,7 +164,7 @@ impl Afterwards {
             afterwards.objects = objects;
             afterwards
         };
-        let once_written = with(objects.clone());
+
         for (declaration, (_, diff)) in declarations.iter().zip(compared) {
             let goes = |it: &&Change| {
                 it.action == Action::Remove
@@ -173,7 +174,7 @@ impl Afterwards {
                 objects.entry(address.clone()).or_default().retain(|field, _| field == "id");
             }
         }
-        Self { once_written, once_removed: with(objects) }
+        Self { once_created: with(existing), once_removed: with(objects) }
     }
 }
 
@@ -204,13 +205,13 @@ pub fn conclude(
     let afterwards = Afterwards::new(live, declarations, &compared);
     let links = declared_links(live, declarations);
     let conclude = |(declaration, (mut changes, mut diff)): (&Declaration, (Vec<Change>, Diff))| {
-        let reported = screen(declaration, &mut diff, &afterwards.once_written, server);
+        let reported = screen(declaration, &mut diff, &afterwards.once_created, server);
         let Diff { mut writes, removals, mut problems, lost, .. } = diff;
         writes.retain(|write| {
             let missing = write
                 .address
                 .target()
-                .filter(|target| !afterwards.once_written.has(target) && !live.is_built_in(target));
+                .filter(|target| !afterwards.once_created.has(target) && !live.is_built_in(target));
             missing.map(|target| problems.push(Problem::missing(&target).at(&write.address))).is_none()
         });
         let schedule = declaration.judge(live, &afterwards.once_removed).schedule(writes, removals);

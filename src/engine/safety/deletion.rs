@@ -96,7 +96,9 @@ pub fn of_client(
         } else if address == client {
             staying.push(format!("The {client} is disabled, and stays in Keycloak: it has {}.", list(&reasons, ", ")));
             let mut disable = marks::disable(live, client);
-            disable.iter_mut().for_each(|change| change.edits.push(Edit::set(SHARED_WITH, "")));
+            let unshare =
+                live.text(client, SHARED_WITH).map(|old| Edit { old: old.into(), ..Edit::set(SHARED_WITH, "") });
+            disable.iter_mut().for_each(|change| change.edits.extend(unshare.clone()));
             changes.extend(disable);
         } else {
             staying.push(format!("The {} stays in Keycloak: it has {}.", address.label(), list(&reasons, ", ")));

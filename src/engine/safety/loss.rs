@@ -88,8 +88,10 @@ pub fn exposures(diff: &Diff, desired: &Desired, inventory: &Inventory, live: &L
 
 /// `removed`, and all that goes with it.
 fn contents<'a>(live: &'a Live, removed: &Address) -> BTreeSet<&'a Address> {
-    let roles = live.children(&removed.parent(), Kind::ServiceAccountRole);
-    live.within(removed).chain(roles.filter(|_| removed.kind() == Kind::ServiceAccount)).collect()
+    let client = removed.parent();
+    let of_account =
+        live.children(&client, Kind::ServiceAccountRole).chain(live.within(&client.child(Kind::Authorization, "")));
+    live.within(removed).chain(of_account.filter(|_| removed.kind() == Kind::ServiceAccount)).collect()
 }
 
 fn undeclared_fields(live: &Live, inventory: &Inventory, address: &Address) -> Vec<String> {
@@ -102,8 +104,7 @@ fn undeclared_fields(live: &Live, inventory: &Inventory, address: &Address) -> V
             || same(kind, field, &live.original(address, field), value)
     };
     let is_declared = |field: &str| entry.is_some_and(|entry| entry.digests.contains_key(field));
-    // Of a localization, only the declared texts are removed.
-    let fields = live.get(address).filter(|_| kind != Kind::Localization).into_iter().flatten();
+    let fields = live.get(address).into_iter().flatten();
     let undeclared = fields.filter(|(field, value)| !is_declared(field) && !is_keycloaks(field, value));
     undeclared.map(|(field, _)| format!("{field} of {}", address.label().trim_end())).collect()
 }
@@ -136,9 +137,11 @@ impl Exposure {
             let at_least = if names.len() >= MAX_COUNTED { "at least " } else { "" };
             words.extend(count(names.len(), noun).map(|count| format!("{at_least}{count}")));
         }
+        // Beside these, the many settings that Keycloak fills in would only distract.
+        let is_certain = self.losses.iter().any(|(_, loss)| matches!(loss, Loss::Certain(_)));
         let examples = [
             (self.undeclared.first().map(Address::to_string), count(self.undeclared.len(), "object")),
-            (self.settings.first().cloned(), count(self.settings.len(), "setting")),
+            (self.settings.first().filter(|_| !is_certain).cloned(), count(self.settings.len(), "setting")),
         ];
         for (first, count) in examples.into_iter().filter_map(|(first, count)| first.zip(count)) {
             words.push(format!("{count} that this spec does not declare, such as {first}"));

@@ -153,7 +153,9 @@ impl Differ<'_> {
         if entry.note.take().is_some() || !is_ours {
             entry.identity = self.identity(address);
         }
-        entry.former.take_if(|_| !self.desired.renamed_from.contains_key(address));
+        entry
+            .former
+            .take_if(|_| !self.desired.renamed_from.contains_key(address) || self.desired.reverted.contains(address));
         if let Some(aside) = self.update(address, entry) {
             let entry = Entry { note: None, ..entry.clone() };
             inventory.0.insert(aside, entry);
@@ -270,9 +272,10 @@ impl Differ<'_> {
             changed.extend(reset.clone());
             is_declared || is_hiding || reset.is_some()
         });
-        entry
-            .before
-            .retain(|field, _| entry.digests.contains_key(field) || declared.is_some_and(|it| it.contains_key(field)));
+        // That of a link tells which list its scope came from.
+        entry.before.retain(|field, _| {
+            kind.is_link() || entry.digests.contains_key(field) || declared.is_some_and(|it| it.contains_key(field))
+        });
         for (mut edits, drift) in [(changed, false), (drifted, true)].into_iter().filter(|(edits, _)| !edits.is_empty())
         {
             edits.iter_mut().for_each(|edit| flow::mask_secrets(&mut edit.old, &nested_secrets));
@@ -309,7 +312,8 @@ impl Differ<'_> {
         if goes_with_a_write || address.ancestors().any(|holder| self.removed.contains(&holder)) {
             return true;
         }
-        if entry.was_found || live.is_built_in(address) {
+        // A localization is nothing but its texts.
+        if entry.was_found || live.is_built_in(address) || address.kind() == Kind::Localization {
             let before = self.diff.writes.len();
             self.update(address, entry);
             return self.diff.writes.len() > before;

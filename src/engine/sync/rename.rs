@@ -69,6 +69,7 @@ pub fn note_reverts(desired: &mut Desired, inventory: &Inventory) {
     for (address, former) in inventory.0.iter().filter_map(|(address, entry)| Some((address, entry.former.as_ref()?))) {
         if desired.has(former) && !desired.has(address) && !desired.renamed_from.values().any(|old| old == address) {
             desired.renamed_from.entry(former.clone()).or_insert(address.clone());
+            desired.reverted.insert(former.clone());
         }
     }
 }

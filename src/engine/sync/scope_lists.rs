@@ -98,8 +98,12 @@ fn remove_others(list: &Address, desired: &Desired, inventory: &mut Inventory, l
     let is_other = |link: &&Address| !desired.has(link) && !inventory.has(link) && !live.is_built_in(link);
     let others: Vec<_> = live.children(&desired.root, list.kind()).filter(is_other).collect();
     if !inventory.has(list) && live.has(&desired.root) {
-        let now = BTreeSet::from_iter(live.children(&desired.root, list.kind()).filter_map(Address::target));
         let usual = of_realm(live, list.kind(), live.value(&desired.root, "protocol"));
+        let was_moved = |scope: &&Address| {
+            opposite(&desired.root.link(list.kind(), scope)).is_some_and(|it| inventory.has_seen(&it))
+        };
+        let now = live.children(&desired.root, list.kind()).filter_map(Address::target);
+        let now = BTreeSet::from_iter(now.chain(usual.iter().filter(was_moved).cloned()));
         let is_usual = usual.iter().all(|it| now.contains(it))
             && now.iter().all(|it| usual.contains(it) || live.is_built_in(&desired.root.link(list.kind(), it)));
         let before =

@@ -260,7 +260,7 @@ fn a_list_of_scopes_that_leaves_the_spec_is_the_realms_again() {
     );
     assert_eq!(
         changes("defaultClientScopes: [phone]", ""),
-        ["create default email", "create optional phone", "remove default phone"]
+        ["create optional phone", "create default email", "remove default phone"]
     );
     assert_eq!(changes("defaultClientScopes: []", "optionalClientScopes: [email, phone]"), ["create optional email"]);
     let removed_by_hand = after(with_scopes("email", ""), [client("defaultClientScopes: [email]"), client("")]);
