@@ -88,7 +88,11 @@ fn what_an_application_or_an_admin_has_added_to_a_client_holds_its_removal() {
     shop.console.post(&roles, json!([shop.console.get("/roles/given")]));
     let secret = shop.client_secret("api");
 
-    shop.client_says("api", "name: Renamed", &["Failed/RemovalHeld", "of-the-application", r#"role "given""#]);
+    shop.client_says(
+        "api",
+        "name: Renamed",
+        &["Failed/RemovalHeld", "of-the-application", "serviceAccount: 2 objects"],
+    );
     assert!(shop.token("api", &secret).is_none() && shop.live_client("api")["name"] == "Renamed");
     shop.client("api", whole);
     assert_mentions(&shop.token("api", &secret).unwrap().to_string(), &["given"]);
