@@ -5,7 +5,7 @@ LONG := checks:: pausing:: classic_upgrade::a_patch \
   chart::the_packaged company::a_dead_node company::a_namespace company::an_image company::upgrades \
   contents::an_export contents::every_kind guards::the_stop_waits holder::past holder::without \
   planning::a_change_is_promoted platform::a_browser platform::a_changed platform::evictions \
-  restores::a_backup_never tasks::a_routine tasks::admins tasks::the_tasks_of_a_realm \
+  restores::a_backup_never tasks::admins tasks::the_tasks_of_a_realm \
   upgrades::a_cold upgrades::a_mistyped upgrades::at_zero
 
 .PHONY: demo down test soak mutants bench docs lint setup generate record dist images build demo-images binary
@@ -19,11 +19,12 @@ down: ## Removes the local clusters
 	@$(SCRIPTS)/demo down
 	@$(SCRIPTS)/cluster down
 
-test: ## Lint, unit tests and cluster tests
+test: ## Lint, unit tests, database tests and cluster tests
 	@# The downloads go on while the compiler works.
 	@$(MAKE) --no-print-directory -j2 images build
 	@$(SCRIPTS)/lint
 	cargo test --locked
+	$(SCRIPTS)/database-tests
 	$(SCRIPTS)/cluster-tests $(addprefix --skip ,$(LONG))
 
 soak: export MORE_VERSIONS = 26.5.6 26.7.4

@@ -1,4 +1,4 @@
-# Two servers on PostgreSQL, behind a proxy that ends TLS. Create the Secret pg-app and the claim first.
+# Two servers on PostgreSQL, behind a proxy that ends TLS. Create the Secrets pg-app and s3 first.
 apiVersion: k8s.bnerd.com/v1alpha1
 kind: KeycloakInstance
 metadata: {name: my-keycloak}
@@ -12,9 +12,13 @@ spec:
     host: pg-rw
     name: keycloak
     credentialsSecretRef: {name: pg-app}
+  backup:
+    schedule: "0 3 * * *"
+    retention: {count: 14}
+    objectStore: {url: s3://vault/sso, region: eu-central-1, credentialsSecretRef: {name: s3}}
   upgrade:
     rehearsal: {image: "postgres:17"}
-    backup: {image: "postgres:17", claimName: keycloak-backups}
+    onFailure: Restore
   options:
     - {name: log-console-output, value: json}
     - {name: db-pool-max-size, value: 30}

@@ -14,5 +14,5 @@ spec:
       ports: [{port: 8080}, {port: 8443}]
   egress:
     - to: [{podSelector: *instance}]
-    # DNS, which is on 5353 on OpenShift, and the database. Add your mail server, LDAP and identity providers here.
+    # DNS, which is on 5353 on OpenShift, and the database. Add your mail server, LDAP, identity providers and object store here.
     - ports: [{port: 53, protocol: UDP}, {port: 53}, {port: 5353, protocol: UDP}, {port: 5353}, {port: 5432}]

@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
-use keycloak_operator::{HoldCommand, Settings, cli};
+use keycloak_operator::{DatabaseCommand, HoldCommand, Settings, cli};
 
 /// Runs Keycloak on Kubernetes, upgrades it safely, and keeps realms and clients in step with Git.
 ///
@@ -22,6 +22,8 @@ enum Command {
     Plan(cli::PlanCommand),
     #[command(hide = true)]
     Hold(HoldCommand),
+    #[command(hide = true)]
+    Database(DatabaseCommand),
     /// Prints a script that completes this command in a shell.
     Completions {
         shell: clap_complete::Shell,
@@ -41,6 +43,7 @@ async fn main() -> ExitCode {
         Some(Command::Export(export)) => export.run().await.map(|()| ExitCode::SUCCESS),
         Some(Command::Plan(plan)) => Box::pin(plan.run(settings)).await,
         Some(Command::Hold(hold)) => hold.run().await.map(|()| ExitCode::SUCCESS),
+        Some(Command::Database(database)) => Ok(database.run().await),
         Some(Command::Completions { shell }) => {
             clap_complete::generate(shell, &mut Arguments::command(), env!("CARGO_BIN_NAME"), &mut std::io::stdout());
             Ok(ExitCode::SUCCESS)

@@ -256,3 +256,17 @@ fn many_documents_users_and_anchors_are_read_and_a_limit_is_named() {
         assert!(code == 1 && err.contains("the limit"), "{err}");
     }
 }
+
+#[test]
+fn what_keycloak_keeps_as_text_stays_as_it_is_written() {
+    let file = "realm: shop\ndisplayName: Größe\nsmtpServer: {port: 25, user: &user 007}
+groups: [{name: g, attributes: {codes: [0420, +4930123, 1.10, 0x1F, no, *user]}}]
+identityProviders: [{alias: p, providerId: github, config: {clientId: 123456789012.1234567890123}}]";
+    let realm = &export("--instance sso", &[], file).0[0];
+    assert_eq!(realm["settings"]["smtpServer"]["user"], "007");
+    assert_eq!(realm["groups"][0]["attributes"]["codes"], json!(["0420", "+4930123", "1.10", "0x1F", "no", "007"]));
+    assert_eq!(realm["identityProviders"][0]["config"]["clientId"], "123456789012.1234567890123");
+
+    let badly_converted = "{\"realm\": \"shop\", \"displayName\": \"O\u{92}Neil\u{7f}\"}";
+    assert_eq!(export("--instance sso", &[], badly_converted).0[0]["settings"]["displayName"], "O\u{92}Neil\u{7f}");
+}

@@ -1,5 +1,6 @@
 //! Measurements on a real cluster, each beside its floor from the same run. `make bench` runs them.
 
+mod backup;
 mod clients;
 mod growth;
 mod neighbours;
@@ -20,8 +21,9 @@ fn median(mut values: Vec<f64>) -> f64 {
 }
 
 fn main() {
-    let parts: [(&str, fn()); 6] = [
+    let parts: [(&str, fn()); 7] = [
         ("outage", outage::run),
+        ("backup", backup::run),
         ("clients", clients::run),
         ("neighbours", neighbours::run),
         ("realms", scale::realms),

@@ -28,7 +28,12 @@ use super::stored::ResourceKind;
 #[kube(printcolumn(name = "Reason", type_ = "string", json_path = r#".status.conditions[?(@.type=="Ready")].reason"#))]
 #[kube(printcolumn(name = "Secret", type_ = "string", json_path = ".status.secretName"))]
 #[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
-#[x_kube(validation = rule("has(self.clientId) == has(oldSelf.clientId) && (!has(self.clientId) || self.clientId == oldSelf.clientId)", "clientId cannot change: make a new KeycloakClient"))]
+#[kube(validation = rule(
+    "!has(self.spec.clientId) && !has(oldSelf.spec.clientId) \
+     || (has(self.spec.clientId) ? self.spec.clientId : has(self.spec.samlMetadata) ? '' : self.metadata.name) \
+     == (has(oldSelf.spec.clientId) ? oldSelf.spec.clientId : has(oldSelf.spec.samlMetadata) ? '' : self.metadata.name)",
+    "spec.clientId cannot change: make a new KeycloakClient",
+))]
 #[x_kube(validation = rule("!(has(self.secretRotation) && has(self.clientSecretRef))", "secretRotation replaces a generated secret: remove it, or clientSecretRef"))]
 #[x_kube(validation = rule("!(has(self.publicClient) && self.publicClient) || !(has(self.secretRotation) || has(self.clientSecretRef) || has(self.authorization) || has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled)", "a publicClient has no secret, so no secretRotation, clientSecretRef, serviceAccountsEnabled or authorization"))]
 #[x_kube(validation = rule("!(has(self.serviceAccountRoles) || has(self.authorization)) || (has(self.serviceAccountsEnabled) ? self.serviceAccountsEnabled : has(self.serviceAccountRef))", "serviceAccountRoles and authorization need serviceAccountsEnabled: true"))]

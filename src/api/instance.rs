@@ -7,18 +7,20 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{Affinity, EnvVar, ResourceRequirements, Toleration, TopologySpreadConstraint};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::{CustomResource, KubeSchema};
 use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
+use super::backup::{BackupSettings, KnownBackup};
 use super::integration::{HttpRoute, Ingress, Provider, ServiceMonitor, Theme, Tracing};
 use super::reference::{CredentialsRef, LocalRef, SecretKeyRef};
 use super::scalar::{self, Scalar};
 use super::status::Summary;
 use super::stored::ResourceKind;
-use super::upgrade::{KnownBackup, PastUpgrade, UpgradeSettings};
+use super::upgrade::{PastUpgrade, UpgradeSettings};
 use super::{is_default, reserved, rule};
 
 /// The server to run.
@@ -58,10 +60,20 @@ use super::{is_default, reserved, rule};
     "upgrade.rehearsal and upgrade.backup.image need PostgreSQL or MariaDB: back up any other with upgrade.backup.container",
 ))]
 #[x_kube(validation = rule(
-    "has(self.upgrade) && has(self.upgrade.backup) && has(self.upgrade.backup.image) \
+    "!has(self.backup) || has(self.database) && (!has(self.database.vendor) || self.database.vendor in ['postgres', 'mariadb'])",
+    "backup needs PostgreSQL or MariaDB in spec.database: back up any other with its own tools",
+))]
+#[x_kube(validation = rule(
+    "has(self.backup) || has(self.upgrade) && has(self.upgrade.backup) && has(self.upgrade.backup.image) \
      || !(has(self.database) && has(self.database.restoreFrom) \
      || has(self.upgrade) && has(self.upgrade.onFailure) && self.upgrade.onFailure == 'Restore')",
-    "database.restoreFrom and onFailure: Restore read the operator's own backups: set upgrade.backup.image and claimName",
+    "database.restoreFrom and onFailure: Restore read the operator's own backups: set spec.backup, or upgrade.backup.image and claimName",
+))]
+#[x_kube(validation = rule(
+    "!(has(self.upgrade) && has(self.upgrade.onFailure) && self.upgrade.onFailure == 'Restore') \
+     || !has(self.backup) || !has(self.backup.encryption) || has(self.backup.encryption.identitySecretRef) \
+     || has(self.upgrade.backup) && has(self.upgrade.backup.image)",
+    "onFailure: Restore has to read an encrypted backup: set backup.encryption.identitySecretRef",
 ))]
 #[x_kube(validation = rule(
     "has(self.hostname) || !(has(self.ingress) || has(self.httpRoute))",
@@ -175,6 +187,8 @@ pub struct InstanceSpec {
     #[serde(default)]
     #[schemars(schema_with = "scalar::free_form")]
     pub pod_template: Option<Value>,
+    /// Back the database up by a schedule, on request and at each full stop. For PostgreSQL and MariaDB.
+    pub backup: Option<BackupSettings>,
     /// How changes reach the pods.
     #[serde(default, skip_serializing_if = "is_default")]
     pub upgrade: UpgradeSettings,
@@ -249,7 +263,7 @@ pub struct Database {
     #[schemars(length(max = 64))]
     #[x_kube(validation = full_version())]
     pub existing_version: Option<String>,
-    /// A backup from `status.backups` that is to replace the database, once. All that changed since it was made is lost.
+    /// A backup from `status.backups` that is to replace the database, once. All that changed since it was made is lost. `latest` restores the newest one, and only into an empty database.
     #[schemars(length(max = 200))]
     #[x_kube(validation = rule(
         "self.matches('^[A-Za-z0-9][-_.A-Za-z0-9]*$')",
@@ -372,9 +386,11 @@ pub struct InstanceStatus {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(length(max = 16))]
     pub upgrades: Vec<PastUpgrade>,
-    /// The newest twenty backups, as last seen on their volume.
+    /// The newest twenty backups, as of the last backup or restore.
     #[serde(default, skip_serializing_if = "is_default")]
     pub backups: Vec<KnownBackup>,
+    /// When the schedule makes the next backup.
+    pub next_backup: Option<Time>,
     /// Whether the pods have the token with which Keycloak reads the cluster's keys, for clients with `serviceAccountRef`.
     pub has_cluster_token: Option<bool>,
     /// A copy of the ConfigMap `<name>-versions`, from which a lost one is restored.

@@ -3,6 +3,7 @@
 #![allow(clippy::duplicated_attributes, reason = "it takes two printed columns of one type for a repetition")]
 
 pub mod authorization;
+pub mod backup;
 pub mod client;
 pub mod digest;
 pub mod instance;
@@ -33,6 +34,10 @@ pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 pub const RECONCILE_FORCE: &str = "k8s.bnerd.com/reconcile-force";
 /// Each new value replaces the secret of a client, or the admin credentials of an instance.
 pub const ROTATE: &str = "k8s.bnerd.com/rotate";
+/// Each new value makes a backup.
+pub const BACKUP_NOW: &str = "k8s.bnerd.com/backup";
+/// Names the newest backup that a restore into an empty database may pass over.
+pub const IGNORE_NEWER_BACKUPS: &str = "k8s.bnerd.com/ignore-backups-until";
 pub const ALLOW_DOWNGRADE: &str = "k8s.bnerd.com/allow-downgrade";
 
 pub fn definitions() -> Vec<CustomResourceDefinition> {

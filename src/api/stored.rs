@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 
 use super::status::Summary;
 
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 /// A namespaced kind of ours, with a status.
 pub trait ResourceKind:
     Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + Send + 'static
@@ -53,7 +55,10 @@ impl<'de, K: ResourceKind> Deserialize<'de> for Stored<K> {
             status: Value,
         }
         let Parts { mut metadata, spec, status } = Parts::deserialize(deserializer)?;
+        // These two are most of a small resource's size.
         metadata.managed_fields = None;
+        metadata.annotations.iter_mut().for_each(|annotations| drop(annotations.remove(LAST_APPLIED)));
+        metadata.annotations.take_if(|annotations| annotations.is_empty());
         let spec = serde_path_to_error::deserialize(spec).map_err(|error| format!("spec.{error}"));
         Ok(Self { metadata, spec, status: serde_json::from_value(status).unwrap_or_default() })
     }

@@ -29,7 +29,7 @@ pub struct UpgradeSettings {
     pub hold_timeout: Option<Span>,
     /// Let the new version migrate a copy of the database before anything stops. For PostgreSQL and MariaDB.
     pub rehearsal: Option<Rehearsal>,
-    /// Back the database up after the stop, before the new version starts.
+    /// A place of its own for the backup of each full stop, with or without `spec.backup`.
     pub backup: Option<Backup>,
     /// When the stop may begin. A roll does not wait for it.
     pub window: Option<Window>,
@@ -74,10 +74,10 @@ pub struct Rehearsal {
 #[x_kube(validation = rule("has(self.container) || has(self.claimName)", "set claimName: pg_dump needs a volume to write to"))]
 #[serde(rename_all = "camelCase")]
 pub struct Backup {
-    /// An image of the database no older than its server. Its `pg_dump` or `mariadb-dump` writes `<backup's name>.dump`.
+    /// An image of the database no older than its server. Its `pg_dump` or `mariadb-dump` makes the backup.
     #[schemars(length(min = 1, max = 512), pattern(r"^\S+$"))]
     pub image: Option<String>,
-    /// A PersistentVolumeClaim, mounted at `/backup`.
+    /// A PersistentVolumeClaim. A container of your own finds it at `/backup`.
     pub claim_name: Option<String>,
     /// A container of your own, which must exit with 0. `BACKUP_NAME` holds the name that the status will show.
     #[serde(default)]
@@ -91,28 +91,12 @@ pub struct Backup {
 pub struct Window {
     /// When it opens, in cron's five fields, such as `0 2 * * SAT`.
     #[schemars(length(max = 128))]
-    #[x_kube(validation = rule(
-        r"self.matches('^\\s*(@[a-z]+|\\S+(\\s+\\S+){4})\\s*$')",
-        "write cron's five fields, such as \"0 2 * * SAT\": minute, hour, day, month, weekday",
-    ))]
+    #[x_kube(validation = super::backup::cron())]
     pub schedule: String,
     /// How long it stays open, such as `2h`.
     pub duration: Span,
     /// The schedule's time zone, such as `Europe/Berlin`. Default: UTC.
     pub time_zone: Option<String>,
-}
-
-/// A backup that `spec.database.restoreFrom` can name.
-#[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-pub struct KnownBackup {
-    /// Its name, which ends in the time at which it was made.
-    pub name: String,
-    /// The lowest Keycloak version that can run on it.
-    pub version: Option<String>,
-    /// It has been restored, and naming it does nothing any more.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub restored: bool,
 }
 
 /// One change of version.

@@ -37,6 +37,10 @@ pub fn render(known: &Realms) -> String {
     let outages = gauges("instance_last_outage_seconds", "The outage of the last change of version that had one");
     instances.iter().for_each(|stored| describe(stored, &states, &versions, &outages));
 
+    let backups = gauges("instance_backup_state", "1 for the reason of an instance's condition BackedUp");
+    let verified = gauges("instance_last_backup_timestamp_seconds", "When the last verified backup was made");
+    instances.iter().for_each(|stored| describe_backups(stored, &backups, &verified));
+
     let phases = gauges("resources", "How many resources are in each phase");
     let drifted = gauges("drifted_resources", "How many resources differ from Keycloak and are left so");
     count(&instances, &phases, &Gauges::default());
@@ -60,6 +64,15 @@ fn describe(stored: &Stored<KeycloakInstance>, states: &Gauges, versions: &Gauge
     if let Some(outage) = status.upgrades.iter().find_map(|upgrade| upgrade.outage) {
         outages.get_or_create(&with(Labels::new())).set(outage.0.as_secs().cast_signed());
     }
+}
+
+fn describe_backups(stored: &Stored<KeycloakInstance>, states: &Gauges, times: &Gauges) {
+    let Some(condition) = stored.summary().condition(instance::BACKED_UP) else { return };
+    let own = labels([("namespace", &stored.namespace().unwrap_or_default()), ("name", &stored.name_any())]);
+    if let Some((_, time)) = instance::last_verified(&stored.status.backups) {
+        times.get_or_create(&own).set(time.as_second());
+    }
+    states.get_or_create(&[own, labels([("reason", &condition.reason)])].concat()).set(1);
 }
 
 /// By namespace and not by name: there may be thousands of clients.

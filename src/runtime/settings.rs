@@ -50,7 +50,7 @@ pub struct Settings {
     #[arg(long, env = "HTTP_ADDRESS", value_name = "IP:PORT", default_value = "0.0.0.0:8080")]
     pub http_address: SocketAddr,
 
-    /// The operator's own image, which holds requests through a drain
+    /// The operator's own image, for the pods that hold requests, back up, restore and rehearse
     #[arg(long, env = "HOLDER_IMAGE", value_name = "IMAGE")]
     pub holder_image: Option<String>,
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::StreamExt;
 use futures::future::join_all;
 use kube::core::NamespaceResourceScope;
@@ -17,8 +18,10 @@ use super::Context;
 
 /// Small pages keep a long list from showing in the operator's memory.
 const PAGE_SIZE: u32 = 50;
-const FIRST_PAUSE: Duration = Duration::from_millis(500);
-const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(500))
+    .with_max_delay(Duration::from_secs(15))
+    .without_max_times();
 const PAUSE_WHEN_FORBIDDEN: Duration = Duration::from_secs(30);
 
 pub enum WatchEvent<K> {
@@ -49,7 +52,7 @@ where
     let config = watcher::Config::default().labels(selector).page_size(PAGE_SIZE);
     let mut events = watcher(api, config).boxed();
     // kube announces a list before it knows whether that works, and its back-off starts afresh with each.
-    let (mut is_announced, mut pause) = (true, FIRST_PAUSE);
+    let (mut is_announced, mut pauses) = (true, PAUSES.build());
     while let Some(event) = events.next().await {
         let event = match event {
             Ok(watcher::Event::Init) => {
@@ -66,15 +69,14 @@ where
             }
             Err(error) => {
                 tracing::warn!(kind = %K::kind(&()), %error, "cannot watch; trying again");
-                sleep(pause).await;
-                pause = LONGEST_PAUSE.min(pause * 2);
+                sleep(pauses.next().unwrap_or_default()).await;
                 continue;
             }
         };
         if !std::mem::replace(&mut is_announced, true) {
             handle(WatchEvent::ListBegun(namespace.clone()));
         }
-        pause = FIRST_PAUSE;
+        pauses = PAUSES.build();
         handle(event);
     }
 }

@@ -1,30 +1,94 @@
-//! The settings that Keycloak can only change with every node stopped.
+//! Asks Keycloak whether a change can roll. Its "no" is binding. Without an answer the operator's own rules decide.
 
-const OPTIONS: [&str; 12] = [
-    "CACHE",
-    "CACHE_CONFIG_FILE",
-    "CACHE_STACK",
-    "CACHE_EMBEDDED_MTLS_ENABLED",
-    "CACHE_REMOTE_HOST",
-    "CACHE_REMOTE_PORT",
-    "DB",
-    "DB_SCHEMA",
-    "DB_URL",
-    "DB_URL_HOST",
-    "DB_URL_PORT",
-    "DB_URL_DATABASE",
-];
-const FEATURES: [&str; 5] = ["persistent-user-sessions", "multi-site", "clusterless", "stateless", "login"];
+use serde::{Deserialize, Serialize};
 
-/// What one option adds to them. `option` is its variable's name without the prefix, such as `DB_URL`.
-pub fn unrollable_settings(option: &str, value: &str) -> Vec<(String, String)> {
-    let is_listed = |feature: &str| FEATURES.iter().any(|listed| feature.split(':').next() == Some(listed));
-    let feature = option.strip_prefix("FEATURE_").map(|name| name.to_lowercase().replace('_', "-"));
-    if option.starts_with("FEATURES") {
-        value.split(',').filter(|feature| is_listed(feature)).map(|feature| (feature.into(), option.into())).collect()
-    } else if OPTIONS.contains(&option) || feature.is_some_and(|feature| is_listed(&feature)) {
-        vec![(option.into(), value.into())]
-    } else {
-        Vec::new()
+use crate::guard::{self, GRACE, Task, Verdict};
+use crate::{Guard, GuardPlan, Observation, Outcome, Reason, Record, Revision};
+
+const GUARD: Guard = Guard::CompatibilityCheck;
+
+/// What Keycloak says of a revision, for a later one to be checked against.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Metadata {
+    pub image: String,
+    /// The digest of the pod template.
+    pub template: String,
+    pub text: String,
+}
+
+impl Metadata {
+    fn describes(&self, server: &Revision) -> bool {
+        self.image == server.release.image && self.template == server.config.template
     }
+}
+
+/// First what serves is described, unless that is stored, and then the target is checked against it.
+pub(crate) fn ask(observed: &Observation, target: &Revision, record: &Record) -> Verdict<()> {
+    let Some(old) = compared_with(observed, target).filter(|_| observed.asks_for(GUARD)) else { return Ok(()) };
+    let (server, input) = match (record.metadata.iter().find(|metadata| metadata.describes(old)), &observed.workload) {
+        (Some(metadata), _) => (target, Some(metadata.text.clone())),
+        (None, Some(set)) if set.template.has_template_of(old) => (&set.template, None),
+        (None, _) => return Ok(()),
+    };
+    if guard::passed(observed, server, GUARD).is_some() || why_unanswered(observed, server, target).is_some() {
+        return Ok(());
+    }
+    let task = Task {
+        pod: GuardPlan { input, ..GuardPlan::of(GUARD, server) },
+        reason: Reason::Preflight,
+        doing: format!("Asking Keycloak {} whether the change can roll.", server.release.name),
+    };
+    Err(task.waiting(observed))
+}
+
+/// What Keycloak has against rolling to `target`.
+pub(crate) fn objection<'a>(observed: &'a Observation, target: &Revision) -> Option<&'a str> {
+    let answer = guard::passed(observed, target, GUARD)?.findings.recreate.as_deref();
+    answer.filter(|_| compared_with(observed, target).is_some())
+}
+
+/// Why Keycloak was asked about this change in vain.
+pub(crate) fn unanswered(observed: &Observation, target: &Revision) -> Option<String> {
+    let mut asked = [target].into_iter().chain(observed.workload.as_ref().map(|set| &set.template));
+    let cause = asked.find_map(|server| why_unanswered(observed, server, target))?;
+    observed.asks_for(GUARD).then(|| format!("The {GUARD} has no answer, so the change goes on without it. {cause}"))
+}
+
+/// A cache file can be edited in place, so what the servers read is described as soon as they have started.
+pub(crate) fn description(observed: &Observation, target: &Revision, record: &Record) -> Option<GuardPlan> {
+    let is_due = observed.spec.has_cache_file && !record.metadata.iter().any(|metadata| metadata.describes(target));
+    (is_due && observed.asks_for(GUARD)).then(|| GuardPlan::of(GUARD, target))
+}
+
+/// Stores new descriptions, and drops those of revisions that are gone.
+pub(crate) fn note_metadata(observed: &Observation, target: &Revision, record: &mut Record) {
+    for pod in observed.guards.iter().filter(|pod| !pod.terminating) {
+        let server = &pod.made_for.0;
+        if let Some(text) = pod.findings.metadata.clone() {
+            record.metadata.retain(|metadata| !metadata.describes(server));
+            let (image, template) = (server.release.image.clone(), server.config.template.clone());
+            record.metadata.push(Metadata { image, template, text });
+        }
+    }
+    record.metadata.retain(|it| it.describes(target) || observed.revisions().any(|present| it.describes(present)));
+}
+
+/// What serves, or else what is starting or stopping. To replace what is broken needs no check, and nor does going
+/// back to what some pods still run.
+fn compared_with<'a>(observed: &'a Observation, target: &Revision) -> Option<&'a Revision> {
+    let goes_back = observed.servers().any(|pod| pod.server.has_template_of(target));
+    let sound = observed.servers().filter(|pod| pod.diagnosis.is_none() && pod.crashes == 0);
+    let pod = observed.serving().chain(sound).next();
+    let about_to_start = (observed.workload.as_ref())
+        .filter(|set| set.replicas > 0 && set.diagnosis.is_none() && observed.servers().next().is_none())
+        .map(|set| &set.template);
+    pod.map(|pod| &pod.server).or(about_to_start).filter(|old| !goes_back && !old.has_template_of(target))
+}
+
+fn why_unanswered(observed: &Observation, server: &Revision, target: &Revision) -> Option<String> {
+    let Some(pod) = guard::pod(observed, server, GUARD) else { return guard::refusal(observed, GUARD) };
+    let timeout = observed.spec.guards.timeout;
+    // What keeps the target's pod from beginning would keep the new server from it too.
+    let is_worth_waiting = server == target && matches!(pod.outcome, Outcome::Stuck(_));
+    pod.fault(if is_worth_waiting { timeout } else { GRACE }, timeout)
 }

@@ -1,7 +1,8 @@
 //! What a spec would do to an instance, for people who have not applied it yet.
 
-use crate::need::{self, Need};
-use crate::{Observation, Release, machine};
+use crate::draining::beginning;
+use crate::goal::{Change, Goal};
+use crate::{LATEST, Observation, Release, Revision};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -21,42 +22,67 @@ pub struct Forecast {
     pub why: String,
 }
 
-pub fn forecast(seen: &Observation) -> Forecast {
+pub fn forecast(observed: &Observation) -> Forecast {
     // The answers of the checks cannot be foreseen.
-    let mut seen = seen.clone();
-    seen.spec.guards.desired.clear();
-    let (seen, mut record) = (&seen, seen.record.clone());
-    record.floor = machine::floor(seen);
-    let running = seen.workload.as_ref();
-    let from = running.map(|set| &set.template);
-    let (effect, why) = match (need::assess(seen, &mut record), from) {
-        (Need::Pause(why), _) => (Effect::Blocked, why),
-        (Need::Hold(obstacle), _) => (Effect::Blocked, obstacle.message),
-        (Need::ScaleToZero, _) => (Effect::Scale, "Every pod stops.".into()),
-        (Need::StayAtZero, _) => (Effect::None, "No pod runs. The version is checked at the scale-up.".into()),
-        (_, None) => (Effect::Start, "The instance has no pods yet.".into()),
-        (Need::Drain(target, _), Some(from)) => {
-            let restore = seen.spec.restore_from.as_ref().filter(|name| !record.restored.contains(name));
-            let cause = if let Some(backup) = restore {
-                format!("the backup {backup} replaces the database, and all that changed since it is lost")
-            } else if from.release != target.release {
-                format!("{} and {} may not share a database", from.release.name, target.release.name)
-            } else if from.config.unrollable != target.config.unrollable {
-                "the old and the new options cannot run together".into()
-            } else {
-                "the strategy is Recreate".into()
-            };
-            (Effect::Drain, format!("Every pod stops before a new one starts: {cause}."))
+    let observed = &Observation { guards: Vec::new(), ..observed.clone() };
+    let (effect, why) = match (Goal::of(observed, &mut observed.record.clone()), &observed.workload) {
+        (Goal::Pause(why), _) => (Effect::Blocked, why),
+        (Goal::Blocked(obstacle), _) => (Effect::Blocked, obstacle.message),
+        (Goal::NoReplicas, _) if observed.drained() => {
+            (Effect::None, "No pod runs. The version is checked at the scale-up.".into())
         }
-        (Need::Roll(target), Some(from)) if from.release != target.release => (
-            Effect::Roll,
-            format!("Pods are replaced one by one: {} can run beside {}.", target.release.name, from.release.name),
-        ),
-        (Need::Roll(_), _) => (Effect::Roll, "Pods are replaced one by one: their settings change.".into()),
-        _ if running.is_some_and(|set| set.replicas != seen.spec.replicas) => {
-            (Effect::Scale, format!("The number of pods becomes {}.", seen.spec.replicas))
+        (Goal::NoReplicas, _) => (Effect::Scale, "Every pod stops.".into()),
+        (_, None) => (Effect::Start, "The instance has no pods yet.".into()),
+        (Goal::FullStop(change), _) if change.restore.as_deref() == Some(LATEST) => {
+            (Effect::Start, "If the database is empty, the newest backup is restored first.".into())
+        }
+        (Goal::FullStop(change), Some(set)) => match beginning::lost_node(observed, &change) {
+            Some(obstacle) => (Effect::Blocked, obstacle.message),
+            None => (
+                Effect::Drain,
+                format!("Every pod stops before a new one starts: {}.", why_stop(&set.template, &change)),
+            ),
+        },
+        (Goal::Run(Change { target, .. }), Some(set)) if observed.is_outdated(&target) => {
+            let (old, new) = (&set.template.release, &target.release);
+            let why = if old == new {
+                "their settings change".into()
+            } else {
+                format!("{} can run beside {}", new.name, old.name)
+            };
+            (Effect::Roll, format!("Pods are replaced one by one: {why}."))
+        }
+        (_, Some(set)) if set.replicas != observed.spec.replicas => {
+            (Effect::Scale, format!("The number of pods becomes {}.", observed.spec.replicas))
         }
         _ => (Effect::None, "The pods stay as they are.".into()),
     };
-    Forecast { effect, target: need::resolution(seen).ok().map(|resolution| resolution.release), why }
+    Forecast { effect, target: observed.resolution().ok().map(|resolution| resolution.release), why }
+}
+
+fn why_stop(from: &Revision, Change { target, restore, .. }: &Change) -> String {
+    if let Some(backup) = restore {
+        let since = time_in(backup).unwrap_or("it was made".into());
+        format!("the backup {backup} replaces the database, and all that changed since {since} is lost")
+    } else if from.release != target.release {
+        format!("{} and {} may not share a database", from.release.name, target.release.name)
+    } else if from.config.unrollable != target.config.unrollable {
+        "the old and the new options cannot run together".into()
+    } else {
+        "the strategy is Recreate".into()
+    }
+}
+
+/// The name of a backup ends in `-20270103-030000`.
+fn time_in(backup: &str) -> Option<String> {
+    let mut parts = backup.rsplit('-').map(str::parse::<u32>);
+    let (time, day) = (parts.next()?.ok()?, parts.next()?.ok()?);
+    Some(format!(
+        "{}-{:02}-{:02} {:02}:{:02} UTC",
+        day / 10000,
+        day / 100 % 100,
+        day % 100,
+        time / 10000,
+        time / 100 % 100
+    ))
 }

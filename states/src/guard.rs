@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Backup, GuardPlan, Observation, Plan, Reason, Record, Revision, Version};
+use crate::draining::checking_database;
+use crate::goal::Change;
+use crate::{Backup, GuardPlan, Observation, Reason, Revision, Version};
 
 /// How long a pod may be unable to begin before its guard fails. Registries and volumes have hiccups.
 pub(crate) const GRACE: Duration = Duration::from_secs(30);
@@ -21,20 +23,40 @@ pub enum Guard {
     CompatibilityCheck,
     /// Tries the backup's image, volume and login while the old version still serves.
     BackupTrial,
-    /// Reads a backup to its end while the server still runs.
+    /// Loads a backup beside the live tables while the server still runs.
     RestoreTrial,
     Rehearsal,
+    /// Copies the database while the old version still serves. Its pod then waits, and becomes that of the backup.
+    BackupCopy,
     /// Keeps connections waiting while nothing serves.
     Holder,
     Backup,
     Restore,
     /// Makes a temporary admin with Keycloak's `bootstrap-admin`.
     AdminRecovery,
+    /// Drops what a restore has left in the database.
+    RestoreCleanup,
+    /// A backup while the servers run, by the schedule or on request.
+    ScheduledBackup,
 }
 
 impl Guard {
-    pub(crate) fn is_check(self) -> bool {
-        matches!(self, Self::DatabaseCheck | Self::CompatibilityCheck)
+    /// What a person can do to go on without it.
+    pub(crate) fn way_on(self) -> Option<&'static str> {
+        match self {
+            Self::Preflight | Self::DatabaseCheck | Self::CompatibilityCheck => {
+                Some("set preflight: false in spec.upgrade")
+            }
+            Self::BackupTrial | Self::BackupCopy | Self::Backup => Some("remove backup from the spec"),
+            Self::Rehearsal => Some("remove rehearsal from spec.upgrade"),
+            Self::Holder => Some("set holdRequests: false in spec.upgrade"),
+            _ => None,
+        }
+    }
+
+    /// Its pod comes and goes by rules of its own, whatever change is under way.
+    pub(crate) fn has_own_rules(self) -> bool {
+        matches!(self, Self::Holder | Self::ScheduledBackup)
     }
 }
 
@@ -49,6 +71,8 @@ pub struct Guards {
     pub closed_window: Option<ClosedWindow>,
     /// For each guard, and for the new version's start.
     pub timeout: Duration,
+    /// How long the holder keeps requests waiting.
+    pub hold_timeout: Duration,
     /// The annotation `reconcile-force`. A new value tries a failed guard again.
     pub force: String,
 }
@@ -63,7 +87,7 @@ pub struct ClosedWindow {
 pub struct GuardPod {
     pub name: String,
     pub guard: Guard,
-    /// The target, and the digest of the spec, that it was made for.
+    /// The target, and the digest of the spec, that it was made for. A scheduled backup has its run in place of that.
     pub made_for: (Revision, String),
     pub terminating: bool,
     /// Its node does not answer.
@@ -101,8 +125,25 @@ pub struct Findings {
     pub backup: Option<Backup>,
     /// That backup has been restored into the database, now or earlier.
     pub restored: bool,
-    /// The backups on the volume, the newest first.
-    pub backups: Option<Vec<String>>,
+    /// Why `latest` restores nothing.
+    pub skipped: Option<Skipped>,
+    /// Sentences for people about what a restore brings back, or what a backup has left undone.
+    pub remark: Option<String>,
+    /// The backups that are kept, the newest first.
+    pub backups: Option<Vec<Backup>>,
+    /// How long a backup keeps callers waiting in a full stop.
+    pub backup_wait: Option<Duration>,
+    /// The pod has done nothing, since the database's server needs the tools of this image.
+    pub needs_image: Option<String>,
+    /// How long the new version took to start on the copy and migrate it.
+    pub migration: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Skipped {
+    HasData,
+    NoBackup,
 }
 
 /// Stored, because the old version comes back after it: a failure that was forgotten would stop that again.
@@ -117,16 +158,105 @@ pub struct Failure {
     pub downgrade: bool,
 }
 
-/// Where a change stands.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Stage {
-    /// The pods of a failed attempt are being removed.
-    Retry,
+/// A guard's proof, or why there is none.
+pub(crate) type Verdict<Proof> = Result<Proof, NotPassed>;
+
+pub(crate) enum NotPassed {
+    Waiting(Box<Waiting>),
+    /// A failure that is not final ends by itself, once the pod begins.
+    Failed {
+        failure: Failure,
+        is_final: bool,
+    },
+}
+
+pub(crate) struct Waiting {
+    pub reason: Reason,
+    pub message: String,
+    pub pods: Pods,
+    /// What a person can do to end the wait.
+    pub way_on: Option<&'static str>,
+}
+
+/// What happens to the guards' pods during a wait.
+pub(crate) enum Pods {
+    Keep,
+    KeepAllBut(Guard),
     Run(GuardPlan),
-    Failed(Failure),
-    Window(ClosedWindow),
-    Stop,
-    Start,
+    /// They are those of an attempt that failed.
+    Remove,
+}
+
+impl Waiting {
+    pub(crate) fn new(reason: Reason, message: String) -> Self {
+        Self { reason, message, pods: Pods::Keep, way_on: None }
+    }
+}
+
+impl From<Waiting> for NotPassed {
+    fn from(waiting: Waiting) -> Self {
+        Self::Waiting(Box::new(waiting))
+    }
+}
+
+/// A guard's pod, and what the status says while it runs.
+pub(crate) struct Task {
+    pub pod: GuardPlan,
+    pub reason: Reason,
+    pub doing: String,
+}
+
+impl Task {
+    pub(crate) fn new(guard: Guard, change: &Change, reason: Reason, doing: String) -> Self {
+        Self {
+            pod: GuardPlan { is_before_restore: change.restore.is_some(), ..GuardPlan::of(guard, &change.target) },
+            reason,
+            doing,
+        }
+    }
+
+    /// The pod, once it has passed. It can wait for room, an image or a volume: the old version serves meanwhile.
+    pub(crate) fn before_the_stop<'a>(self, observed: &'a Observation, change: &Change) -> Verdict<&'a GuardPod> {
+        let Some(pod) = pod(observed, &self.pod.server, self.pod.guard) else { return Err(self.waiting(observed)) };
+        let to_begin = if matches!(pod.outcome, Outcome::NoRoom(_)) { Duration::MAX } else { GRACE };
+        match pod.fault(to_begin, observed.spec.guards.timeout) {
+            Some(cause) => {
+                let is_final = !matches!(pod.outcome, Outcome::Stuck(_));
+                Err(NotPassed::Failed { failure: Failure::new(change, pod.guard, cause), is_final })
+            }
+            None if pod.has_passed() => Ok(pod),
+            None => Err(self.waiting(observed)),
+        }
+    }
+
+    /// The pod, once it has passed. Nothing serves, so one that cannot begin fails, and the old version comes back.
+    pub(crate) fn after_the_stop<'a>(self, observed: &'a Observation, change: &Change) -> Verdict<&'a GuardPod> {
+        let guard = self.pod.guard;
+        let pod = pod(observed, &self.pod.server, guard);
+        match pod.map_or_else(|| refusal(observed, guard), |pod| pod.fault(GRACE, observed.spec.guards.timeout)) {
+            Some(cause) => Err(failed(change, guard, cause)),
+            None => pod.filter(|pod| pod.has_passed()).ok_or_else(|| self.waiting(observed)),
+        }
+    }
+
+    pub(crate) fn waiting(self, observed: &Observation) -> NotPassed {
+        let Self { pod: plan, reason, doing } = self;
+        let (guard, way_on) = (plan.guard, plan.guard.way_on());
+        let or = way_on.map(|way| format!(", or {way} to go on without it")).unwrap_or_default();
+        let no_room =
+            |why| (Reason::NoRoom, format!("The cluster has no room for the {guard} pod. Make room{or}. {why}"));
+        let pod = pod(observed, &plan.server, guard).map(|pod| (&pod.name, &pod.outcome));
+        let (reason, message) = match (pod, refusal(observed, guard)) {
+            (None, Some(why)) => no_room(why),
+            (Some((pod, Outcome::NoRoom(what))), _) => no_room(format!("Pod {pod} {what}")),
+            (Some((pod, Outcome::Stuck(what) | Outcome::Failed(what))), _) => {
+                let what = what.trim_end_matches('.');
+                (reason, format!("{doing} Pod {pod} {what}. It goes on trying: correct the cause{or}."))
+            }
+            _ => (reason, doing),
+        };
+        Waiting { reason, message, pods: Pods::Run(plan), way_on }.into()
+    }
 }
 
 impl GuardPod {
@@ -134,14 +264,33 @@ impl GuardPod {
         matches!(self.outcome, Outcome::Passed { .. })
     }
 
-    pub(crate) fn may_write(&self) -> bool {
-        let has_ended = matches!(self.outcome, Outcome::Passed { .. } | Outcome::Failed(_));
-        matches!(self.guard, Guard::Restore | Guard::AdminRecovery) && !has_ended
+    pub(crate) fn has_failed(&self) -> bool {
+        matches!(self.outcome, Outcome::Failed(_))
     }
 
-    /// It counts for nothing, and another pod takes its place.
+    pub(crate) fn may_write(&self) -> bool {
+        matches!(self.guard, Guard::Restore | Guard::AdminRecovery) && !self.has_passed() && !self.has_failed()
+    }
+
+    /// Whether it speaks for its guard. One that has passed outlives changes that do not reach the server, unless it
+    /// is about a backup, or a place for it, that the spec names.
+    pub(crate) fn is_current(&self, observed: &Observation, target: &Revision) -> bool {
+        let (server, spec) = &self.made_for;
+        let outlives =
+            self.has_passed() && !matches!(self.guard, Guard::RestoreTrial | Guard::Restore | Guard::BackupCopy);
+        let is_spent = self.findings.needs_image.is_some()
+            || (self.guard == Guard::DatabaseCheck && checking_database::is_spent(observed, self));
+        !self.terminating
+            && !self.is_written_off()
+            && !is_spent
+            && server == target
+            && (*spec == observed.spec.digest || outlives)
+    }
+
+    /// It is on a lost node, counts for nothing, and another pod takes its place.
     pub(crate) fn is_written_off(&self) -> bool {
-        let has_work_left = !self.has_passed() || matches!(self.guard, Guard::Preflight | Guard::Holder);
+        let has_work_left =
+            !self.has_passed() || matches!(self.guard, Guard::Preflight | Guard::Holder | Guard::BackupCopy);
         self.lost && !self.may_write() && (has_work_left || self.terminating)
     }
 
@@ -157,140 +306,55 @@ impl GuardPod {
     }
 }
 
-pub(crate) fn attempt(seen: &Observation, target: &Revision) -> String {
-    format!("{}/{}/{}", seen.spec.digest, target.config.secrets, seen.spec.guards.force)
-}
-
-/// Where a stored failure leaves the change, for as long as it has a say.
-pub(crate) fn after_failure(seen: &Observation, attempt: &str, record: &mut Record) -> Option<Stage> {
-    let failure = seen.record.failure.clone()?;
-    let stands = failure.attempt == attempt && !(failure.downgrade && seen.spec.allow_downgrade);
-    let has_pods = seen.guards.iter().any(|pod| pod.guard != Guard::Holder && !pod.is_written_off());
-    let stage = if stands { Stage::Failed(failure.clone()) } else { has_pods.then_some(Stage::Retry)? };
-    record.failure = Some(failure);
-    Some(stage)
-}
-
-/// The pod that speaks for `guard`. One that has passed outlives changes that do not reach the server, unless it
-/// is about the backup that the spec names.
-pub(crate) fn pod<'a>(seen: &'a Observation, target: &Revision, guard: Guard) -> Option<&'a GuardPod> {
-    seen.guards.iter().find(|pod| {
-        let (server, spec) = &pod.made_for;
-        let outlives = pod.has_passed() && !matches!(guard, Guard::RestoreTrial | Guard::Restore);
-        pod.guard == guard
-            && !pod.terminating
-            && !pod.is_written_off()
-            && server == target
-            && (*spec == seen.spec.digest || outlives)
-    })
-}
-
-pub(crate) fn passed<'a>(seen: &'a Observation, target: &Revision, guard: Guard) -> Option<&'a GuardPod> {
-    pod(seen, target, guard).filter(|pod| pod.has_passed())
-}
-
-/// Why the API server will not create the pod.
-pub(crate) fn refusal(seen: &Observation, guard: Guard) -> Option<String> {
-    let (_, why) = seen.refusals.iter().find(|(refused, _)| *refused == guard)?;
-    Some(format!("The {guard} pod cannot be created: {why}"))
-}
-
-/// Makes the pod that `stage` needs, and removes those that no longer count.
-pub(crate) fn provide(seen: &Observation, target: &Revision, stage: &Stage, plan: &mut Plan) {
-    let is_final = plan.record.failure.is_some();
-    keep_only(seen, plan, |found| {
-        let speaks = |server| pod(seen, server, found.guard) == Some(found);
-        // A check that was given up stays, or it would be due again.
-        let is_done = speaks(target) && (found.has_passed() || found.guard.is_check());
-        match stage {
-            Stage::Retry => false,
-            // It may yet begin.
-            Stage::Failed(_) if !is_final => speaks(target),
-            // For its log.
-            Stage::Failed(_) => matches!(found.outcome, Outcome::Failed(_)),
-            Stage::Run(run) if run.guard == found.guard => speaks(&run.server),
-            Stage::Run(GuardPlan { guard: Guard::Restore | Guard::AdminRecovery, .. }) | Stage::Start => is_done,
-            // What the database says counts just before the stop.
-            Stage::Window(_) if found.guard == Guard::DatabaseCheck => false,
-            // A backup only counts if no server has run since.
-            _ => is_done && found.guard != Guard::Backup,
-        }
-    });
-    if let Stage::Run(run) = stage {
-        create(seen, run, plan);
-    }
-    plan.report.rehearsal = passed(seen, target, Guard::Rehearsal).and_then(|pod| match pod.outcome {
-        Outcome::Passed { took } => Some(took),
-        _ => None,
-    });
-}
-
-pub(crate) fn create(seen: &Observation, run: &GuardPlan, plan: &mut Plan) {
-    // An earlier holder may take minutes to see its connections out.
-    let is_in_the_way = |pod: &GuardPod| {
-        pod.guard == run.guard && !(pod.guard == Guard::Holder && pod.terminating) && !pod.is_written_off()
-    };
-    if !seen.guards.iter().any(is_in_the_way) && refusal(seen, run.guard).is_none() {
-        plan.create_guard = Some(run.clone());
-    }
-}
-
-/// The holder has rules of its own.
-pub(crate) fn keep_only(seen: &Observation, plan: &mut Plan, keep: impl Fn(&GuardPod) -> bool) {
-    let surplus = seen
-        .guards
-        .iter()
-        .filter(|pod| !pod.terminating && (pod.is_written_off() || (pod.guard != Guard::Holder && !keep(pod))));
-    plan.delete_pods.extend(surplus.map(|pod| pod.name.clone()));
-}
-
-/// What the status says while a guard runs.
-pub(crate) fn progress(seen: &Observation, run: &GuardPlan) -> (Reason, String) {
-    let (guard, name, input) = (run.guard, &run.server.release.name, run.input.as_deref().unwrap_or_default());
-    let (reason, doing) = match guard {
-        Guard::Preflight => (Reason::Preflight, format!("Pulling and building {name}.")),
-        Guard::DatabaseCheck => (Reason::Preflight, "Asking the database for its version.".into()),
-        Guard::CompatibilityCheck => {
-            (Reason::Preflight, format!("Asking Keycloak {name} whether the change can roll."))
-        }
-        Guard::BackupTrial => (Reason::Preflight, "Checking that a backup can be made.".into()),
-        Guard::RestoreTrial => (Reason::Preflight, format!("Checking the backup {input}.")),
-        Guard::Rehearsal => (Reason::Rehearsing, format!("{name} migrates a copy of the database.")),
-        Guard::Holder => (Reason::StartingHolder, "Starting the pod that will keep requests waiting.".into()),
-        Guard::Backup => (Reason::BackingUp, format!("Backing up before {name} starts.")),
-        Guard::Restore => (Reason::Restoring, format!("Restoring the backup {input}.")),
-        Guard::AdminRecovery => (Reason::RecoveringAccess, "Making a temporary admin for the operator.".into()),
-    };
-    let way_round = match guard {
-        Guard::Preflight | Guard::DatabaseCheck | Guard::CompatibilityCheck => Some("set preflight: false"),
-        Guard::BackupTrial | Guard::Backup => Some("remove backup"),
-        Guard::Rehearsal => Some("remove rehearsal"),
-        Guard::Holder => Some("set holdRequests: false"),
-        Guard::RestoreTrial | Guard::Restore | Guard::AdminRecovery => None,
-    };
-    let no_room = |why| {
-        let or = way_round.map(|way| format!(", or {way} in spec.upgrade to go on without it")).unwrap_or_default();
-        (Reason::NoRoom, format!("The cluster has no room for the {guard} pod. Make room{or}. {why}"))
-    };
-    match (pod(seen, &run.server, guard).map(|pod| (&pod.name, &pod.outcome)), refusal(seen, guard)) {
-        (None, Some(why)) => no_room(why),
-        (Some((pod, Outcome::NoRoom(what))), _) => no_room(format!("Pod {pod} {what}")),
-        (Some((pod, Outcome::Stuck(what))), _) => (reason, format!("{doing} Pod {pod} {what}")),
-        _ => (reason, doing),
-    }
-}
-
 impl Failure {
+    fn new(change: &Change, guard: Guard, cause: String) -> Self {
+        Self { attempt: change.attempt.clone(), guard, cause, downgrade: false }
+    }
+
     pub(crate) fn explain(&self) -> (Reason, String) {
         let cause = self.cause.trim_end_matches('.');
         let (reason, result) = match self.guard {
             _ if self.downgrade => return (Reason::VersionDowngradeBlocked, format!("{cause}.")),
             Guard::RestoreTrial | Guard::Restore => (Reason::RestoreFailed, "the backup was not put in place"),
             Guard::Rehearsal => (Reason::RehearsalFailed, "the new version was not started"),
-            Guard::Backup => (Reason::BackupFailed, "the new version was not started"),
+            Guard::BackupCopy | Guard::Backup => (Reason::BackupFailed, "the new version was not started"),
             _ => (Reason::PreflightFailed, "the new version was not started"),
         };
         let remedy = "Correct the spec, or change the annotation k8s.bnerd.com/reconcile-force to try again.";
         (reason, format!("The {} failed, and {result}. {cause}. {remedy}", self.guard))
     }
+}
+
+pub(crate) fn failed(change: &Change, guard: Guard, cause: String) -> NotPassed {
+    NotPassed::Failed { failure: Failure::new(change, guard, cause), is_final: true }
+}
+
+pub(crate) fn attempt(observed: &Observation, target: &Revision) -> String {
+    format!("{}/{}/{}", observed.spec.digest, target.config.secrets, observed.spec.guards.force)
+}
+
+/// A stored failure stands until the attempt changes. The new attempt then waits until the old one's pods are gone.
+pub(crate) fn earlier_failure(observed: &Observation, change: &Change) -> Verdict<()> {
+    let Some(failure) = &observed.record.failure else { return Ok(()) };
+    if failure.attempt == change.attempt && !(failure.downgrade && observed.spec.allow_downgrade) {
+        Err(NotPassed::Failed { failure: failure.clone(), is_final: true })
+    } else if observed.guards.iter().any(|pod| !pod.guard.has_own_rules() && !pod.is_written_off()) {
+        Err(Waiting { pods: Pods::Remove, ..Waiting::new(Reason::Preflight, "Trying again.".to_owned()) }.into())
+    } else {
+        Ok(())
+    }
+}
+
+pub(crate) fn pod<'a>(observed: &'a Observation, target: &Revision, guard: Guard) -> Option<&'a GuardPod> {
+    observed.guards.iter().find(|pod| pod.guard == guard && pod.is_current(observed, target))
+}
+
+pub(crate) fn passed<'a>(observed: &'a Observation, target: &Revision, guard: Guard) -> Option<&'a GuardPod> {
+    pod(observed, target, guard).filter(|pod| pod.has_passed())
+}
+
+/// Why the API server will not create the pod.
+pub(crate) fn refusal(observed: &Observation, guard: Guard) -> Option<String> {
+    let (_, why) = observed.refusals.iter().find(|(refused, _)| *refused == guard)?;
+    Some(format!("The {guard} pod cannot be created: {why}"))
 }

@@ -2,38 +2,43 @@
 //!
 //! The caller observes the cluster, steps, stores the state and the [`Record`], and only then
 //! carries out the [`Plan`]. The stored state is a hint: every step checks the world again.
+//!
+//! `machine.rs` has the eight states. `draining/mod.rs` has the steps of a full stop, and so says when the live
+//! database may be migrated.
 
-mod check;
+mod backups;
+mod checks;
 mod compatibility;
-mod drain;
-mod floor;
+mod context;
+mod draining;
 mod forecast;
+mod goal;
 mod guard;
-mod holder;
+mod guard_pods;
 mod machine;
-mod need;
 mod observation;
+mod options;
 mod plan;
 mod progress;
-mod recovery;
-mod resolve;
-mod restore;
+mod restores;
 mod rollout;
+mod scheduled_backups;
 mod state;
-mod summary;
 mod version;
 
-pub use check::Metadata;
-pub use compatibility::unrollable_settings;
-pub use floor::Floor;
+pub use backups::Backup;
+pub use compatibility::Metadata;
+pub use draining::holding_requests::Holding;
+pub use draining::recovering_access::Recovery;
 pub use forecast::{Effect, Forecast, forecast};
-pub use guard::{ClosedWindow, Failure, Findings, Guard, GuardPod, Guards, Outcome};
-pub use holder::Holding;
+pub use guard::{ClosedWindow, Failure, Findings, Guard, GuardPod, Guards, Outcome, Skipped};
 pub use machine::step;
 pub use observation::{Config, Observation, Obstacle, Pod, Revision, Spec, Strategy, Upgrade, Workload};
+pub use options::unrollable_settings;
 pub use plan::{Event, GuardPlan, Plan, Reason, Record, Report, WorkloadPlan};
-pub use recovery::Recovery;
-pub use resolve::{MapEntry, Resolution, VersionMap, VersionRequest};
-pub use restore::{Backup, Rollback};
-pub use state::{Source, State, StateGroup, Transition};
+pub use restores::{LATEST, RestoreNote, Rollback};
+pub use scheduled_backups::Scheduled;
+pub use state::{Place, State, StateGroup, Step, Transition};
+pub use version::floor::Floor;
+pub use version::resolve::{MapEntry, Resolution, VersionMap, VersionRequest};
 pub use version::{Release, Version};

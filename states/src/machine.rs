@@ -1,366 +1,379 @@
-//! The statig machine. A state either serves the [`Need`] or hands over.
+//! The eight states. A handler reads the observation, and either stays with its actions, makes a named transition,
+//! or leaves the goal to its superstate. Nothing changes the plan afterwards.
 
-use statig::Outcome::{self, Handled, Super, Transition as To};
+use statig::Outcome::Super;
 use statig::blocking::{self, IntoStateMachine, IntoStateMachineExt};
 
-use crate::guard::{self, Stage};
-use crate::need::{self, Need};
-use crate::{
-    Event, Floor, Guard, Observation, Obstacle, Plan, Reason, Revision, Source, State, StateGroup, Transition, Upgrade,
-};
-use crate::{check, holder, progress, restore, rollout, summary};
+use crate::checks::{self, Checked};
+use crate::context::{Context, Next};
+use crate::draining::{Draining, MayMigrate, backing_up, beginning, holding_requests, recovering_access};
+use crate::goal::{Change, Goal};
+use crate::guard::NotPassed;
+use crate::{Failure, GuardPod, Observation, Obstacle, Place, Plan, Pod, Reason, State, StateGroup, Step, Upgrade};
+use crate::{compatibility, guard_pods, progress, restores, rollout};
 
-/// Decides the next state, and what to store and do. It follows transitions until a state serves
-/// the need, so one step may take several.
-pub fn step(state: State, seen: &Observation) -> (State, Plan) {
-    let floor = floor(seen);
-    let mut stepper = Stepper { seen, plan: Plan { record: seen.record.clone(), ..Plan::default() } };
-    stepper.plan.record.floor = floor.clone();
-    let need = need::assess(seen, &mut stepper.plan.record);
+/// More than the transitions from any state to any other.
+const LONGEST_PATH: usize = 32;
 
+/// Decides the next state, and what to store and do. It follows transitions until a state stays.
+pub fn step(stored: State, observed: &Observation) -> (State, Plan) {
+    let mut context = Context::new(stored, observed);
+    let goal = Goal::of(observed, &mut context.plan.record);
     let mut machine = Machine.uninitialized_state_machine();
-    *machine.state_mut() = state;
-    let mut machine = machine.init_with_context(&mut stepper);
-    let mut visited = Vec::new();
-    while !visited.contains(machine.state()) {
-        visited.push(*machine.state());
-        machine.handle_with_context(&need, &mut stepper);
-    }
-    debug_assert_eq!(visited.last(), Some(machine.state()), "no state serves {need:?}");
-
-    provide_guards(seen, &need, &mut stepper.plan);
-    holder::follow(seen, &need, &mut stepper.plan);
-    wait_for_other_writer(seen, &mut stepper.plan);
-    tell_of_checks(seen, &need, &mut stepper.plan);
-    // Nothing is stopped for a lockout that is over.
-    stepper.plan.check_access |=
-        matches!(need, Need::Drain(..)) && seen.has_access == Some(false) && seen.anything_serves();
-    stepper.plan.only_add = matches!(need, Need::Drain(..) | Need::Check(..)) && seen.anything_serves();
-    // `existingVersion` is stored with the first start and no earlier, so that a typo can be corrected.
-    if stepper.plan.record.floor == floor {
-        stepper.plan.record.floor = seen.record.floor.clone();
-    }
-    let next = *machine.state();
-    (next, summary::complete(stepper.plan, next, seen))
-}
-
-fn provide_guards(seen: &Observation, need: &Need, plan: &mut Plan) {
-    match need {
-        Need::Pause(_) => {}
-        Need::Drain(target, stage) | Need::Check(target, stage) => guard::provide(seen, target, stage, plan),
-        Need::Nothing(_, Some(run)) => {
-            guard::keep_only(seen, plan, |pod| guard::pod(seen, &run.server, run.guard) == Some(pod));
-            guard::create(seen, run, plan);
-        }
-        _ => {
-            // Pods are deleted before the StatefulSet is written, and a check without its pod would be due again.
-            let moves = plan.workload.as_ref().is_some_and(|new| {
-                new.template.is_some() || seen.workload.as_ref().is_none_or(|old| old.replicas < new.replicas)
-            });
-            let (standby, waits_for_node) = (plan.start_standby.clone(), plan.report.reason == Reason::NodeLost);
-            guard::keep_only(seen, plan, |pod| {
-                let is_verdict = pod.findings.recreate.is_some() && waits_for_node;
-                (pod.guard.is_check() && moves) || is_verdict || Some(&pod.name) == standby.as_ref()
-            });
+    *machine.state_mut() = Node::from(stored);
+    let mut machine = machine.init_with_context(&mut context);
+    for transitions in 1..=LONGEST_PATH {
+        machine.handle_with_context(&goal, &mut context);
+        if context.plan.path.len() < transitions {
+            break;
         }
     }
+    debug_assert!(context.plan.path.len() < LONGEST_PATH, "no state stays for {goal:?}");
+    (context.state, context.plan)
 }
 
-/// No server starts beside a restore, even one that the spec no longer asks for.
-fn wait_for_other_writer(seen: &Observation, plan: &mut Plan) {
-    let starts = plan.start_standby.is_some() || plan.workload.as_ref().is_some_and(|set| set.replicas > 0);
-    if let Some(pod) = seen.other_writer().filter(|_| starts && seen.servers().next().is_none()) {
-        (plan.workload, plan.start_standby) = (None, None);
-        plan.report.message += &format!(" No server starts until pod {} has ended.", pod.name);
-    }
+/// A state with its data. The data is never stored: each step derives it from the world again.
+pub(crate) enum Node {
+    Pending,
+    Ready,
+    RollingUpdate,
+    Draining(Draining),
+    /// With the proof of every guard in the step that passes the point of no return.
+    Recreating(Option<MayMigrate>),
+    VersionResolutionPending,
+    /// Without a cause, it was only stored and is checked again.
+    Failed(Option<Cause>),
+    Paused,
 }
 
-/// Once, as the change goes past its checks.
-fn tell_of_checks(seen: &Observation, need: &Need, plan: &mut Plan) {
-    let (Need::Drain(target, _) | Need::Roll(target) | Need::Settle(target)) = need else { return };
-    if seen.last_reason != Some(plan.report.reason) {
-        let skipped = check::unanswered(seen, target).into_iter();
-        plan.events.extend(skipped.map(|message| Event { reason: Reason::CheckSkipped, message, warning: true }));
-    }
-    let is_news = plan.path.iter().any(|transition| transition.to == State::Draining);
-    if let Some(why) = check::recreate(seen, target).filter(|_| is_news) {
-        let message = format!("Keycloak says that this change needs every pod stopped: {why}");
-        plan.events.push(Event { reason: Reason::CannotRoll, message, warning: false });
-    }
+pub(crate) enum Cause {
+    Blocked(Obstacle),
+    /// A failure that is not final ends by itself, once the guard's pod begins.
+    Guard {
+        failure: Failure,
+        is_final: bool,
+    },
+    NodeLost(Obstacle),
+    StartTimeout(Checked),
+    RolledBack(Checked),
 }
 
-pub(crate) fn floor(seen: &Observation) -> Floor {
-    match &seen.record.floor {
-        stored if stored.lowest().is_some() => stored.clone(),
-        stored => Floor { converged: seen.spec.existing_version, ..stored.clone() },
-    }
-}
-
-struct Stepper<'a> {
-    seen: &'a Observation,
-    plan: Plan,
-}
-
-impl Stepper<'_> {
-    fn pending(&mut self, need: &Need) -> Outcome<State> {
-        let go = |stepper: &mut Self, to, because| stepper.go(Source::State(State::Pending), to, because);
-        match need {
-            Need::Hold(obstacle) if holding_state(obstacle) == State::Pending => self.hold(obstacle),
-            Need::Check(_, Stage::Failed(_)) => Super,
-            Need::Roll(_) | Need::Check(..) if self.seen.anything_serves() => {
-                go(self, State::RollingUpdate, "can roll")
+impl Context<'_> {
+    fn pending(&mut self, goal: &Goal) -> Next {
+        let observed = self.observed;
+        match goal {
+            Goal::Blocked(obstacle) if obstacle.state() == State::Pending => self.stay_blocked(obstacle),
+            Goal::NoReplicas if observed.drained() => self.go(Node::Ready, "converged"),
+            Goal::NoReplicas => {
+                self.scale_to_zero();
+                self.stay(Reason::Scaling, progress::with_holdup(observed, "Scaling to zero."))
             }
-            Need::Check(_, stage) => self.run(stage),
-            Need::Roll(target) | Need::Settle(target) => {
-                rollout::advance(self.seen, target, None, &mut self.plan);
-                self.report(self.unsettled_reason(), progress::of_pods(self.seen))
+            Goal::Run(change) if checks::converged(observed, change).is_some() => self.go(Node::Ready, "converged"),
+            Goal::Run(_) if observed.is_recreating() => self.go(Node::Recreating(None), "upgrade resumed"),
+            Goal::Run(change) if observed.is_outdated(&change.target) && observed.anything_serves() => {
+                self.go(Node::RollingUpdate, "can roll")
             }
-            Need::ScaleToZero => {
-                rollout::stop(self.seen, None, &mut self.plan);
-                self.report(Reason::Scaling, self.with_holdup("Scaling to zero."))
-            }
-            Need::Drain(target, Stage::Window(window)) => {
-                rollout::maintain(self.seen, &mut self.plan);
-                let (name, until) = (&target.release.name, &window.until);
-                self.report(Reason::WaitingForWindow, format!("The stop for Keycloak {name} waits until {until}."))
-            }
-            Need::FinishUpgrade(_) => go(self, State::Recreating, "upgrade resumed"),
-            Need::Nothing(..) | Need::StayAtZero => go(self, State::Ready, "converged"),
+            Goal::Run(change) => self.after_checks(change, |context, checked| {
+                let reason = progress::reason(observed);
+                context.advance(change, checked, reason);
+                context.stay(reason, progress::of_pods(observed))
+            }),
             _ => Super,
         }
     }
 
-    fn ready(&mut self, need: &Need) -> Outcome<State> {
-        match need {
-            Need::Nothing(target, _) => {
-                let name = &target.release.name;
-                rollout::advance(self.seen, target, None, &mut self.plan);
-                if self.seen.upgrade() == Some(Upgrade::Recreating) && !self.seen.was_ready {
-                    let message = format!("Keycloak {name} serves on every replica.");
-                    self.plan.events.push(Event { reason: Reason::UpgradeCompleted, message, warning: false });
-                }
-                self.plan.check_access = true;
+    fn ready(&mut self, goal: &Goal) -> Next {
+        let observed = self.observed;
+        match goal {
+            Goal::NoReplicas if observed.drained() => {
+                self.scale_to_zero();
                 self.plan.report.ready = true;
-                self.plan.report.converged_version = Some(name.clone());
-                self.report(Reason::Converged, format!("Keycloak {name}: {}", progress::of_pods(self.seen)))
+                self.stay(Reason::ScaledToZero, "No pod runs. The version is checked at the scale-up.".to_owned())
             }
-            Need::StayAtZero => {
-                rollout::stop(self.seen, None, &mut self.plan);
-                self.plan.report.ready = true;
-                self.report(Reason::ScaledToZero, "No pod runs. The version is checked at the scale-up.".to_owned())
-            }
-            Need::Roll(_) => self.go(Source::State(State::Ready), State::RollingUpdate, "can roll"),
+            Goal::Run(change) => match checks::converged(observed, change) {
+                Some(checked) if change.is_rollback => self.fail(Cause::RolledBack(checked), "rolled back"),
+                Some(checked) => self.stay_converged(change, checked),
+                None if observed.is_outdated(&change.target) => self.go(Node::RollingUpdate, "can roll"),
+                None => Super,
+            },
             _ => Super,
         }
     }
 
-    fn rolling_update(&mut self, need: &Need) -> Outcome<State> {
-        match need {
-            Need::Roll(target) | Need::Settle(target) => {
-                rollout::advance(self.seen, target, None, &mut self.plan);
-                let (name, pods) = (&target.release.name, progress::of_pods(self.seen));
-                self.report(Reason::RollingUpdate, format!("Replacing pods one by one with Keycloak {name}. {pods}"))
-            }
-            Need::Check(_, stage @ (Stage::Run(_) | Stage::Retry)) => self.run(stage),
-            Need::Nothing(..) => self.go(Source::State(State::RollingUpdate), State::Ready, "converged"),
+    /// What goes on while every replica runs the target.
+    fn keep_running(&mut self, change: &Change, checked: Checked) {
+        let (observed, target) = (self.observed, &change.target);
+        rollout::start(observed, target, checked, None, &mut self.plan);
+        let beside_the_servers = recovering_access::pod(change)
+            .or_else(|| restores::clean_up(self, target))
+            .or_else(|| compatibility::description(observed, target, &self.plan.record));
+        guard_pods::run_only(observed, beside_the_servers.as_ref(), &mut self.plan);
+        holding_requests::keep_while_needed(observed, &mut self.plan);
+        self.plan.check_access = true;
+    }
+
+    fn stay_converged(&mut self, change: &Change, checked: Checked) -> Next {
+        let (observed, name) = (self.observed, &change.target.release.name);
+        self.keep_running(change, checked);
+        if observed.is_recreating() && !observed.was_ready {
+            self.tell(Reason::UpgradeCompleted, format!("Keycloak {name} serves on every replica."));
+        }
+        self.plan.report.ready = true;
+        self.plan.report.converged_version = Some(name.clone());
+        self.stay(Reason::Converged, format!("Keycloak {name}: {}", progress::of_pods(observed)))
+    }
+
+    fn rolling_update(&mut self, goal: &Goal) -> Next {
+        let observed = self.observed;
+        match goal {
+            Goal::Run(change) if checks::converged(observed, change).is_some() => self.go(Node::Ready, "converged"),
+            Goal::Run(change) if !observed.is_recreating() => self.after_checks(change, |context, checked| {
+                context.advance(change, checked, Reason::RollingUpdate);
+                let (name, pods) = (&change.target.release.name, progress::of_pods(observed));
+                context.stay(Reason::RollingUpdate, format!("Replacing pods one by one with Keycloak {name}. {pods}"))
+            }),
             _ => Super,
         }
     }
 
-    fn draining(&mut self, need: &Need) -> Outcome<State> {
-        match need {
-            Need::Drain(_, stage @ (Stage::Run(_) | Stage::Retry)) => self.run(stage),
-            Need::Drain(target, Stage::Stop) => {
-                rollout::drain(self.seen, &mut self.plan);
-                let what = format!("Stopping every pod before Keycloak {} starts.", target.release.name);
-                self.report(Reason::Stopping, self.with_holdup(&what))
+    fn recreating(&mut self, goal: &Goal, proof: Option<MayMigrate>) -> Next {
+        let observed = self.observed;
+        match (goal, proof) {
+            (Goal::FullStop(change), Some(may_migrate)) => self.pass_point_of_no_return(change, may_migrate),
+            (Goal::Run(change), _) if checks::converged(observed, change).is_some() => {
+                self.go(Node::Ready, "converged")
             }
-            Need::Drain(_, Stage::Start) => {
-                self.go(Source::State(State::Draining), State::Recreating, "no old pod left")
-            }
-            _ => Super,
-        }
-    }
-
-    fn recreating(&mut self, need: &Need) -> Outcome<State> {
-        match need {
-            Need::Drain(target, Stage::Start) => {
-                self.plan.report.backup = guard::passed(self.seen, target, Guard::Backup).map(|pod| pod.name.clone());
-                restore::keep_way_back(self.seen, target, &mut self.plan.record);
-                if self.plan.record.floor.objection(&target.release).is_some() {
-                    self.plan.record.floor.drop_to(&target.release);
+            (Goal::Run(change), _) if observed.is_recreating() => self.after_checks(change, |context, checked| {
+                let timeout = observed.spec.guards.timeout;
+                let is_overdue = |pod: &Pod| pod.server == change.target && !pod.ready && pod.age >= timeout;
+                if observed.servers().any(is_overdue) {
+                    return context.fail(Cause::StartTimeout(checked), "start overdue");
                 }
-                self.start_after_drain(target)
-            }
-            Need::FinishUpgrade(target) => self.start_after_drain(target),
-            Need::Nothing(..) => self.go(Source::State(State::Recreating), State::Ready, "converged"),
+                rollout::start_after_drain(observed, &change.target, checked, &mut context.plan);
+                guard_pods::remove_after_start(observed, &mut context.plan);
+                context.stay_starting(change)
+            }),
             _ => Super,
         }
     }
 
-    fn failed(&mut self, need: &Need) -> Outcome<State> {
-        match need {
-            Need::Drain(_, Stage::Failed(failure)) | Need::Check(_, Stage::Failed(failure)) => {
-                let (reason, message) = failure.explain();
-                if failure.downgrade || self.seen.stop_has_begun() {
-                    self.hold(&Obstacle { reason, message })
-                } else {
-                    self.prepare((reason, message))
-                }
+    /// The new floor is stored before the plan is carried out, and with it the way back.
+    fn pass_point_of_no_return(&mut self, change: &Change, may_migrate: MayMigrate) -> Next {
+        let (observed, target) = (self.observed, &change.target);
+        self.plan.report.backup = backing_up::name(observed, target);
+        restores::keep_way_back(observed, target, &mut self.plan.record);
+        let floor = self.plan.record.floor_mut(&observed.spec);
+        if floor.objection(&target.release).is_some() {
+            floor.drop_to(&target.release);
+        }
+        rollout::start_after_drain(observed, target, may_migrate, &mut self.plan);
+        // If the StatefulSet cannot be written, the next step needs the same proofs.
+        guard_pods::keep_only(observed, &mut self.plan, |pod| pod.is_current(observed, target));
+        self.stay_starting(change)
+    }
+
+    fn stay_starting(&mut self, change: &Change) -> Next {
+        holding_requests::keep_while_needed(self.observed, &mut self.plan);
+        let (name, pods) = (&change.target.release.name, progress::of_pods(self.observed));
+        self.stay(Reason::Recreating, format!("Starting Keycloak {name}. {pods}"))
+    }
+
+    fn version_resolution_pending(&mut self, goal: &Goal) -> Next {
+        match goal {
+            Goal::Blocked(obstacle) if obstacle.state() == self.state => self.stay_blocked(obstacle),
+            _ => Super,
+        }
+    }
+
+    fn failed(&mut self, goal: &Goal, cause: Option<&Cause>) -> Next {
+        let observed = self.observed;
+        match (cause, goal) {
+            (Some(Cause::Blocked(obstacle)), _) => self.stay_blocked(obstacle),
+            (Some(Cause::Guard { failure, is_final }), Goal::Run(change) | Goal::FullStop(change)) => {
+                self.stay_after_failure(change, failure, *is_final)
             }
-            Need::RolledBack(old) => {
-                rollout::advance(self.seen, old, None, &mut self.plan);
-                self.plan.check_access = true;
-                let backup = self.plan.record.rollback.as_ref().map_or("", |rollback| &rollback.backup);
+            (Some(Cause::NodeLost(obstacle)), _) => {
+                rollout::keep_old_version(observed, &mut self.plan);
+                // Keycloak's verdict is what makes this a full stop.
+                guard_pods::keep_only(observed, &mut self.plan, |pod| pod.findings.recreate.is_some());
+                holding_requests::keep_while_needed(observed, &mut self.plan);
+                self.stay(obstacle.reason, obstacle.message.clone())
+            }
+            (Some(Cause::StartTimeout(checked)), Goal::Run(change)) => {
+                rollout::start_after_drain(observed, &change.target, *checked, &mut self.plan);
+                guard_pods::remove_after_start(observed, &mut self.plan);
+                holding_requests::remove(observed, &mut self.plan);
                 let message = format!(
-                    "The new version never served, so the backup {backup} was restored and Keycloak {} runs again. \
-                     Correct the spec, or change the annotation k8s.bnerd.com/reconcile-force to try again.",
-                    old.release.name
+                    "Keycloak {} is not ready within spec.upgrade.startTimeout. It is left running, in case it \
+                     still migrates: read its log.",
+                    change.target.release.name
                 );
-                self.report(Reason::RolledBack, message)
+                self.stay(Reason::StartTimeout, progress::with_holdup(observed, &message))
             }
-            Need::Overdue(target) => {
-                rollout::start_after_drain(self.seen, target, &mut self.plan);
-                let what = format!("Keycloak {} is not ready within spec.upgrade.startTimeout.", target.release.name);
-                let remedy = "It is left running, in case it still migrates: read its log.";
-                self.report(Reason::StartTimeout, self.with_holdup(&format!("{what} {remedy}")))
+            (Some(Cause::RolledBack(checked)), Goal::Run(change)) => {
+                self.keep_running(change, *checked);
+                let message = format!(
+                    "The new version never served, so the backup {} was restored and Keycloak {} runs again. \
+                     Correct the spec, or change the annotation k8s.bnerd.com/reconcile-force to try again.",
+                    self.plan.record.rollback.as_ref().map_or("", |rollback| &rollback.backup),
+                    change.target.release.name
+                );
+                self.stay(Reason::RolledBack, message)
             }
-            _ => self.holding(State::Failed, need),
-        }
-    }
-
-    fn holding(&mut self, state: State, need: &Need) -> Outcome<State> {
-        match need {
-            Need::Hold(obstacle) if holding_state(obstacle) == state => self.hold(obstacle),
             _ => Super,
         }
     }
 
-    fn paused(&mut self, need: &Need) -> Outcome<State> {
-        let Need::Pause(message) = need else { return Super };
-        let outage = match self.seen.upgrade() {
-            _ if self.seen.anything_serves() || self.seen.spec.replicas == 0 => "",
-            Some(_) => " (nothing serves: the pause has frozen an upgrade)",
+    fn stay_after_failure(&mut self, change: &Change, failure: &Failure, is_final: bool) -> Next {
+        let observed = self.observed;
+        self.plan.record.failure = is_final.then(|| failure.clone());
+        if failure.downgrade {
+            rollout::cancel_stop(observed, &mut self.plan);
+        } else {
+            beginning::bring_back_old_version(self, change);
+        }
+        if is_final {
+            // The pod that failed stays for its log.
+            guard_pods::keep_only(observed, &mut self.plan, GuardPod::has_failed);
+        } else {
+            guard_pods::keep_current(observed, &change.target, None, &mut self.plan);
+        }
+        holding_requests::keep_while_needed(observed, &mut self.plan);
+        let (reason, message) = failure.explain();
+        let outage = progress::of_old_version(observed, &self.plan, failure.guard.way_on());
+        self.stay(reason, message + &outage)
+    }
+
+    fn paused(&mut self, goal: &Goal) -> Next {
+        let (observed, Goal::Pause(message)) = (self.observed, goal) else { return Super };
+        let outage = match observed.upgrade() {
+            _ if observed.anything_serves() || observed.spec.replicas == 0 => "",
+            Some(Upgrade::Draining | Upgrade::Recreating) => " (nothing serves: the pause has frozen an upgrade)",
             None => " (nothing serves)",
         };
-        self.plan.report.ready = self.seen.was_ready;
-        self.report(Reason::Paused, format!("{message}{outage}"))
+        holding_requests::keep(observed, &mut self.plan);
+        self.plan.report.ready = observed.was_ready;
+        self.stay(Reason::Paused, format!("{message}{outage}"))
     }
 
-    fn group(&mut self, group: StateGroup, need: &Need) -> Outcome<State> {
-        let (to, because) = match (group, need) {
-            (StateGroup::Halted, _) => (State::Pending, "cause gone"),
-            (StateGroup::Active, Need::Pause(_)) => (State::Paused, "paused"),
-            (
-                StateGroup::Active,
-                Need::Drain(_, Stage::Failed(_)) | Need::Check(_, Stage::Failed(_)) | Need::Overdue(_),
-            ) => (State::Failed, "guard failed or start overdue"),
-            (StateGroup::Active, Need::RolledBack(_)) => (State::Failed, "rolled back"),
-            (StateGroup::Active, Need::Drain(_, Stage::Window(_))) => (State::Pending, "window closed"),
-            (StateGroup::Active, Need::Drain(..)) => (State::Draining, "cannot roll"),
-            (StateGroup::Active, Need::Hold(obstacle)) => match holding_state(obstacle) {
-                State::Failed => (State::Failed, "downgrade, conflict or bad spec"),
-                State::VersionResolutionPending => (State::VersionResolutionPending, "version not in the map"),
-                state => (state, "Secret missing"),
+    fn active(&mut self, goal: &Goal) -> Next {
+        match goal {
+            Goal::Pause(_) => self.go(Node::Paused, "paused"),
+            Goal::Blocked(obstacle) => match obstacle.state() {
+                State::Pending => self.go(Node::Pending, "Secret missing"),
+                State::VersionResolutionPending => self.go(Node::VersionResolutionPending, "version not in the map"),
+                _ => self.fail(Cause::Blocked(obstacle.clone()), "downgrade, conflict or bad spec"),
             },
-            (StateGroup::Active, _) => (State::Pending, "scaled, pod lost or drain cancelled"),
-        };
-        self.go(Source::Group(group), to, because)
-    }
-
-    fn start_after_drain(&mut self, target: &Revision) -> Outcome<State> {
-        rollout::start_after_drain(self.seen, target, &mut self.plan);
-        let (name, pods) = (&target.release.name, progress::of_pods(self.seen));
-        self.report(Reason::Recreating, format!("Starting Keycloak {name}. {pods}"))
-    }
-
-    fn run(&mut self, stage: &Stage) -> Outcome<State> {
-        match stage {
-            Stage::Run(run) => self.prepare(guard::progress(self.seen, run)),
-            _ => self.prepare((Reason::Preflight, "Trying again.".to_owned())),
+            Goal::FullStop(change) => {
+                // Only straight after the check, so that it is told once.
+                let is_news = self.observed.last_reason == Some(Reason::Preflight);
+                if let Some(why) = compatibility::objection(self.observed, &change.target).filter(|_| is_news) {
+                    let message = format!("Keycloak says that this change needs every pod stopped: {why}");
+                    self.tell(Reason::CannotRoll, message);
+                }
+                self.go(Node::Draining(Draining::Beginning), "cannot roll")
+            }
+            Goal::NoReplicas | Goal::Run(_) => self.go(Node::Pending, "scaled, pod lost or drain cancelled"),
         }
     }
 
-    /// While a guard runs, what serves goes on serving and what is stopped stays so.
-    fn prepare(&mut self, (reason, message): (Reason, String)) -> Outcome<State> {
-        rollout::maintain(self.seen, &mut self.plan);
-        self.report(reason, message)
-    }
-
-    fn hold(&mut self, obstacle: &Obstacle) -> Outcome<State> {
-        rollout::cancel_drain(self.seen, &mut self.plan);
-        self.report(obstacle.reason, obstacle.message.clone())
-    }
-
-    fn unsettled_reason(&self) -> Reason {
-        if self.seen.pods.iter().any(|pod| pod.diagnosis.is_some()) {
-            Reason::PodsNotReady
-        } else if self.seen.workload.as_ref().is_some_and(|set| set.replicas > self.seen.spec.replicas)
-            || self.seen.pods.len() > self.seen.spec.replicas as usize
-        {
-            Reason::Scaling
-        } else {
-            Reason::Starting
+    /// Goes on with `then` once the checks before a start have passed.
+    fn after_checks(&mut self, change: &Change, then: impl FnOnce(&mut Self, Checked) -> Next) -> Next {
+        match checks::before_start(self, change) {
+            Ok(checked) => then(self, checked),
+            Err(NotPassed::Failed { failure, is_final }) => {
+                self.fail(Cause::Guard { failure, is_final }, "check failed")
+            }
+            Err(NotPassed::Waiting(waiting)) => {
+                rollout::keep_old_version(self.observed, &mut self.plan);
+                self.run_guards(change, &waiting);
+                holding_requests::keep_while_needed(self.observed, &mut self.plan);
+                self.stay(waiting.reason, waiting.message)
+            }
         }
-    }
-
-    fn with_holdup(&self, what: &str) -> String {
-        progress::holdup(self.seen).map_or_else(|| what.to_owned(), |cause| format!("{what} {cause}"))
-    }
-
-    fn go(&mut self, from: Source, to: State, because: &'static str) -> Outcome<State> {
-        self.plan.path.push(Transition { from, to, because });
-        To(to)
-    }
-
-    fn report(&mut self, reason: Reason, message: String) -> Outcome<State> {
-        (self.plan.report.reason, self.plan.report.message) = (reason, message);
-        Handled
     }
 }
 
-fn holding_state(obstacle: &Obstacle) -> State {
-    match obstacle.reason {
-        Reason::VersionResolutionPending => State::VersionResolutionPending,
-        Reason::SecretMissing | Reason::ConfigMapMissing => State::Pending,
-        _ => State::Failed,
+impl Obstacle {
+    /// Where the instance waits for it to go.
+    fn state(&self) -> State {
+        match self.reason {
+            Reason::VersionResolutionPending => State::VersionResolutionPending,
+            Reason::SecretMissing | Reason::ConfigMapMissing => State::Pending,
+            _ => State::Failed,
+        }
+    }
+}
+
+impl Node {
+    pub(crate) fn place(&self) -> Place {
+        Place::State(match self {
+            Self::Draining(step) => return Place::Step(Step::from(step)),
+            Self::Pending => State::Pending,
+            Self::Ready => State::Ready,
+            Self::RollingUpdate => State::RollingUpdate,
+            Self::Recreating(_) => State::Recreating,
+            Self::VersionResolutionPending => State::VersionResolutionPending,
+            Self::Failed(_) => State::Failed,
+            Self::Paused => State::Paused,
+        })
+    }
+}
+
+impl From<State> for Node {
+    fn from(stored: State) -> Self {
+        match stored {
+            State::Pending => Self::Pending,
+            State::Ready => Self::Ready,
+            State::RollingUpdate => Self::RollingUpdate,
+            State::Draining => Self::Draining(Draining::Beginning),
+            State::Recreating => Self::Recreating(None),
+            State::VersionResolutionPending => Self::VersionResolutionPending,
+            State::Failed => Self::Failed(None),
+            State::Paused => Self::Paused,
+        }
     }
 }
 
 struct Machine;
 
 impl IntoStateMachine for Machine {
-    type State = State;
+    type State = Node;
     type Superstate<'sub> = StateGroup;
-    type Event<'evt> = Need;
-    type Context<'ctx> = Stepper<'ctx>;
+    type Event<'evt> = Goal;
+    type Context<'ctx> = Context<'ctx>;
 
-    fn initial() -> State {
-        State::default()
+    fn initial() -> Node {
+        Node::Pending
     }
 }
 
-impl blocking::State<Machine> for State {
-    fn call_handler(&mut self, _: &mut Machine, need: &Need, stepper: &mut Stepper<'_>) -> Outcome<Self> {
+impl blocking::State<Machine> for Node {
+    fn call_handler(&mut self, _: &mut Machine, goal: &Goal, context: &mut Context<'_>) -> Next {
+        context.place = self.place();
         match self {
-            Self::Pending => stepper.pending(need),
-            Self::Ready => stepper.ready(need),
-            Self::RollingUpdate => stepper.rolling_update(need),
-            Self::Draining => stepper.draining(need),
-            Self::Recreating => stepper.recreating(need),
-            Self::VersionResolutionPending => stepper.holding(*self, need),
-            Self::Failed => stepper.failed(need),
-            Self::Paused => stepper.paused(need),
+            Self::Pending => context.pending(goal),
+            Self::Ready => context.ready(goal),
+            Self::RollingUpdate => context.rolling_update(goal),
+            Self::Draining(step) => step.handle(context, goal),
+            Self::Recreating(proof) => context.recreating(goal, *proof),
+            Self::VersionResolutionPending => context.version_resolution_pending(goal),
+            Self::Failed(cause) => context.failed(goal, cause.as_ref()),
+            Self::Paused => context.paused(goal),
         }
     }
 
     fn superstate(&mut self) -> Option<StateGroup> {
-        Some(self.group())
+        self.place().state().map(State::group)
     }
 }
 
 impl blocking::Superstate<Machine> for StateGroup {
-    fn call_handler(&mut self, _: &mut Machine, need: &Need, stepper: &mut Stepper<'_>) -> Outcome<State> {
-        stepper.group(*self, need)
+    fn call_handler(&mut self, _: &mut Machine, goal: &Goal, context: &mut Context<'_>) -> Next {
+        context.place = Place::Group(*self);
+        match self {
+            Self::Active => context.active(goal),
+            Self::Halted => context.go(Node::Pending, "cause gone"),
+        }
     }
 }

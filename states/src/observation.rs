@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Guard, GuardPod, Guards, Reason, Record, Release, Version, VersionMap, VersionRequest};
+use crate::{Guard, GuardPod, Guards, Reason, Record, Release, Resolution, Version, VersionMap, VersionRequest};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Observation {
@@ -48,9 +48,10 @@ pub struct Spec {
     pub has_cache_file: bool,
     pub allow_downgrade: bool,
     pub existing_version: Option<Version>,
+    /// The name of a backup, or [`LATEST`](crate::LATEST).
     pub restore_from: Option<String>,
-    /// A restore that fails leaves the database as it was.
-    pub restore_is_atomic: bool,
+    /// Names the scheduled backup that was due last. It changes with each time of the schedule, and each request.
+    pub backup_run: Option<String>,
     pub restore_on_failure: bool,
     pub guards: Guards,
 }
@@ -116,7 +117,7 @@ pub struct Workload {
     pub replicas: u32,
     pub upgrade: Option<Upgrade>,
     /// Its controller replaces no pod by itself (`OnDelete`).
-    pub held: bool,
+    pub on_delete: bool,
     /// Its controller has seen the present generation.
     pub observed: bool,
     pub updated_replicas: u32,
@@ -192,9 +193,34 @@ impl Observation {
         self.guards.iter().find(|pod| pod.guard == Guard::Holder && !pod.terminating && !pod.lost)
     }
 
-    /// A pod that is no server and may still write to the database.
-    pub(crate) fn other_writer(&self) -> Option<&GuardPod> {
-        self.guards.iter().find(|pod| pod.may_write())
+    /// A pod that may still write to the database, and so keeps the first server from starting.
+    pub(crate) fn writer_in_the_way(&self) -> Option<&GuardPod> {
+        self.guards.iter().find(|pod| pod.may_write()).filter(|_| self.servers().next().is_none())
+    }
+
+    pub(crate) fn asks_for(&self, guard: Guard) -> bool {
+        self.spec.guards.desired.contains(&guard)
+    }
+
+    /// The error is a message for people.
+    pub(crate) fn resolution(&self) -> Result<Resolution, String> {
+        self.spec.resolution(self.map.as_ref(), &self.record)
+    }
+
+    /// The StatefulSet has no replicas, and not because of an upgrade: a person wanted that, or it has never had any.
+    pub(crate) fn is_scaled_to_zero(&self) -> bool {
+        self.standby.is_none() && self.workload.as_ref().is_none_or(|set| set.replicas == 0 && set.upgrade.is_none())
+    }
+
+    /// The point of no return has been passed, and the new version has not converged since.
+    pub(crate) fn is_recreating(&self) -> bool {
+        self.upgrade() == Some(Upgrade::Recreating)
+    }
+
+    /// Whether a pod is still to be replaced by one of `target`.
+    pub(crate) fn is_outdated(&self, target: &Revision) -> bool {
+        let Some(set) = &self.workload else { return false };
+        set.on_delete || self.pods.iter().any(|pod| pod.server != *target || (set.observed && !pod.current))
     }
 
     /// All desired pods serve, and none is left over.

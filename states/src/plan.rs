@@ -5,7 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Backup, Failure, Floor, Guard, Holding, Metadata, Recovery, Resolution, Revision, Rollback, Transition, Upgrade,
+    Backup, Failure, Floor, Guard, Holding, Metadata, Recovery, Resolution, RestoreNote, Revision, Rollback, Scheduled,
+    Spec, Transition, Upgrade,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -16,8 +17,10 @@ pub struct Plan {
     pub record: Record,
     /// Bring the children, the admin Secret and the volume in line with the spec.
     pub provide: bool,
-    /// Only add what is missing: the pods that serve are those of an earlier spec, and wait for their drain.
+    /// Only add what is missing: the pods that serve, or may come back, are those of an earlier spec.
     pub only_add: bool,
+    /// The spec cannot be applied, so only a Service that was deleted is made again.
+    pub keep_reachable: bool,
     /// These four are carried out in this order.
     pub delete_pods: Vec<String>,
     /// `None` leaves the StatefulSet alone.
@@ -35,6 +38,7 @@ pub struct Plan {
 
 /// What must outlive the status, and the instance itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Record {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resolution: Option<Resolution>,
@@ -42,14 +46,14 @@ pub struct Record {
     pub floor: Floor,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
-    /// The backups that were last seen on the volume, the newest first.
+    /// The backups that were last seen, the newest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub backups: Vec<Backup>,
     /// The backups that have been restored, and never are again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub restored: Vec<String>,
-    /// A restore that is not atomic has begun and not finished, so no server may start.
-    #[serde(default, rename = "halfRestored", skip_serializing_if = "std::ops::Not::not")]
+    /// Format 2 began a restore of MariaDB and did not finish it, so no server may start.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub half_restored: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rollback: Option<Rollback>,
@@ -57,6 +61,35 @@ pub struct Record {
     pub recovery: Option<Recovery>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub metadata: Vec<Metadata>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scheduled: Option<Scheduled>,
+    /// The image whose tools fit the database's server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub database_image: Option<String>,
+    /// How long the last backup kept callers waiting, or would have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub backup_wait_seconds: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_restore: Option<RestoreNote>,
+    /// A restore has left tables beside Keycloak's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_cleanup: bool,
+}
+
+impl Record {
+    /// The stored floor, or else the spec's `existingVersion`.
+    pub(crate) fn floor_for(&self, spec: &Spec) -> Floor {
+        let converged = if self.floor.lowest().is_some() { self.floor.converged } else { spec.existing_version };
+        Floor { converged, ..self.floor.clone() }
+    }
+
+    /// `existingVersion` is stored with the first change to the floor and no earlier, so that a typo can be corrected.
+    pub(crate) fn floor_mut(&mut self, spec: &Spec) -> &mut Floor {
+        if self.floor.lowest().is_none() {
+            self.floor.converged = spec.existing_version;
+        }
+        &mut self.floor
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,13 +97,18 @@ pub struct GuardPlan {
     pub guard: Guard,
     /// The pod is made from this revision's template.
     pub server: Revision,
-    /// The backup to read, or the metadata to check against.
+    /// The backup to restore, the metadata to check against, or the run of a scheduled backup. For the backup of a full
+    /// stop, the pod that has made a copy and is to finish it.
     pub input: Option<String>,
+    /// For a backup: a restore is about to discard what it holds.
+    pub is_before_restore: bool,
+    /// For a restore: the tables that it replaces have no backup, and must stay.
+    pub keeps_replaced: bool,
 }
 
 impl GuardPlan {
     pub(crate) fn of(guard: Guard, server: &Revision) -> Self {
-        Self { guard, server: server.clone(), input: None }
+        Self { guard, server: server.clone(), input: None, is_before_restore: false, keeps_replaced: false }
     }
 }
 
@@ -80,7 +118,7 @@ pub struct WorkloadPlan {
     pub template: Option<Revision>,
     pub replicas: u32,
     pub upgrade: Option<Upgrade>,
-    pub held: bool,
+    pub on_delete: bool,
 }
 
 /// What the status is to say.
@@ -151,4 +189,28 @@ pub enum Reason {
     DrainCancelled,
     CheckSkipped,
     CannotRoll,
+    LongWaitExpected,
+    Restored,
+    NoBackupFound,
+    CleanupFailed,
+}
+
+impl Reason {
+    /// Whether its Event is a Warning in any state.
+    pub(crate) fn is_warning(self) -> bool {
+        use Reason::*;
+        matches!(
+            self,
+            VersionResolutionPending
+                | PodsNotReady
+                | SecretMissing
+                | ConfigMapMissing
+                | NoRoom
+                | CheckSkipped
+                | LongWaitExpected
+                | Restored
+                | NoBackupFound
+                | CleanupFailed
+        )
+    }
 }

@@ -1,22 +1,58 @@
 //! Words for what the pods are doing.
 
-use crate::{Observation, Pod};
+use crate::{Observation, Plan, Pod, Reason};
+
+/// Why an instance with no outdated pod is not Ready yet.
+pub(crate) fn reason(observed: &Observation) -> Reason {
+    let desired = observed.spec.replicas;
+    if observed.pods.iter().any(|pod| pod.diagnosis.is_some()) {
+        Reason::PodsNotReady
+    } else if observed.workload.as_ref().is_some_and(|set| set.replicas > desired)
+        || observed.pods.len() > desired as usize
+    {
+        Reason::Scaling
+    } else {
+        Reason::Starting
+    }
+}
+
+pub(crate) fn with_holdup(observed: &Observation, what: &str) -> String {
+    holdup(observed).map_or_else(|| what.to_owned(), |cause| format!("{what} {cause}"))
+}
+
+/// What to add to a guard's message while nothing serves. Each sentence has a space in front.
+pub(crate) fn of_old_version(observed: &Observation, plan: &Plan, way_on: Option<&str>) -> String {
+    let Some(way_on) = way_on.filter(|_| !observed.anything_serves()) else { return String::new() };
+    let way_on = format!("To go on without this guard, {way_on}.");
+    let Some(old) = observed.workload.as_ref().filter(|_| plan.workload.is_some()) else {
+        return format!(" Nothing serves, and no earlier version may be started on this database. {way_on}");
+    };
+    let name = &old.template.release.name;
+    let is_broken = old.diagnosis.is_some() || observed.servers().any(|pod| pod.diagnosis.is_some());
+    match holdup(observed).filter(|_| is_broken) {
+        Some(cause) => format!(" Keycloak {name} does not come back. {}. {way_on}", cause.trim_end_matches('.')),
+        None => format!(" Keycloak {name} is starting again."),
+    }
+}
 
 /// How many pods serve, and what the rest are waiting for.
-pub(crate) fn of_pods(seen: &Observation) -> String {
-    let count =
-        format!("{} of {} pods are ready.", seen.pods.iter().filter(|pod| pod.serves()).count(), seen.spec.replicas);
-    match holdup(seen) {
+pub(crate) fn of_pods(observed: &Observation) -> String {
+    let count = format!(
+        "{} of {} pods are ready.",
+        observed.pods.iter().filter(|pod| pod.serves()).count(),
+        observed.spec.replicas
+    );
+    match holdup(observed) {
         Some(cause) => format!("{count} {cause}"),
         None => count,
     }
 }
 
 /// The pod that most needs attention, or why there is none.
-pub(crate) fn holdup(seen: &Observation) -> Option<String> {
-    let waiting = seen.servers().filter(|pod| !pod.serves());
+fn holdup(observed: &Observation) -> Option<String> {
+    let waiting = observed.servers().filter(|pod| !pod.serves());
     let worst = waiting.min_by_key(|pod| pod.diagnosis.is_none());
-    let uncreated = seen.workload.as_ref().and_then(|set| set.diagnosis.as_ref());
+    let uncreated = observed.workload.as_ref().and_then(|set| set.diagnosis.as_ref());
     worst.map(of_pod).or_else(|| Some(format!("A pod cannot be created: {}", uncreated?)))
 }
 

@@ -11,8 +11,10 @@ use crate::support::*;
 fn start_production(sandbox: &Sandbox, version: &str) -> Admin {
     sandbox.create_database(AWKWARD_PASSWORD);
     let example = yaml(&std::fs::read_to_string("examples/instance-production.yaml").unwrap());
-    let local =
-        format!("{{version: {version}, upgrade: null, database: {{host: {NODE}, name: {}}}}}", sandbox.database());
+    let local = format!(
+        "{{version: {version}, upgrade: null, backup: null, database: {{host: {NODE}, name: {}}}}}",
+        sandbox.database()
+    );
     sandbox.apply(keycloak(&merged(example["spec"].clone(), &local).to_string()));
     sandbox.until_ready(version);
     let admin = sandbox.admin();

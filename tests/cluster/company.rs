@@ -8,20 +8,16 @@ fn upgrades_and_restores_pass_policies_that_assign_ids_and_inject_a_sidecar() {
     sandbox.helm("operator: {assignedUserIds: true}");
     sandbox.enforce_company_policies("localhost/|keycloak-operator:");
     sandbox.add_backup_claim();
-    let (name, database) = (sandbox.database(), sandbox.create_database("secret"));
-    sql(
-        &name,
-        &format!(
-            "set role {name}; create table migration_model as select 'a' as id, '27.0.0' as version, 1 as update_time"
-        ),
-    );
+    let database = sandbox.create_database("secret");
+    sandbox.add_migration("27.0.0");
     let spec = format!(
         "{{database: {database}, providers: [{{image: 'localhost/provider:test', path: /providers}}], resources: {{limits: {{memory: 256Mi}}}},
-           upgrade: {{rehearsal: {{image: '{POSTGRES}'}}, backup: {{image: '{POSTGRES}', claimName: backups}}}}}}"
+           backup: {{image: '{POSTGRES}', claimName: backups}}}}"
     );
     sandbox.apply(stand_in("27.0.0", &spec));
     sandbox.until_ready("27.0.0");
 
+    until("a backup is verified", || sandbox.instance().is("BackedUp"));
     let pods = sandbox.pod_ids();
     sandbox.edit("{image: 'elsewhere/keycloak:27.1.0'}");
     sandbox.until_instance(&["Failed/InvalidSpec", "company's registry"]);

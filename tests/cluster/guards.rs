@@ -1,6 +1,7 @@
 //! The guards around a drain, with a real PostgreSQL behind the stand-in.
 
 use std::fs;
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -76,6 +77,28 @@ fn the_stop_waits_for_the_window_while_scaling_and_secrets_reach_the_old_version
 }
 
 #[test]
+fn the_old_version_comes_back_while_the_upgrade_waits() {
+    let sandbox =
+        running("lost-pod", "27.0.0", &format!("upgrade: {{window: {}}}", window(SignedDuration::from_hours(5), "1h")));
+    sandbox.edit("{image: 'localhost/stand-in:27.1.0', service: {httpPort: 80}}");
+    sandbox.until_instance(&["WaitingForWindow"]);
+    let (history, url) = (sandbox.record_history(), format!("http://kc.{}.svc:8080/name", sandbox.namespace));
+    sandbox.kubectl("delete pod/kc-0 service/kc");
+    until("the old version serves", || HTTP.get(&url).timeout(Duration::from_secs(2)).send().is_ok());
+    sandbox.edit("{upgrade: {window: {timeZone: Nowhere}}}");
+    sandbox.until_instance(&["Failed/InvalidSpec"]);
+    sandbox.kubectl("delete service kc");
+    until("it is reachable again", || HTTP.get(&url).timeout(Duration::from_secs(2)).send().is_ok());
+    sandbox.edit("{upgrade: {window: {timeZone: Asia/Kolkata}}}");
+    sandbox.kubectl("scale kci kc --replicas=0");
+    sandbox.until_instance(&["ScaledToZero"]);
+    sandbox.kubectl("scale kci kc --replicas=1");
+    // The stand-in's database is empty, as after a restore by hand, so nothing may start on it.
+    sandbox.until_instance(&["WaitingForWindow", "Nothing serves", "remove window"]);
+    assert!(history.moments().iter().flat_map(|at| at.pods.values()).all(|pod| minor_of(&pod["spec"]) == "27.0"));
+}
+
+#[test]
 fn the_backup_is_made_between_the_versions_from_a_url_with_its_login_inside() {
     let sandbox = Sandbox::new("backup");
     let (name, files) = (sandbox.database(), sandbox.add_backup_claim());
@@ -83,8 +106,8 @@ fn the_backup_is_made_between_the_versions_from_a_url_with_its_login_inside() {
     sql(&name, &format!("set role {name}; create table kept as select 'evidence' as what"));
     let url = format!("jdbc:postgresql://{NODE}:1,{NODE}/{name}?user={name}&password=p%26ss+w%25rd&sslmode=disable");
     sandbox.put_secret("jdbc", &[("url", &url)]);
-    let upgrade =
-        format!("{{rehearsal: {{image: '{POSTGRES}'}}, backup: {{image: '{POSTGRES}', claimName: missing}}}}");
+    sandbox.add_migration("27.0.0");
+    let upgrade = format!("{{backup: {{image: '{POSTGRES}', claimName: missing}}}}");
     let database = "{host: null, urlSecretRef: {name: jdbc, key: url}}";
     sandbox.apply(stand_in(
         "27.0.0",
@@ -100,16 +123,13 @@ fn the_backup_is_made_between_the_versions_from_a_url_with_its_login_inside() {
     let past = sandbox.until_ready("27.1.0")["status"]["upgrades"][0].clone();
 
     let dump = format!("{}.dump", past["backup"].text());
-    assert_eq!(
-        fs::read_dir(&files).unwrap().map(|file| file.unwrap().file_name()).collect::<Vec<_>>(),
-        [dump.as_str()]
-    );
+    assert_eq!(fs::read_dir(&files).unwrap().count(), 2);
     assert_mentions(&run("pg_restore", &["-f", "-", &format!("{files}/{dump}")]), &["evidence"]);
     let backing_up = |pod: &Value| {
         guard_of(pod) == Some("backup") && pod["status"]["containerStatuses"][0]["state"]["terminated"].is_null()
     };
     assert!(history.moments().iter().all(|at| at.pods.is_empty() || !at.guards.values().any(backing_up)));
-    until("the copy and the other guards are gone", || sandbox.pods().len() == 1);
+    until("the guards are gone", || sandbox.pods().len() == 1);
 }
 
 #[test]

@@ -55,8 +55,9 @@ fn with_no_room_for_a_second_pod_one_replica_is_replaced_in_place() {
     sandbox.kubectl("create quota two --hard=pods=2");
     until("the quota counts", || sandbox.get("resourcequotas", "two")["status"]["used"]["pods"] == "2");
     sandbox.set_tag("27.0.1");
+    sandbox.until_instance(&["NoRoom", "database-check", "exceeded quota", "preflight: false"]);
+    sandbox.edit("{upgrade: {preflight: false}}");
     sandbox.until_ready("27.0.1");
-    assert_mentions(&sandbox.events(KC, "CheckSkipped").concat(), &["database-check", "exceeded quota"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Tests on a real cluster, with the operator running as a pod from the chart. `make test` runs them.
 
+mod backups;
 mod bad_replies;
 mod chart;
 mod checks;

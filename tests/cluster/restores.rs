@@ -17,7 +17,10 @@ impl Database {
         sandbox.create_database(AWKWARD_PASSWORD);
         sandbox.trust_postgres();
         let this = Self { sandbox, files };
-        this.sql("create schema login; create table migration_model (id text, version text, update_time bigint)");
+        this.sql(
+            "create schema login; create table migration_model (id text, version text, update_time bigint);
+ create table databasechangelog (description text)",
+        );
         this.migrate("27.0.0");
         let spec = format!(
             "{{database: {{host: null, url: 'jdbc:postgresql://{NODE}/{}?currentSchema=login', credentialsSecretRef: {{name: pg-app}}}},
@@ -38,12 +41,12 @@ impl Database {
     fn migrate(&self, version: &str) {
         self.sql(&format!(
             "insert into migration_model values (random(), '{version}', extract(epoch from now()));
-             create table \"of {version}\" ()"
+             create table \"of {version}\" (); insert into databasechangelog values ('createTable tableName=OF {version}')"
         ));
     }
 
     fn tables(&self) -> String {
-        self.sql("select string_agg(tablename, ', ' order by tablename) from pg_tables where tablename like 'of %'")
+        self.sql("select string_agg(tablename, ', ' order by tablename) from pg_tables where schemaname = 'login' and tablename like 'of %'")
     }
 }
 
@@ -66,7 +69,7 @@ fn a_backup_is_checked_while_the_server_runs_and_restored_once() {
     database.sql("update migration_model set id = substr(id, 2)");
     let refusals = [
         ("absent", "no backup absent"),
-        ("cut", "damaged"),
+        ("cut", "cannot be restored"),
         ("foreign", "another database"),
         ("newer.dump", "from Keycloak 27.1.0"),
     ];

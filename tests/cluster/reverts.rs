@@ -1,64 +1,75 @@
 //! For any spec A, any use of the realm and any edit B with no confirmation, A then B then A loses nothing.
 
-use rand::rngs::StdRng;
-use rand::seq::IndexedRandom;
-use rand::{RngExt, SeedableRng};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
+use proptest::test_runner::RngSeed;
 use reqwest::Method;
 
 use crate::support::*;
 
-/// Each of `names` by chance.
-fn some(rng: &mut StdRng, names: &[&str], mut make: impl FnMut(&mut StdRng, &str) -> Value) -> Value {
-    let chosen: Vec<_> = names.iter().filter(|_| rng.random_bool(0.6)).collect();
-    chosen.into_iter().map(|name| make(rng, name)).collect()
+fn some_names(names: &[&str]) -> impl Strategy<Value = Vec<String>> + use<> {
+    subsequence(Vec::from_iter(names.iter().map(|name| name.to_string())), 0..=names.len())
 }
 
-fn some_names(rng: &mut StdRng, list: &Value) -> Value {
-    some(rng, &names(list), |_, name| json!(name))
+/// Objects with some of these names under `key`, and any `fields`.
+fn some<S: Strategy<Value = Value>>(
+    key: &'static str,
+    names: &[&str],
+    fields: S,
+) -> impl Strategy<Value = Value> + use<S> {
+    (some_names(names), vec(fields, names.len())).prop_map(move |(names, mut objects)| {
+        names.iter().zip(&mut objects).for_each(|(name, object)| object[key] = json!(name));
+        json!(objects[..names.len()])
+    })
 }
 
-fn maybe(rng: &mut StdRng, values: &str) -> Value {
-    [&[Value::Null], yaml(values).items()].concat().choose(rng).unwrap().clone()
+/// An object whose field has one of these values, or none.
+fn maybe(field: &'static str, values: &str) -> impl Strategy<Value = Value> + use<> {
+    select([&[Value::Null], yaml(values).items()].concat()).prop_map(move |value| json!({field: value}))
 }
 
 /// The realm's spec, and that of the client `api`, which is null if it has no resource. `theirs` is made in the console.
-fn any_specs(rng: &mut StdRng, is_edit: bool) -> [Value; 2] {
-    let all = |own: &[&'static str]| [own, if is_edit { &["theirs"] } else { &[] }].concat();
-    let roles =
-        some(rng, &all(&["a", "b", "c"]), |rng, name| json!({"name": name, "description": maybe(rng, "[one, two]")}));
-    let groups = some(rng, &all(&["g", "h"]), |rng, name| {
-        let inner =
-            some(rng, &["x", "y"], |rng, name| json!({"name": name, "roles": {"realm": some_names(rng, &roles)}}));
-        json!({"name": name, "attributes": maybe(rng, "[{tier: gold}]"), "roles": {"realm": some_names(rng, &roles)}, "subGroups": inner})
-    });
-    let scopes = some(rng, &all(&["s"]), |rng, name| json!({"name": name, "description": maybe(rng, "[one]")}));
-    let providers = some(rng, &all(&["p"]), |rng, name| {
-        let mappers = some(
-            rng,
-            &names(&roles),
-            |_, role| json!({"name": role, "identityProviderMapper": "oidc-hardcoded-role-idp-mapper", "config": {"role": role}}),
+fn any_specs(is_edit: bool) -> impl Strategy<Value = [Value; 2]> {
+    let all = move |own: &[&'static str]| [own, if is_edit { &["theirs"] } else { &[] }].concat();
+    let realm = some("name", &all(&["a", "b", "c"]), maybe("description", "[one, two]")).prop_flat_map(move |roles| {
+        let with_roles = || some_names(&names(&roles)).prop_map(|roles| json!({"roles": {"realm": roles}}));
+        let group = (with_roles(), maybe("attributes", "[{tier: gold}]"), some("name", &["x", "y"], with_roles()))
+            .prop_map(|(roles, attributes, inner)| joined([roles, attributes, json!({"subGroups": inner})]));
+        let provider = (some_names(&names(&roles)), maybe("displayName", "[one, two]")).prop_map(|(roles, name)| {
+            let mapper = |role| json!({"name": role, "identityProviderMapper": "oidc-hardcoded-role-idp-mapper", "config": {"role": role}});
+            joined([name, json!({"providerId": "github", "mappers": Value::from_iter(roles.iter().map(mapper))})])
+        });
+        let sales = "[[{name: east, subGroups: [{name: sales}]}], [{name: east}, {name: west, subGroups: [{name: sales}]}]]";
+        let parts = (
+            some("name", &all(&["g", "h"]), group),
+            some("name", &all(&["s"]), maybe("description", "[one]")),
+            some("alias", &all(&["p"]), provider),
+            some("alias", &["o"], maybe("groups", sales).prop_map(|groups| joined([groups, json!({"name": "o"})]))),
+            maybe("defaultDefaultClientScopes", "[[address]]"),
         );
-        json!({"alias": name, "providerId": "github", "displayName": maybe(rng, "[one, two]"), "mappers": mappers})
+        parts.prop_map(move |(groups, scopes, providers, organizations, defaults)| {
+            let realm = json!({
+                "deletionPolicy": "Delete",
+                "settings": {"organizationsEnabled": true},
+                "roles": roles, "groups": groups, "clientScopes": scopes, "identityProviders": providers, "organizations": organizations,
+            });
+            joined([realm, defaults])
+        })
     });
-    let organizations = some(rng, &["o"], |rng, name| {
-        let sales = maybe(
-            rng,
-            "[[{name: east, subGroups: [{name: sales}]}], [{name: east}, {name: west, subGroups: [{name: sales}]}]]",
-        );
-        json!({"alias": name, "name": name, "groups": sales})
-    });
-    let client = json!({
-        "roles": some(rng, &["r", "w"], |_, name| json!({"name": name})),
-        "serviceAccountsEnabled": maybe(rng, "[true, true]"),
-        "defaultClientScopes": maybe(rng, "[[email], [phone, roles]]"),
-    });
-    let realm = json!({
-        "deletionPolicy": "Delete",
-        "settings": {"organizationsEnabled": true},
-        "defaultDefaultClientScopes": maybe(rng, "[[address]]"),
-        "roles": roles, "groups": groups, "clientScopes": scopes, "identityProviders": providers, "organizations": organizations,
-    });
-    [realm, if is_edit && rng.random_bool(0.3) { Value::Null } else { client }]
+    let roles = some("name", &["r", "w"], Just(json!({}))).prop_map(|roles| json!({"roles": roles}));
+    let client = (
+        roles,
+        maybe("serviceAccountsEnabled", "[true, true]"),
+        maybe("defaultClientScopes", "[[email], [phone, roles]]"),
+    );
+    (realm, client, proptest::bool::weighted(0.3)).prop_map(move |(realm, client, is_deleted)| {
+        [realm, if is_edit && is_deleted { Value::Null } else { joined(client.into()) }]
+    })
+}
+
+fn joined<const N: usize>(objects: [Value; N]) -> Value {
+    objects.iter().flat_map(|object| object.as_object().unwrap().clone()).collect()
 }
 
 /// Renames one role that `before` has, if the edit has dropped it.
@@ -67,8 +78,8 @@ fn rename_a_role(before: &Value, edit: &mut Value) {
     edit["roles"].as_array_mut().unwrap().extend(dropped.map(|name| json!({"name": "renamed", "renamedFrom": name})));
 }
 
-/// What admins and users do. Each thing happens by chance.
-fn use_realm(shop: &Shop, rng: &mut StdRng) {
+/// What admins and users do. Each thing happens if the next of `chances` says so.
+fn use_realm(shop: &Shop, chances: &[bool]) {
     let console = &shop.console;
     console.post("/roles", yaml("{name: theirs, description: by hand}"));
     console.post("/groups", yaml("{name: theirs, attributes: {tier: [tin]}}"));
@@ -76,7 +87,8 @@ fn use_realm(shop: &Shop, rng: &mut StdRng) {
     console.post("/identity-provider/instances", yaml("{alias: theirs, providerId: github, displayName: by hand}"));
     let (ann, export) = (shop.add_user("ann", "{}"), shop.export());
     let client = format!("/clients/{}", shop.live_client("api")["id"].text());
-    let mut chance = |work: &dyn Fn()| rng.random_bool(0.5).then(work);
+    let mut chances = chances.iter().cycle();
+    let mut chance = |work: &dyn Fn()| chances.next().unwrap().then(work);
     let put = |path: String| drop(console.call(Method::PUT, &path, Value::Null));
     for role in export["roles"]["realm"].items().iter().filter(|role| !role["description"].text().starts_with("${")) {
         chance(&|| drop(console.post(&format!("{ann}/role-mappings/realm"), json!([role]))));
@@ -139,27 +151,30 @@ fn apply(shop: &Shop, [realm, client]: &[Value; 2]) {
 
 #[test]
 fn an_edit_and_its_revert_lose_nothing() {
-    let seeds = std::env::var("SEEDS").map_or(6, |count| count.parse().unwrap());
-    for seed in 0..seeds {
-        let (shop, mut rng) = (Shop::new(&format!("revert-{seed}")), StdRng::seed_from_u64(seed));
-        let (first, mut edit) = (any_specs(&mut rng, false), any_specs(&mut rng, true));
-        if seed % 2 == 1 {
+    let cases = std::env::var("CASES").map_or(6, |count| count.parse().unwrap());
+    // Each case takes a realm of its own, so none is shrunk.
+    let config = ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        max_shrink_iters: 0,
+        failure_persistence: None,
+        ..Default::default()
+    };
+    let count = std::cell::Cell::new(0);
+    proptest!(config, |(first in any_specs(false), edit in any_specs(true), renames: bool, chances: [bool; 32])| {
+        let (shop, mut edit) = (Shop::new(&format!("revert-{}", count.replace(count.get() + 1))), edit);
+        if renames {
             rename_a_role(&first[0], &mut edit[0]);
         }
         shop.realm(&first[0].to_string());
         shop.client("api", &first[1].to_string());
-        use_realm(&shop, &mut rng);
+        use_realm(&shop, &chances);
         let before = contents(&shop);
         apply(&shop, &edit);
         apply(&shop, &first);
         shop.run_reconciles(0);
         let said = [("kcr", SHOP), ("kcc", "api")].map(|(kind, name)| shop.get(kind, name).says());
         let lost = differences("", &before, &contents(&shop));
-        assert!(
-            lost.is_empty() && said.iter().all(|it| it.starts_with("Ready")),
-            "seed {seed}: {said:?} {lost:#?}\n{}\n{}",
-            json!(first),
-            json!(edit)
-        );
-    }
+        assert!(lost.is_empty() && said.iter().all(|it| it.starts_with("Ready")), "{said:?} {lost:#?}");
+    });
 }

@@ -213,32 +213,3 @@ fn a_broker_is_declared_from_its_metadata_and_logs_a_user_in() {
     shop.realm_says(&spec.to_string(), &["MissingReference", "metadataUrl"]);
     assert_eq!(shop.console.get("/identity-provider/instances/company"), before);
 }
-
-#[test]
-fn a_routine_backup_can_be_restored() {
-    let sandbox = Sandbox::new("routine");
-    sandbox.add_backup_claim();
-    let (name, database) = (sandbox.database(), sandbox.create_database("secret"));
-    let as_owner = |statement: &str| sql(&name, &format!("set role {name}; {statement}"));
-    as_owner("create table migration_model as select 'a' as id, '27.0.0' as version, 1 as update_time");
-    let (host, own_name) = (format!("value: {NODE}}}"), format!("value: {name}}}"));
-    let local = [
-        ("postgres:17", POSTGRES),
-        ("keycloak-backups", "backups"),
-        ("value: pg}", &host),
-        ("value: keycloak}", &own_name),
-    ];
-    sandbox.apply(&manifests("tasks", "Routine backups", &local)[0]);
-    sandbox.kubectl("create job now --from cronjob/keycloak-backup");
-    sandbox.kubectl("wait job now --for condition=Complete --timeout 5m");
-
-    as_owner("drop table migration_model");
-    let file = sandbox.kubectl("logs job/now");
-    let database = merged(yaml(&database), &format!("restoreFrom: {}", file.trim().trim_start_matches("/backup/")));
-    sandbox.apply(stand_in(
-        "27.0.0",
-        &format!("{{database: {database}, upgrade: {{backup: {{image: '{POSTGRES}', claimName: backups}}}}}}"),
-    ));
-    sandbox.until_ready("27.0.0");
-    assert_eq!(as_owner("select id from migration_model"), "a");
-}

@@ -13,7 +13,18 @@ tests:
       - {series: 'keycloak_operator_drifted_resources{namespace="a",kind="KeycloakClient"}', values: 1x30}
       - {series: 'keycloak_operator_drifted_resources{namespace="b",kind="KeycloakClient"}', values: 0x30}
       - {series: 'keycloak_operator_next_rotation_timestamp_seconds{namespace="a"}', values: 600x90}
+      - {series: 'keycloak_operator_instance_backup_state{namespace="a",name="kc",reason="Overdue"}', values: 1x10 stale}
+      - {series: 'keycloak_operator_instance_backup_state{namespace="a",name="kc",reason="BackupFailed"}', values: _x11 1x30}
+      - {series: 'keycloak_operator_instance_backup_state{namespace="b",name="kc",reason="Verified"}', values: 1x40}
     alert_rule_test:
+      - {alertname: KeycloakNotBackedUp, eval_time: 29m}
+      - alertname: KeycloakNotBackedUp
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {namespace: a, name: kc, severity: warning}
+            exp_annotations:
+              summary: The backup of a/kc has failed or is overdue.
+              runbook_url: DOCS/backups.md#when-a-backup-fails
       - {alertname: KeycloakUpgradeStuck, eval_time: 14m}
       - alertname: KeycloakUpgradeStuck
         eval_time: 16m

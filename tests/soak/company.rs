@@ -23,7 +23,7 @@ fn mariadb_is_upgraded_after_a_rehearsal_and_a_backup_and_is_restored() {
     damaged[5000] ^= 1;
     std::fs::write(format!("{files}/damaged.dump"), damaged).unwrap();
     sandbox.edit("{version: 26.6.4, database: {restoreFrom: damaged}}");
-    sandbox.until_instance(&["Failed/RestoreFailed", "is damaged"]);
+    sandbox.until_instance(&["Failed/RestoreFailed", "damaged"]);
     sandbox.edit(&format!("{{database: {{restoreFrom: {backup}}}}}"));
     sandbox.until_ready("26.6.4");
     assert_eq!((versions().as_str(), admin.get("/after")), ("26.6.4", Value::Null));

@@ -29,14 +29,3 @@ fn start_operator(namespace: &str, api: &Proxy) -> Program {
         format!("WATCH_NAMESPACES={namespace} LEADER_ELECTION=false HTTP_ADDRESS=127.0.0.1:0 LOG_FORMAT=text");
     Program::start("env", &format!("KUBECONFIG={file} {settings} {}", env!("CARGO_BIN_EXE_keycloak-operator")))
 }
-
-impl Sandbox {
-    /// Runs the commands under a heading of a page in `docs/`, with `variables` in place of the block that sets them.
-    pub fn follow(&self, page: &str, heading: &str, variables: &str) {
-        let commands: String =
-            blocks(page, heading, "sh").into_iter().filter(|block| !block.starts_with("NS=")).collect();
-        assert!(!commands.is_empty());
-        let script = format!("cd {}; NS={} NAME={KC} {variables}\n{commands}", *CLUSTER_STATE, self.namespace);
-        run("bash", &["-euxo", "pipefail", "-c", &script]);
-    }
-}

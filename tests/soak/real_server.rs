@@ -42,6 +42,16 @@ fn guards_stop_a_bad_upgrade_and_one_commit_leads_back_from_a_good_one() {
     assert_eq!((versions().as_str(), &sandbox.pod_ids()[0]), ("26.6.4", &pods[0]));
 
     sql(&sandbox.database(), "update databasechangelog set md5sum = translate(md5sum, 'ab', 'ba'), tag = null");
+    admin.edit("/shop", "{loginTheme: brand}");
+    sql(&sandbox.database(), "insert into realm_events_listeners select id, 'greeter' from realm where name = 'shop'");
+    sandbox.force("kci", KC);
+    sandbox.until_instance(&[
+        "Failed/RehearsalFailed",
+        "The realm shop has the login theme brand",
+        "event listener greeter",
+    ]);
+    admin.edit("/shop", "{loginTheme: keycloak}");
+    sql(&sandbox.database(), "delete from realm_events_listeners where value = 'greeter'");
     sandbox.force("kci", KC);
     let past = sandbox.until_ready("26.7.0")["status"]["upgrades"][0].clone();
     assert_eq!((past["result"].text(), past["strategy"].text()), ("Succeeded", "Recreate"));

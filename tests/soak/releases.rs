@@ -89,3 +89,40 @@ fn this_version_takes_over_from_each_release_with_no_write_and_no_restart() {
         assert!(shop.console.get("/roles/clerk").is_null() && shop.console.get("/users?username=temp") == json!([]));
     }
 }
+
+#[test]
+fn an_upgrade_that_format_2_began_is_finished_and_its_backups_are_restored() {
+    let (sandbox, commit) = (Sandbox::without_operator("begun"), "e02dd74");
+    let commit = include_str!("../data/releases").lines().find(|line| line.starts_with(commit)).unwrap();
+    sandbox.helm_from(
+        &format!("{}/../../releases/{commit}/{CHART}", *CLUSTER_STATE),
+        &format!("image: {{tag: '{commit}'}}"),
+    );
+    let (database, _) = (sandbox.create_database("secret"), sandbox.add_backup_claim());
+    sandbox.add_migration("27.0.0");
+    let upgrade =
+        format!("{{rehearsal: {{image: '{POSTGRES}'}}, backup: {{image: '{POSTGRES}', claimName: backups}}}}");
+    sandbox.apply(stand_in(
+        "27.0.0",
+        &format!("{{database: {database}, upgrade: {upgrade}, resources: {{limits: {{memory: 256Mi}}}}}}"),
+    ));
+    sandbox.until_ready("27.0.0");
+    sandbox.set_tag("27.1.0");
+    let backup = sandbox.until_ready("27.1.0")["status"]["backups"][0]["name"].clone();
+    sandbox.add_migration("27.1.0");
+
+    let history = sandbox.record_history();
+    sandbox.patch("pod", "kc-0", "metadata: {finalizers: [example.com/slow]}");
+    sandbox.set_tag("27.2.0");
+    sandbox.until_instance(&["Stopping"]);
+    sandbox.helm("{}");
+    until("only the new operator runs", || sandbox.operator_pods().len() == 1);
+    sandbox.patch("pod", "kc-0", "metadata: {finalizers: null}");
+    assert!(sandbox.until_ready("27.2.0")["status"]["upgrades"][0]["backup"].is_string());
+    assert_eq!(sandbox.events(KC, "DrainCancelled"), [""; 0]);
+    history.assert_minors_never_met();
+
+    sandbox.edit(&format!("{{image: 'localhost/stand-in:27.0.0', database: {{restoreFrom: {backup}}}}}"));
+    sandbox.until_ready("27.0.0");
+    assert_eq!(sql(&sandbox.database(), "select version from migration_model"), "27.0.0");
+}

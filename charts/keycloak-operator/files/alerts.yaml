@@ -16,6 +16,13 @@ groups:
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.name }} needs a person: {{ $labels.reason }}."
           runbook_url: DOCS/states/Failed.md
+      - alert: KeycloakNotBackedUp
+        expr: max by (namespace, name) (keycloak_operator_instance_backup_state{reason!="Verified"})
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The backup of {{ $labels.namespace }}/{{ $labels.name }} has failed or is overdue."
+          runbook_url: DOCS/backups.md#when-a-backup-fails
       - alert: KeycloakPausedTooLong
         expr: max by (kind) (keycloak_operator_resources{phase="Paused"}) > 0
         for: 4h

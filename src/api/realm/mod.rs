@@ -32,8 +32,12 @@ pub const MAX_USERS: usize = 100;
 #[kube(printcolumn(name = "Reason", type_ = "string", json_path = r#".status.conditions[?(@.type=="Ready")].reason"#))]
 #[kube(printcolumn(name = "Issuer", type_ = "string", json_path = ".status.issuerUrl"))]
 #[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
+#[kube(validation = rule(
+    "(has(self.spec.realmName) ? self.spec.realmName : self.metadata.name) \
+     == (has(oldSelf.spec.realmName) ? oldSelf.spec.realmName : self.metadata.name)",
+    "spec.realmName cannot change: make a new KeycloakRealm",
+))]
 #[x_kube(validation = rule("has(self.instanceRef) != has(self.external)", "set exactly one of instanceRef and external"))]
-#[x_kube(validation = rule("has(self.realmName) == has(oldSelf.realmName) && (!has(self.realmName) || self.realmName == oldSelf.realmName)", "realmName cannot change: make a new KeycloakRealm"))]
 #[serde(rename_all = "camelCase")]
 pub struct RealmSpec {
     /// The KeycloakInstance that holds the realm.

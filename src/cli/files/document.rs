@@ -1,12 +1,13 @@
 //! Turns YAML, and so JSON, into values. It reads a name as text however it is written, and keeps memory in bounds.
 
-use std::cell::Cell;
+use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
-use serde_saphyr::{DuplicateKeyPolicy, Error};
+use serde_saphyr::{DuplicateKeyPolicy, Error, Spanned};
 
 use crate::api::realm::MAX_USERS;
 
@@ -54,11 +55,14 @@ pub enum Place {
     ByName,
     Users,
     Text,
+    /// A value that Keycloak keeps as text, or a map or a list of such. `0012` and `no` stay as they are written.
+    Setting,
 }
 
 thread_local! {
     /// The parser hands no state to the documents of a file.
     static FIRST_PLACE: Cell<Place> = const { Cell::new(Place::Any) };
+    static SOURCE: RefCell<String> = const { RefCell::new(String::new()) };
     static BYTES_LEFT: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -69,6 +73,8 @@ pub fn read_all(text: &str, place: Place) -> Result<Vec<Value>, String> {
             FIRST_PLACE.get().deserialize(deserializer).map(Self)
         }
     }
+    let text = &*escape_controls(text);
+    SOURCE.set(if place == Place::Any { String::new() } else { text.to_owned() });
     FIRST_PLACE.set(place);
     BYTES_LEFT.set(SPARE_BYTES + 5 * text.len());
     let any = usize::MAX;
@@ -81,8 +87,38 @@ pub fn read_all(text: &str, place: Place) -> Result<Vec<Value>, String> {
         // Keycloak's import takes the last of two equal keys, and kubectl refuses them.
         duplicate_keys: if place == Place::Any { DuplicateKeyPolicy::Error } else { DuplicateKeyPolicy::PassThrough },
     };
-    let documents: Vec<Document> = serde_saphyr::from_multiple_with_options(text, options).map_err(explain)?;
-    Ok(documents.into_iter().map(|document| document.0).collect())
+    let documents: Result<Vec<Document>, _> = serde_saphyr::from_multiple_with_options(text, options);
+    SOURCE.take();
+    Ok(documents.map_err(explain)?.into_iter().map(|document| document.0).collect())
+}
+
+/// JSON allows these in a string as they are, and YAML only as escapes. Badly converted names have them.
+fn escape_controls(text: &str) -> Cow<'_, str> {
+    let is_control = |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}');
+    if !text.trim_start().starts_with(['{', '[']) || !text.contains(is_control) {
+        return text.into();
+    }
+    let escaped = |piece: &str| match piece.chars().next_back().filter(|last| is_control(*last)) {
+        Some(last) => format!("{}\\u{:04x}", &piece[..piece.len() - last.len_utf8()], u32::from(last)),
+        None => piece.to_owned(),
+    };
+    text.split_inclusive(is_control).map(escaped).collect()
+}
+
+fn read_setting<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
+    struct Setting(Value);
+    impl<'de> Deserialize<'de> for Setting {
+        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+            deserializer.deserialize_any(Place::Setting).map(Self)
+        }
+    }
+    let Spanned { value: Setting(value), defined, .. } = Spanned::deserialize(deserializer)?;
+    let place =
+        defined.span().byte_offset().zip(defined.span().byte_len()).filter(|_| value.is_number() || value.is_boolean());
+    let written = place.and_then(|(start, length)| {
+        SOURCE.with_borrow(|source| source.get(start as usize..(start + length) as usize).map(str::to_owned))
+    });
+    Ok(written.filter(|written| !written.eq_ignore_ascii_case(&value.to_string())).map_or(value, Value::String))
 }
 
 /// Without the line itself, which could hold a secret.
@@ -113,6 +149,7 @@ impl Place {
     fn of_field(self, field: &str) -> Option<Self> {
         Some(match (self, field) {
             (Self::Any | Self::Text, _) | (Self::Spec, "placeholders") => Self::Any,
+            (Self::Setting, _) => Self::Setting,
             (Self::ByName, _) => Self::Part,
             (Self::Spec, "realm") | (Self::Realm, "items") => Self::Realm,
             (Self::Spec, _) | (Self::Realm, "metadata" | "data" | "stringData" | "status") => return None,
@@ -122,9 +159,8 @@ impl Place {
             // Here it is the list of configs, and in a step the alias of one.
             (Self::Realm, "authenticatorConfig") => Self::Part,
             (_, "client" | "clientRoles" | "clientScopeMappings" | "components" | "subComponents") => Self::ByName,
-            (_, "attributes" | "config" | "configuration" | "localizationTexts" | "messageBundles" | "userProfile") => {
-                Self::Any
-            }
+            (_, "attributes" | "config" | "localizationTexts" | "messageBundles" | "smtpServer") => Self::Setting,
+            (_, "configuration" | "userProfile") => Self::Any,
             _ if TEXT_FIELDS.contains(&field) => Self::Text,
             _ => Self::Part,
         })
@@ -137,6 +173,7 @@ impl<'de> DeserializeSeed<'de> for Place {
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
         let value = match self {
             Self::Text => Option::<String>::deserialize(deserializer)?.into(),
+            Self::Setting => read_setting(deserializer)?,
             _ => deserializer.deserialize_any(self)?,
         };
         spend(VALUE_BYTES + value.as_str().map_or(0, str::len))?;

@@ -94,6 +94,13 @@ mod tests {
             let refusals = clients.refusals(&manifest(spec), Some(&stored));
             assert!(refusals.len() == 1 && refusals[0].contains(part), "{spec}: {refusals:?}");
         }
+        assert_eq!(
+            clients.refusals(
+                &manifest(&format!("realmRef: {{name: shop}}, clientId: {}", stored["metadata"]["name"])),
+                Some(&stored)
+            ),
+            [""; 0]
+        );
         let instances = Validation::of::<KeycloakInstance>();
         for (spec, part) in
             [("version: 26.7", "in quotes"), ("version: v26", "leading v"), ("version: 26, replicas: 2", "one replica")]

@@ -9,10 +9,10 @@ use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::PostParams;
 use secrecy::ExposeSecret;
-use states::{Obstacle, Reason, Recovery};
+use states::{Obstacle, Reason, Record, Recovery};
 
 use super::render::{Instance, SecretValues};
-use super::{act, forward};
+use super::{forward, migration};
 use crate::api::OPERATOR;
 use crate::api::reference::SecretKeyRef;
 use crate::api::secrets;
@@ -55,7 +55,7 @@ pub async fn provide_secret(context: &Context, instance: &Instance<'_>) -> kube:
     let live = context.secrets.get(&key, &Task::Instance(instance.key.clone())).await?;
     let missing = missing_values(instance, live.as_ref());
     if let Some(complete) = live.as_ref().filter(|_| missing.is_empty()) {
-        return act::keep_from_pruning(context, instance, complete).await;
+        return migration::keep_from_pruning(context, instance, complete).await;
     }
     let (api, params) = (context.cluster.api::<Secret>(&key), PostParams::default());
     let mut secret = live.clone().unwrap_or(Secret { metadata: instance.lasting(&key.name), ..Secret::default() });
@@ -88,8 +88,10 @@ pub async fn connect(
 pub async fn check(
     context: &Context,
     instance: &Instance<'_>,
-    recovery: Option<&Recovery>,
+    record: &Record,
 ) -> kube::Result<Result<(), AccessProblem>> {
+    let (recovery, was_restored) =
+        (record.recovery.as_ref(), record.last_restore.as_ref().is_some_and(|it| it.restored));
     let reader = Task::Instance(instance.key.clone());
     let waiting = |message| AccessProblem { reason: "Unreachable", message, retry: Duration::from_secs(5) };
     let client = pair(context, instance, instance.service_client(), &reader).await?;
@@ -107,9 +109,18 @@ pub async fn check(
         let server = log_in(&id)?;
         match keycloak::check_access(&server).await {
             Err(keycloak::Error::Denied(_) | keycloak::Error::Refused { status: 403, .. }) => {
-                let admin =
-                    || context.servers.get(&endpoint, Credentials::Password { username, password: password.into() });
-                let admin = temporary.map_or_else(admin, log_in)?;
+                let person = Credentials::Password { username: username.clone(), password: password.clone().into() };
+                let admin = temporary.map_or_else(|| context.servers.get(&endpoint, person), log_in)?;
+                // After the loss of a cluster the Secret is new, and its password is to work too.
+                if temporary.is_some() && was_restored && instance.spec.admin.is_none() {
+                    match keycloak::set_password(&admin, &username, &password).await {
+                        // That user is gone, or the password policy is against it.
+                        Err(error @ keycloak::Error::Refused { .. }) => {
+                            tracing::warn!(%error, "the admin's password is as it was")
+                        }
+                        outcome => outcome?,
+                    }
+                }
                 keycloak::ensure_service_client(&admin, &id, secret.expose_secret()).await?;
                 server.forget_failure();
                 keycloak::check_access(&server).await?;

@@ -1,20 +1,16 @@
 //! Carries out a plan. Each write is fenced by what the reconcile observed.
 
-use std::collections::BTreeMap;
-use std::fmt::Debug;
-
 use jiff::Timestamp;
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, PodTemplateSpec};
+use kube::ResourceExt;
 use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
-use kube::core::NamespaceResourceScope;
-use kube::{Resource, ResourceExt};
-use serde::de::DeserializeOwned;
 use serde_json::json;
-use states::{GuardPlan, Plan, WorkloadPlan};
+use states::{Guard, GuardPlan, Plan, WorkloadPlan};
 
+use super::migration::keep_from_pruning;
 use super::observe::World;
-use super::render::{Instance, Materials, NOT_PRUNED, STARTED};
+use super::render::{Instance, Materials, SERVICE_ACCOUNT, STARTED, finishing_marks};
 use super::{ReconcileError, access, children, holder};
 use crate::runtime::Context;
 use crate::runtime::cluster::ignore_missing;
@@ -25,14 +21,18 @@ pub async fn carry_out(
     world: &World,
     plan: &Plan,
 ) -> Result<(), ReconcileError> {
+    let (changes, template) = (&world.children.changes, world.set.as_ref().and(world.templates.first()));
+    let added: Vec<_> = changes.iter().filter_map(|it| it.if_it_adds(template, world.url.as_deref())).collect();
     if plan.provide {
         access::provide_secret(context, instance).await?;
         provide_volume(context, instance).await?;
         if let Some(record) = &world.record {
             keep_from_pruning(context, instance, record).await?;
         }
-        let due = world.children.changes.iter().filter(|change| !plan.only_add || change.adds());
-        children::apply(context, instance, due, false).await?;
+        children::apply(context, instance, if plan.only_add { &added } else { changes }, false).await?;
+    } else if plan.keep_reachable {
+        // The Service may be what is refused, and the status says so already.
+        let _ = children::apply(context, instance, added.iter().filter(|it| it.adds("Service")), false).await;
     }
     let pods = context.cluster.api::<Pod>(&instance.key);
     for pod in world.pods.iter().filter(|pod| plan.delete_pods.contains(&pod.name_any())) {
@@ -50,7 +50,7 @@ pub async fn carry_out(
         let start = json!({"metadata": {"annotations": {STARTED: Timestamp::now().to_string()}}});
         pods.patch(name, &PatchParams::default(), &Patch::Merge(start)).await?;
     }
-    if world.seen.pause.is_none() {
+    if world.observed.pause.is_none() {
         holder::supply(context, instance, world).await?;
     }
     Ok(())
@@ -63,16 +63,30 @@ pub async fn create_guard(
     plan: &GuardPlan,
     dry_run: bool,
 ) -> Result<(), ReconcileError> {
-    let holder_image = context.settings.holder_image.as_deref();
-    let materials = Materials { earlier: &world.templates, pods: &world.pods, holder_image, now: Timestamp::now() };
+    let (api, now) = (context.cluster.api::<Pod>(&instance.key), Timestamp::now());
+    if let (Guard::Backup, Some(copy)) = (plan.guard, &plan.input) {
+        let finish = Patch::Merge(json!({"metadata": {"annotations": finishing_marks(now)}}));
+        if !dry_run {
+            api.patch(copy, &PatchParams::default(), &finish).await?;
+        }
+        return Ok(());
+    }
+    let materials = Materials {
+        earlier: &world.templates,
+        pods: &world.pods,
+        operator_image: context.settings.holder_image.as_deref(),
+        database_image: world.observed.record.database_image.as_deref(),
+        ignore_backups_until: world.ignore_backups_until.as_deref(),
+        now,
+    };
     let mut pod = instance.guard_pod(plan, &materials).map_err(ReconcileError::Unreadable)?;
-    if dry_run && world.children.changes.iter().any(children::ChildWrite::adds_service_account) {
+    if dry_run && world.children.changes.iter().any(|change| change.adds(SERVICE_ACCOUNT)) {
         // The API server refuses a pod whose ServiceAccount is yet to be made.
         pod.spec
             .iter_mut()
             .for_each(|pod| drop(pod.service_account_name.take_if(|it| *it == instance.service_account_name())));
     }
-    context.cluster.api(&instance.key).create(&PostParams { dry_run, ..PostParams::default() }, &pod).await?;
+    api.create(&PostParams { dry_run, ..PostParams::default() }, &pod).await?;
     Ok(())
 }
 
@@ -101,18 +115,4 @@ async fn provide_volume(context: &Context, instance: &Instance<'_>) -> kube::Res
         Some(live) => keep_from_pruning(context, instance, &live).await,
         None => api.create(&PostParams::default(), &volume).await.map(drop),
     }
-}
-
-/// For what format 1 made without these annotations.
-pub async fn keep_from_pruning<K>(context: &Context, instance: &Instance<'_>, live: &K) -> kube::Result<()>
-where
-    K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + DeserializeOwned + Debug,
-{
-    let missing: BTreeMap<_, _> =
-        NOT_PRUNED.into_iter().filter(|(name, _)| !live.annotations().contains_key(*name)).collect();
-    if instance.owns(live.meta()) && !missing.is_empty() {
-        let patch = Patch::Merge(json!({"metadata": {"annotations": missing}}));
-        context.cluster.api::<K>(&instance.key).patch(&live.name_any(), &PatchParams::default(), &patch).await?;
-    }
-    Ok(())
 }

@@ -1,12 +1,13 @@
 //! One way to keep every kind of child in line with the spec.
 
 use futures::future::join_all;
+use k8s_openapi::api::core::v1::PodTemplateSpec;
 use kube::api::{ApiResource, DeleteParams, DynamicObject, ListParams, Patch, PatchParams};
 use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 use states::{Obstacle, Reason};
 
-use super::render::{CHILD_KINDS, Instance, SERVICE_ACCOUNT, keep_challenges};
+use super::render::{CHILD_KINDS, Instance, keep_challenges, keep_old_ports};
 use crate::api::OPERATOR;
 use crate::engine::model::change::Action;
 use crate::runtime::Context;
@@ -19,18 +20,23 @@ pub struct Children {
     pub missing_apis: Vec<String>,
 }
 
+#[derive(Clone)]
 pub enum ChildWrite {
     Apply { resource: ApiResource, object: Box<DynamicObject>, exists: bool },
     Delete(ApiResource, String),
 }
 
 impl ChildWrite {
-    pub fn adds(&self) -> bool {
-        matches!(self, Self::Apply { exists: false, .. })
+    /// The write, if it only adds what is missing. A Service then leads to the pods of `template`.
+    pub fn if_it_adds(&self, template: Option<&PodTemplateSpec>, url: Option<&str>) -> Option<Self> {
+        let mut write = self.clone();
+        let Self::Apply { object, exists: false, .. } = &mut write else { return None };
+        template.into_iter().for_each(|template| keep_old_ports(object, template, url));
+        Some(write)
     }
 
-    pub fn adds_service_account(&self) -> bool {
-        matches!(self, Self::Apply { resource, exists: false, .. } if resource.kind == SERVICE_ACCOUNT)
+    pub fn adds(&self, kind: &str) -> bool {
+        matches!(self, Self::Apply { resource, exists: false, .. } if resource.kind == kind)
     }
 
     pub fn describe(&self) -> (Action, String) {

@@ -56,7 +56,7 @@ impl Evidence<'_> {
         in_container.or_else(not_begun).or_else(|| lost_readiness(pod))
     }
 
-    /// A guard's verdict. The preflight has passed once its pod runs, the holder once it is ready, and the others once
+    /// A guard's verdict. The preflight has passed once its pod runs, the holder and a copy once they are ready, and the others once
     /// they have ended well.
     pub fn outcome(&self, pod: &Pod, guard: Guard) -> Outcome {
         let status = pod.status.clone().unwrap_or_default();
@@ -70,7 +70,7 @@ impl Evidence<'_> {
         let has_succeeded = state.terminated.as_ref().is_some_and(|end| end.exit_code == 0);
         match (guard, self.diagnosis(pod)) {
             (Guard::Preflight, _) if state.running.is_some() => passed,
-            (Guard::Holder, _) if is_ready(pod) => passed,
+            (Guard::Holder | Guard::BackupCopy, _) if is_ready(pod) => passed,
             (Guard::Preflight | Guard::Holder, None) if ran.is_some() => Outcome::Failed("has ended.".into()),
             (Guard::Preflight | Guard::Holder, Some(diagnosis)) if ran.is_some() => Outcome::Failed(diagnosis),
             (Guard::CompatibilityCheck, _) if has_succeeded && report(pod).is_empty() => {
@@ -147,8 +147,9 @@ impl Evidence<'_> {
 
     pub fn quote(&self, text: &str) -> String {
         let values = self.secrets.values().flat_map(|secret| secrets::data(secret));
-        let hidden =
-            values.filter(|(key, _)| !matches!(*key, "username" | "user" | "client-id" | "dbname" | "host" | "port"));
+        let hidden = values.filter(|(key, _)| {
+            !matches!(*key, "username" | "user" | "client-id" | "dbname" | "host" | "port" | "AWS_REGION")
+        });
         let hidden = hidden.map(|(_, value)| String::from_utf8_lossy(value)).filter(|value| !value.trim().is_empty());
         shorten(&hidden.fold(text.to_owned(), |text, value| text.replace(value.trim(), "***")), MAX_QUOTE_BYTES)
     }

@@ -18,7 +18,7 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub async fn supply(context: &Context, instance: &Instance<'_>, world: &World) -> kube::Result<()> {
     let Some((holder, pod)) =
-        world.seen.holder().and_then(|it| Some((it, world.pods.iter().find(|pod| pod.name_any() == it.name)?)))
+        world.observed.holder().and_then(|it| Some((it, world.pods.iter().find(|pod| pod.name_any() == it.name)?)))
     else {
         return Ok(());
     };

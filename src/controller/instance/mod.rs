@@ -2,20 +2,22 @@
 
 mod access;
 mod act;
+mod backup_status;
 mod children;
 mod diagnosis;
 mod findings;
 pub mod forward;
 mod history;
 mod holder;
+mod migration;
 mod observe;
 mod record;
 pub mod render;
 mod rotation;
+mod schedule;
 mod status;
 mod termination_message;
 mod triggers;
-mod window;
 
 use std::time::Duration;
 
@@ -23,6 +25,7 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 pub use self::access::connect;
+pub use self::backup_status::{BACKED_UP, last_verified};
 use self::render::Instance;
 pub use self::status::{is_down_on_purpose, state};
 pub use self::triggers::follow;
@@ -84,7 +87,11 @@ pub async fn forecast(
     let world = observe::world(context, stored, &instance, Some(String::new())).await?;
     let children = world.children.changes.iter().map(children::ChildWrite::describe).collect();
     Ok((
-        states::forecast(&states::Observation { pause: None, map: map.or(world.seen.map.clone()), ..world.seen }),
+        states::forecast(&states::Observation {
+            pause: None,
+            map: map.or(world.observed.map.clone()),
+            ..world.observed
+        }),
         children,
     ))
 }
@@ -105,18 +112,17 @@ async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>
 
     let mut world = observe::world(context, &read, &instance, pause).await?;
     let decide = async |world: &mut observe::World| loop {
-        let (state, plan) = states::step(status::state(&read.status), &world.seen);
+        let (state, plan) = states::step(status::state(&read.status), &world.observed);
         match observe::refusal(context, &instance, world, &plan).await? {
-            Some(refusal) => world.seen.refusals.push(refusal),
+            Some(refusal) => world.observed.refusals.push(refusal),
             None => return Ok::<_, ReconcileError>((state, plan)),
         }
     };
     let (mut state, mut plan) = decide(&mut world).await?;
-    let recovery = plan.record.recovery.as_ref();
     // It goes first: after a crash in the middle, the secret that the check uses may be the outdated one.
     let is_rotating = plan.check_access && rotation::rotate(context, &read, &instance).await?;
-    let access = if plan.check_access { Some(access::check(context, &instance, recovery).await?) } else { None };
-    if matches!(access, Some(Ok(()))) && world.seen.has_access.replace(true) == Some(false) {
+    let access = if plan.check_access { Some(access::check(context, &instance, &plan.record).await?) } else { None };
+    if matches!(access, Some(Ok(()))) && world.observed.has_access.replace(true) == Some(false) {
         (state, plan) = decide(&mut world).await?;
     }
 
@@ -141,6 +147,8 @@ async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>
 
     act::carry_out(context, &instance, &world, &plan).await?;
     let again = access.and_then(Result::err).map_or(plan.recheck, |problem| problem.retry);
+    let until_backup = stored.status.next_backup.as_ref().map(|due| due.0.duration_since(jiff::Timestamp::now()));
+    let again = until_backup.map_or(again, |wait| again.min(wait.unsigned_abs()));
     let again = if is_rotating { again.min(LOOK_AGAIN) } else { again };
     Ok(Some(if world.children.missing_apis.is_empty() { again } else { again.min(LOOK_AGAIN) }))
 }

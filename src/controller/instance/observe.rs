@@ -9,34 +9,40 @@ use k8s_openapi::api::core::v1::{ConfigMap, Event, Node, Pod, PodTemplateSpec};
 use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 use states::{
-    Config, Guard, GuardPod, Guards, Observation, Obstacle, Plan, Reason, Release, Revision, Version, VersionRequest,
-    Workload, WorkloadPlan,
+    Config, Guard, GuardPod, Guards, Observation, Obstacle, Plan, Reason, Release, Revision, Upgrade, Version,
+    VersionRequest, Workload, WorkloadPlan,
 };
 
 use super::children::{self, ChildWrite, Children};
-use super::render::{self, Inputs, Instance, STARTED};
-use super::{ReconcileError, access, act, diagnosis, findings, record, status, termination_message, window};
+use super::render::{self, FINISHING, Inputs, Instance, STARTED};
+use super::{
+    ReconcileError, access, act, diagnosis, findings, migration, record, schedule, status, termination_message,
+};
 use crate::api::digest::digest;
-use crate::api::instance::{KeycloakInstance, Vendor};
+use crate::api::instance::KeycloakInstance;
 use crate::api::stored::Stored;
 use crate::api::upgrade::{OnFailure, UpgradeStrategy};
 use crate::api::version_map::{DEFAULT_MAP, KeycloakVersionMap};
-use crate::api::{ALLOW_DOWNGRADE, RECONCILE_FORCE};
+use crate::api::{ALLOW_DOWNGRADE, BACKUP_NOW, IGNORE_NEWER_BACKUPS, RECONCILE_FORCE};
 use crate::runtime::Context;
 use crate::runtime::queue::Task;
 
+const FILE_SUFFIXES: [&str; 5] = [".age", ".dump", ".base", ".changes", ".json"];
 /// By validation, a quota or a policy.
 const REFUSED: [u16; 3] = [400, 403, 422];
 
 /// The observation, and the objects behind it, whose versions fence the writes.
 pub struct World {
-    pub seen: Observation,
+    pub observed: Observation,
     pub record: Option<ConfigMap>,
     pub set: Option<StatefulSet>,
     pub pods: Vec<Pod>,
     pub children: Children,
     /// The StatefulSet's template, and the one that is kept for a rollback.
     pub templates: Vec<PodTemplateSpec>,
+    /// The address that the stored status gives.
+    pub url: Option<String>,
+    pub ignore_backups_until: Option<String>,
 }
 
 pub async fn world(
@@ -54,7 +60,7 @@ pub async fn world(
     let map: Option<states::VersionMap> = map.map(|map| map.spec.into());
     let config_map = cluster.api::<ConfigMap>(key).get_opt(&instance.record_name()).await?;
     let record = config_map.as_ref().map(record::parse).transpose()?.or(stored.status.versions.clone());
-    let record = record::migrate(record.unwrap_or_default());
+    let record = migration::record(record.unwrap_or_default(), &stored.status);
     let children = children::compare(context, instance).await?;
     let found = cluster.api::<StatefulSet>(key).get_opt(&key.name).await?;
     let set = found.clone().filter(|set| instance.owns(&set.metadata));
@@ -66,9 +72,13 @@ pub async fn world(
     };
     let children = children.unwrap_or_default();
     let window =
-        instance.spec.upgrade.window.as_ref().map_or(Ok(None), |window| window::closed(window, Timestamp::now()));
-    spec.guards.closed_window = window.clone().unwrap_or_default();
-    let obstacle = conflict.or(window.err().map(|why| Obstacle::new(Reason::InvalidSpec, why)));
+        instance.spec.upgrade.window.as_ref().map_or(Ok(None), |it| schedule::closed_window(it, Timestamp::now()));
+    let request = stored.annotations().get(BACKUP_NOW);
+    let backup_run =
+        instance.spec.backup.as_ref().map(|it| schedule::backup_run(it, request, Timestamp::now())).transpose();
+    (spec.guards.closed_window, spec.backup_run) =
+        (window.clone().unwrap_or_default(), backup_run.clone().unwrap_or_default());
+    let obstacle = conflict.or(window.err().or(backup_run.err()).map(|why| Obstacle::new(Reason::InvalidSpec, why)));
     let config = match obstacle.map_or_else(|| instance.config(&inputs), Err) {
         Ok(config) if pause.is_none() => {
             let release = spec.resolution(map.as_ref(), &record).ok().map(|resolution| resolution.release);
@@ -92,7 +102,8 @@ pub async fn world(
     let (extra, members): (Vec<_>, Vec<_>) = pods.iter().partition(|pod| render::guard_of(&pod.metadata).is_some());
     let (standby, guards): (Vec<_>, Vec<_>) =
         extra.into_iter().partition(|pod| pod.annotations().contains_key(STARTED));
-    let seen = Observation {
+    let is_stopped = set.as_ref().is_some_and(|set| render::upgrade_of(&set.metadata) == Some(Upgrade::Draining));
+    let observed = Observation {
         pause,
         spec,
         config,
@@ -101,7 +112,7 @@ pub async fn world(
         workload: set.as_ref().map(|set| workload(instance, set, members.len(), &evidence)),
         pods: members.iter().map(|found| pod(found, set.as_ref(), &evidence)).collect(),
         standby: standby.first().map(|found| pod(found, None, &evidence)),
-        guards: guards.iter().filter_map(|found| guard(instance, found, &pods, &evidence)).collect(),
+        guards: guards.iter().filter_map(|found| guard(instance, found, &pods, is_stopped, &evidence)).collect(),
         refusals: Vec::new(),
         has_access: status::has_access(&stored.status),
         was_ready: stored.is_ready(),
@@ -109,7 +120,9 @@ pub async fn world(
     };
     let live = set.as_ref().and_then(|set| Some(set.spec.as_ref()?.template.clone()));
     let templates = live.into_iter().chain(config_map.as_ref().and_then(record::template)).collect();
-    Ok(World { seen, record: config_map, set, pods, children, templates })
+    let (url, ignore_backups_until) =
+        (stored.status.url.clone(), stored.annotations().get(IGNORE_NEWER_BACKUPS).cloned());
+    Ok(World { observed, record: config_map, set, pods, children, templates, url, ignore_backups_until })
 }
 
 /// Why the guard's pod that `plan` asks for cannot be created, such as a quota or a policy.
@@ -156,15 +169,22 @@ fn spec(stored: &Stored<KeycloakInstance>, instance: &Instance) -> states::Spec 
             .get(ALLOW_DOWNGRADE)
             .is_some_and(|value| value.eq_ignore_ascii_case("true")),
         existing_version: version(spec.database.as_ref().and_then(|database| database.existing_version.as_ref())),
-        restore_from: backup.map(|name| name.strip_suffix(".dump").unwrap_or(name).to_owned()),
-        restore_is_atomic: instance.vendor() == Vendor::Postgres,
+        // People also give the name of a file.
+        restore_from: backup
+            .map(|name| FILE_SUFFIXES.iter().fold(name.as_str(), |name, it| name.trim_end_matches(it)).to_owned()),
+        backup_run: None,
         restore_on_failure: spec.upgrade.on_failure == Some(OnFailure::Restore),
         guards: Guards {
             desired: instance.desired_guards(),
             standby: instance.can_stand_by(),
             closed_window: None,
             timeout: spec.upgrade.timeout(),
-            force: stored.annotations().get(RECONCILE_FORCE).cloned().unwrap_or_default(),
+            hold_timeout: spec.upgrade.hold_timeout(),
+            // Each of these tries a failed guard again.
+            force: [RECONCILE_FORCE, IGNORE_NEWER_BACKUPS]
+                .iter()
+                .filter_map(|it| stored.annotations().get(*it).cloned())
+                .collect(),
         },
     }
 }
@@ -198,7 +218,7 @@ async fn try_out(
         children::apply(context, instance, children, true).await?;
         let server = release.map(|release| Revision { release, config: config.clone() });
         if let Some(server) = server.filter(|server| set.is_none_or(|set| template(set) != *server)) {
-            let plan = WorkloadPlan { template: Some(server), replicas: 0, upgrade: None, held: false };
+            let plan = WorkloadPlan { template: Some(server), replicas: 0, upgrade: None, on_delete: false };
             act::write_workload(context, instance, set, &[], &plan, true).await?;
         }
         Ok(())
@@ -258,7 +278,7 @@ fn workload(instance: &Instance, set: &StatefulSet, pods: usize, evidence: &diag
             .and_then(|spec| instance.refreshed(&spec.template, &template(set).config, evidence.secrets)),
         replicas: replicas(set) as u32,
         upgrade: render::upgrade_of(&set.metadata),
-        held: strategy == Some("OnDelete"),
+        on_delete: strategy == Some("OnDelete"),
         observed: status.observed_generation >= set.metadata.generation,
         updated_replicas: status.updated_replicas.unwrap_or(0) as u32,
         revisions_agree: status.update_revision == status.current_revision,
@@ -272,7 +292,7 @@ fn pod(pod: &Pod, set: Option<&StatefulSet>, evidence: &diagnosis::Evidence) -> 
     states::Pod {
         name: pod.name_any(),
         node: pod.spec.as_ref().and_then(|spec| spec.node_name.clone()),
-        server: render::server_of(&pod.metadata, pod.spec.as_ref()),
+        server: migration::revision(render::server_of(&pod.metadata, pod.spec.as_ref())),
         current: latest.is_some() && pod.labels().get("controller-revision-hash") == latest,
         ready: diagnosis::is_ready(pod),
         has_served: diagnosis::has_served(pod),
@@ -285,14 +305,20 @@ fn pod(pod: &Pod, set: Option<&StatefulSet>, evidence: &diagnosis::Evidence) -> 
     }
 }
 
-fn guard(instance: &Instance, pod: &Pod, all: &[Pod], evidence: &diagnosis::Evidence) -> Option<GuardPod> {
+fn guard(
+    instance: &Instance,
+    pod: &Pod,
+    all: &[Pod],
+    is_stopped: bool,
+    evidence: &diagnosis::Evidence,
+) -> Option<GuardPod> {
     let (guard, spec) = render::guard_of(&pod.metadata)?;
-    let mut findings = findings::parse(diagnosis::report(pod), &instance.key.name, all);
+    let mut findings = findings::parse(diagnosis::report(pod), &instance.key.name, all, is_stopped);
     findings.recreate = findings.recreate.map(|why| evidence.quote(&why));
     Some(GuardPod {
         name: pod.name_any(),
         guard,
-        made_for: (render::server_of(&pod.metadata, pod.spec.as_ref()), spec),
+        made_for: (migration::revision(render::server_of(&pod.metadata, pod.spec.as_ref())), spec),
         terminating: pod.metadata.deletion_timestamp.is_some(),
         age: age(pod, evidence.now),
         outcome: evidence.outcome(pod, guard),
@@ -301,9 +327,9 @@ fn guard(instance: &Instance, pod: &Pod, all: &[Pod], evidence: &diagnosis::Evid
     })
 }
 
-/// A standby's begins when it is told to serve, and a guard's when it has its image.
+/// That of a pod that has waited begins when it is told to go on, and that of any other guard when it has its image.
 fn age(pod: &Pod, now: Timestamp) -> Duration {
-    let started = pod.annotations().get(STARTED).and_then(|time| time.parse().ok());
+    let started = [STARTED, FINISHING].iter().find_map(|mark| pod.annotations().get(*mark)?.parse().ok());
     let started = started.or(render::guard_of(&pod.metadata).and_then(|_| diagnosis::first_start(pod)));
     let since = started.or(pod.creation_timestamp().map(|created| created.0));
     since.and_then(|since| now.duration_since(since).try_into().ok()).unwrap_or_default()
@@ -311,7 +337,7 @@ fn age(pod: &Pod, now: Timestamp) -> Duration {
 
 fn template(set: &StatefulSet) -> Revision {
     let template = set.spec.as_ref().map(|spec| spec.template.clone()).unwrap_or_default();
-    render::server_of(&template.metadata.unwrap_or_default(), template.spec.as_ref())
+    migration::revision(render::server_of(&template.metadata.unwrap_or_default(), template.spec.as_ref()))
 }
 
 fn replicas(set: &StatefulSet) -> i32 {

@@ -10,7 +10,7 @@ use states::Record;
 
 use super::ReconcileError;
 use super::observe::World;
-use super::render::{Instance, conceal};
+use super::render::Instance;
 use crate::runtime::Context;
 
 const KEY: &str = "record.json";
@@ -26,16 +26,6 @@ pub fn parse(map: &ConfigMap) -> Result<Record, ReconcileError> {
              If it is someone else's, rename the instance. Otherwise delete it, and it is restored from the status."
         ))
     })
-}
-
-/// Format 1 had the plain digest of the Secrets in a failure's attempt.
-pub fn migrate(mut record: Record) -> Record {
-    if let Some(failure) = &mut record.failure
-        && let [spec, secrets, force] = failure.attempt.splitn(3, '/').collect::<Vec<_>>()[..]
-    {
-        failure.attempt = format!("{spec}/{}/{force}", conceal(secrets));
-    }
-    record
 }
 
 pub fn template(map: &ConfigMap) -> Option<PodTemplateSpec> {

@@ -3,17 +3,17 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use states::{Holding, Plan, Reason, Record, State};
 
 use super::access::{AccessProblem, LOCKED_OUT};
-use super::history;
 use super::observe::World;
 use super::render::Instance;
+use super::{backup_status, history, schedule};
 use crate::api::ALLOW_DOWNGRADE;
 use crate::api::instance::{InstanceStatus, KeycloakInstance};
 use crate::api::status::{Standing, Summary, WARNING};
 use crate::api::stored::Stored;
-use crate::api::upgrade::KnownBackup;
 use crate::keycloak;
 
 const STATE: &str = "State";
@@ -78,7 +78,7 @@ pub fn next(
         None => summary.set(AVAILABLE, false, "NothingServes", "No pod is ready."),
     }
     let reminder = format!("The annotation {ALLOW_DOWNGRADE} is set. Remove it once the downgrade is done.");
-    summary.flag(DOWNGRADE_ALLOWED, world.seen.spec.allow_downgrade.then_some(("Annotated", &reminder)));
+    summary.flag(DOWNGRADE_ALLOWED, world.observed.spec.allow_downgrade.then_some(("Annotated", &reminder)));
     let missing = world.children.missing_apis.join(" and no ");
     let advice = format!("The cluster has no {missing}. Install the CRD, or switch that off in the spec.");
     summary.flag(API_MISSING, (!missing.is_empty()).then_some(("NotInstalled", &advice)));
@@ -98,40 +98,28 @@ pub fn next(
         Some(Err(problem)) => summary.set(ADMIN_ACCESS, false, problem.reason, &problem.message),
         None => {}
     }
-    let can_restore = instance.spec.upgrade.backup.as_ref().is_some_and(|backup| backup.image.is_some());
+    let now = Timestamp::now();
+    backup_status::set_conditions(&mut summary, instance.spec, &plan.record, now);
     InstanceStatus {
         summary,
         host: instance.public_host().or(Some(instance.service_host())),
         // The old pods keep their address while a drain waits.
         url: stored.status.url.clone().filter(|_| plan.only_add).or(Some(instance.internal_url())),
         admin_secret_name: Some(instance.admin_secret_name()),
-        replicas: world.seen.pods.len().try_into().ok(),
+        replicas: world.observed.pods.len().try_into().ok(),
         selector: Some(instance.server_selector_text()),
         ready_replicas: Some(report.serving_replicas.into()),
         serving_version: report.serving_version.clone(),
         observed_version: report.converged_version.clone().or(stored.status.observed_version.clone()),
         target_version: report.target_version.clone(),
         next_version: report.next_version.clone(),
-        upgrades: history::next(&stored.status, state, report, Timestamp::now()),
-        backups: if can_restore { backups(&plan.record, &stored.status) } else { Vec::new() },
+        upgrades: history::next(&stored.status, state, report, now),
+        backups: if instance.has_own_backups() { backup_status::list(&plan.record) } else { Vec::new() },
+        next_backup: instance.spec.backup.as_ref().and_then(|backup| schedule::next_backup(backup, now)).map(Time),
         has_cluster_token: template.map(|pod| pod.automount_service_account_token != Some(false)),
         // The metadata is long, and can be had again.
         versions: Some(Record { metadata: Vec::new(), ..plan.record.clone() }),
     }
-}
-
-/// Until a pod has looked at the volume, they are known from the upgrades that made them.
-fn backups(record: &Record, status: &InstanceStatus) -> Vec<KnownBackup> {
-    let known =
-        |name: &String, version| KnownBackup { name: name.clone(), version, restored: record.restored.contains(name) };
-    if record.backups.is_empty() {
-        return status
-            .upgrades
-            .iter()
-            .filter_map(|past| Some(known(past.backup.as_ref()?, Some(past.from.clone()))))
-            .collect();
-    }
-    record.backups.iter().map(|backup| known(&backup.name, backup.version.map(String::from))).collect()
 }
 
 pub fn has_access(status: &InstanceStatus) -> Option<bool> {

@@ -20,8 +20,10 @@ const PATIENCE: Duration = Duration::from_secs(3);
 pub async fn complete(api: &Api<Pod>, pod: &mut Pod) -> Option<()> {
     let name = pod.name_any();
     let has_metadata = guard_of(&pod.metadata).is_some_and(|(guard, _)| guard == Guard::CompatibilityCheck);
-    let containers = pod.status.as_mut()?.container_statuses.as_mut()?;
-    let server = containers.iter_mut().find(|container| container.name == SERVER && !container.ready)?;
+    let status = pod.status.as_mut()?;
+    // In a rehearsal, the server is an init container.
+    let mut containers = status.container_statuses.iter_mut().chain(&mut status.init_container_statuses).flatten();
+    let server = containers.find(|container| container.name == SERVER && !container.ready)?;
     let (previous, end) = match server.state.as_mut()?.terminated.as_mut() {
         Some(end) => (false, end),
         None => (true, server.last_state.as_mut()?.terminated.as_mut()?),

@@ -33,7 +33,7 @@ struct Known {
 
 pub async fn follow(context: &Context) {
     let known = Mutex::new(HashMap::<Key, Known>::new());
-    let instances = watch::namespaced(context, "", |seen: WatchEvent<Stored<KeycloakInstance>>| match seen {
+    let instances = watch::namespaced(context, "", |event: WatchEvent<Stored<KeycloakInstance>>| match event {
         WatchEvent::Changed(instance) => {
             let meta = &instance.metadata;
             let inputs = digest(&(&meta.uid, meta.generation, &meta.annotations));
@@ -52,13 +52,13 @@ pub async fn follow(context: &Context) {
         WatchEvent::Gone(instance) => drop(known.lock().remove(&Key::of(&instance))),
         WatchEvent::ListBegun(_) | WatchEvent::ListEnded(_) => {}
     });
-    let ring_all = |seen: WatchEvent<PartialObjectMeta<KeycloakVersionMap>>| {
-        if let WatchEvent::Changed(_) | WatchEvent::Gone(_) = seen {
+    let ring_all = |event: WatchEvent<PartialObjectMeta<KeycloakVersionMap>>| {
+        if let WatchEvent::Changed(_) | WatchEvent::Gone(_) = event {
             known.lock().keys().for_each(|key| enqueue(context, key.clone()));
         }
     };
-    let ring_readers = |seen: WatchEvent<PartialObjectMeta<ConfigMap>>| {
-        let (WatchEvent::Changed(map) | WatchEvent::Gone(map)) = seen else { return };
+    let ring_readers = |event: WatchEvent<PartialObjectMeta<ConfigMap>>| {
+        let (WatchEvent::Changed(map) | WatchEvent::Gone(map)) = event else { return };
         let Key { namespace, name } = Key::of(&map);
         for (key, _) in
             known.lock().iter().filter(|(key, it)| key.namespace == namespace && it.config_maps.contains(&name))
@@ -84,8 +84,8 @@ async fn labelled<K>(context: &Context)
 where
     K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + Send + 'static,
 {
-    let handle = |seen: WatchEvent<PartialObjectMeta<K>>| {
-        if let WatchEvent::Changed(object) | WatchEvent::Gone(object) = seen
+    let handle = |event: WatchEvent<PartialObjectMeta<K>>| {
+        if let WatchEvent::Changed(object) | WatchEvent::Gone(object) = event
             && let Some(name) = object.labels().get(INSTANCE_LABEL)
         {
             enqueue(context, Key::of(&object).sibling(name));

@@ -21,7 +21,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 use tokio::time::{Instant, timeout};
 
-use self::reconcile::Sequel;
+use self::reconcile::NextRun;
 use crate::api::Key;
 use crate::api::client::KeycloakClient;
 use crate::api::instance::KeycloakInstance;
@@ -75,13 +75,13 @@ impl<'a> Realms<'a> {
         let running = self.begin(key);
         let outcome = self.reconcile_once(key, &running).await;
         self.end(key, &running).await;
-        let Sequel { retry, due_in } = match outcome {
-            Ok(sequel) => sequel,
+        let NextRun { retry, due_in } = match outcome {
+            Ok(next_run) => next_run,
             Err(error) if is_race(&error) => return Some(RETRY_AFTER_RACE),
             Err(error) => {
                 METRICS.count_failed_reconcile("realm");
                 tracing::warn!(realm = %key, error = explain(&error), "the reconcile failed");
-                Sequel { retry: true, due_in: None }
+                NextRun { retry: true, due_in: None }
             }
         };
         let mut failing = self.failing_since.lock();

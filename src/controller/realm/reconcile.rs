@@ -34,14 +34,14 @@ use crate::runtime::queue::Task;
 use tokio::sync::RwLockReadGuard;
 
 /// What brings the next reconcile, apart from a change or a drift check.
-pub struct Sequel {
+pub struct NextRun {
     /// Something has failed that may work later.
     pub retry: bool,
     pub due_in: Option<Duration>,
 }
 
 impl Realms<'_> {
-    pub(super) async fn reconcile_once(&self, key: &Key, running: &Running) -> kube::Result<Sequel> {
+    pub(super) async fn reconcile_once(&self, key: &Key, running: &Running) -> kube::Result<NextRun> {
         let was_reachable = self.stop_drift_checks(key);
         let (realm, clients) = (self.realms.get(key), self.clients_of(key));
         let place = self.locate(key, realm.as_deref()).await?;
@@ -73,7 +73,7 @@ impl Realms<'_> {
             unrevoked || deletions_wait || is_locked_out || members.working().any(|resource| may_recover(resource));
         let due_in = members.due_in(snapshot.as_ref(), Timestamp::now());
         self.report_all(members, snapshot.as_ref(), &published).await?;
-        Ok(Sequel { retry, due_in })
+        Ok(NextRun { retry, due_in })
     }
 
     /// Serves these clients without the rest of their realm. Only those that end up in step get a status from it.

@@ -18,7 +18,13 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     masked: Masked::None,
     destroys,
     fields: &[("name", Handling::Required)],
-    quirks: Quirks { off: NOT_ENABLED, defaults: |_, _| json!({"enabled": true}), displaces: rivals, ..Quirks::NONE },
+    quirks: Quirks {
+        check,
+        off: NOT_ENABLED,
+        defaults: |_, _| json!({"enabled": true}),
+        displaces: rivals,
+        ..Quirks::NONE
+    },
 };
 
 fn fetch(realm: &Path, export: &Value, selection: &Selection) -> Vec<Fetch> {
@@ -26,6 +32,13 @@ fn fetch(realm: &Path, export: &Value, selection: &Selection) -> Vec<Fetch> {
     let is_due = (selection.has(Kind::Organization) || selection.has(Kind::AdminPermission))
         && export["organizationsEnabled"] == true;
     Vec::from_iter(is_due.then(|| Fetch::list(all, |export, list| set(export, "organizations", list))))
+}
+
+fn check(live: &Live, desired: &Desired, _: &Address) -> Result<(), Problem> {
+    const SETTING: &str = "organizationsEnabled";
+    let is_on =
+        desired.plain(&Address::REALM, SETTING).as_bool().unwrap_or(live.value(&Address::REALM, SETTING) == true);
+    is_on.then_some(()).ok_or_else(|| Problem::invalid(format!("it needs settings.{SETTING}: true.")))
 }
 
 /// Keycloak deletes the accounts of the members who came through the organization's identity providers.

@@ -1,5 +1,6 @@
 //! What a resource may change and remove.
 
+mod conditions;
 pub mod deletion;
 pub mod grant;
 pub mod loss;

@@ -18,6 +18,7 @@ use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
 use crate::engine::model::problem::{Cause, Problem, list};
 use crate::engine::model::{Fields, marks, names};
+use crate::engine::safety::conditions::Conditions;
 
 /// The changes of a diff, in the stages in which to make them.
 #[derive(Default)]
@@ -183,8 +184,9 @@ pub fn named_by(live: &Live, removed: &BTreeSet<Address>) -> BTreeMap<Address, V
 }
 
 /// Takes from an object that stays all that its spec can give back: its roles, its groups and its being enabled.
+/// What a condition asks for stays, since to lack it may spare its users a second factor.
 pub fn end_access(live: &Live, inventory: &Inventory, staying: &Address) -> Vec<Change> {
-    let mut changes = Vec::new();
+    let (mut changes, conditions) = (Vec::new(), Conditions::of(live));
     // The digest makes the next spec that declares the object switch it on again.
     if let Some((field, off)) = staying.kind().descriptor().quirks.off.map(|(field, off)| (field, off())) {
         let old = live.value(staying, field).clone();
@@ -194,11 +196,14 @@ pub fn end_access(live: &Live, inventory: &Inventory, staying: &Address) -> Vec<
     for (address, entry) in inventory.within(staying).filter(|(it, entry)| live.has(it) && !entry.was_found) {
         // Mappers take the attributes of a group for those of its members.
         let is_given = |field: &&String| {
-            field.strip_prefix("attributes.").is_some_and(|it| !marks::is_reserved(it))
+            field
+                .strip_prefix("attributes.")
+                .is_some_and(|it| !marks::is_reserved(it) && !conditions.ask_for_attribute(it))
                 && !live.value(address, field).is_null()
         };
         let edits: Vec<_> = entry.digests.keys().filter(is_given).map(|field| Edit::set(field, Value::Null)).collect();
         match address.kind() {
+            _ if address.target().is_some_and(|target| conditions.depend_on(&target)) => {}
             Kind::RoleMapping | Kind::Composite | Kind::Membership => changes.push(Change::remove(address)),
             Kind::Group if !edits.is_empty() => changes.push(Change::new(Action::Update, address, edits)),
             _ => {}

@@ -176,14 +176,19 @@ impl Differ<'_> {
             && !live.is_built_in(address)
     }
 
-    /// Whether the values that the spec overwrites are to come back once it drops their fields.
-    fn is_extended(&self, address: &Address, entry: &Entry) -> bool {
+    /// Whether the value that a newly declared field overwrites is to come back once the spec drops that field.
+    fn is_someone_elses_value(&self, address: &Address, entry: &Entry, edit: &Edit) -> bool {
+        let (live, kind) = (self.live, address.kind());
         let is_not_ours = if *address == self.desired.root {
-            marks::was_adopted(self.live, address)
+            marks::was_adopted(live, address)
         } else {
-            entry.was_found || self.live.is_built_in(address)
+            entry.was_found || live.is_built_in(address)
         };
-        is_not_ours && !self.desired.is_adopting
+        // A value that is in place may be from a write of ours that was not noted. The realm's are noted in that write.
+        let is_from_console = (kind == Kind::Realm || !same(kind, &edit.field, &edit.new, &edit.old))
+            && live.has(address)
+            && edit.old != live.original(address, &edit.field);
+        (is_not_ours || is_from_console) && !self.desired.is_adopting
     }
 
     fn absent(&mut self, address: &Address, inventory: &mut Inventory) {
@@ -235,7 +240,7 @@ impl Differ<'_> {
                 if live.has(address) { live.value(address, field).clone() } else { live.original(address, field) };
             let fixed =
                 kind.handling(field).find_map(|it| if let Handling::Fixed(why) = it { Some(why) } else { None });
-            let overwrites = !entry.digests.contains_key(field) && self.is_extended(address, entry);
+            let overwrites = !entry.digests.contains_key(field) && self.is_someone_elses_value(address, entry, &edit);
             if overwrites {
                 remember(&edit, live.original(address, field), entry);
             }

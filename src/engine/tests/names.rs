@@ -93,3 +93,47 @@ fn a_role_is_read_as_keycloak_reads_it() {
     };
     assert_eq!(["my.app.a.b", "other.a"].map(target), ["client my.app > role a.b", "role other.a"]);
 }
+
+#[test]
+fn a_removal_that_is_held_spares_nobody_a_second_factor() {
+    let step =
+        |authenticator, config| format!("{{authenticator: {authenticator}, requirement: REQUIRED, config: {config}}}");
+    let steps = [
+        step("conditional-user-role", "{condUserRole: boss}"),
+        step("conditional-user-attribute", "{attribute_name: mfa}"),
+    ];
+    let flow = format!("authenticationFlows: [{{alias: f, executions: [{}]}}]", steps.join(", "));
+    let staying = "{name: boss}, {name: clerk}, {name: director, composites: {realm: [boss]}}";
+    let mut keycloak = Simulation::new("");
+    let dropped = "{name: senior, composites: {realm: [boss, clerk]}}";
+    let group = "{name: staff, roles: {realm: [director, clerk]}, attributes: {mfa: 'yes', floor: '3'}}";
+    assert_eq!(keycloak.realm(&format!("roles: [{staying}, {dropped}], groups: [{group}], {flow}")), "");
+    keycloak.users = 1;
+    assert_says(&keycloak.realm(&format!("roles: [{staying}], {flow}")), &["RemovalHeld"]);
+
+    let (live, staff) = (&keycloak.live, Address::group("/staff"));
+    let links = live
+        .children(&staff, Kind::RoleMapping)
+        .chain(live.children(&Address::top(Kind::Role, "senior"), Kind::Composite));
+    assert_eq!(Vec::from_iter(links.map(|link| link.target().unwrap().name().to_owned())), ["director", "boss"]);
+    assert_eq!(["mfa", "floor"].map(|name| live.value(&staff, &format!("attributes.{name}")).is_null()), [false, true]);
+}
+
+#[test]
+fn a_revert_gives_back_what_was_set_in_the_console_on_our_own_objects() {
+    let mut keycloak = Simulation::new("");
+    assert_eq!(keycloak.realm("roles: [{name: clerk}]"), "");
+    let edits = vec![Edit::set("bruteForceProtected", true), Edit::set("passwordPolicy", "length(14)")];
+    apply(&mut keycloak.live, &Change::new(Action::Update, &Address::REALM, edits));
+    let clerk = Address::top(Kind::Role, "clerk");
+    apply(&mut keycloak.live, &Change::new(Action::Update, &clerk, vec![Edit::set("description", "by hand")]));
+    let settings = "settings: {bruteForceProtected: true, passwordPolicy: length(16), registrationAllowed: true}";
+    assert_eq!(keycloak.realm(&format!("roles: [{{name: clerk, description: declared}}], {settings}")), "");
+    assert_eq!(keycloak.realm("roles: [{name: clerk}]"), "");
+    let settings = ["bruteForceProtected", "passwordPolicy", "registrationAllowed"]
+        .map(|it| keycloak.live.value(&Address::REALM, it));
+    assert_eq!(
+        (json!(settings), keycloak.live.value(&clerk, "description")),
+        (json!([true, "length(14)", false]), &json!("by hand"))
+    );
+}

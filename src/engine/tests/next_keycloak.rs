@@ -8,7 +8,8 @@ use crate::engine::safety::warnings;
 use crate::keycloak::Path;
 
 fn sent(live: &Live, desired: &Desired, stored: &str) -> Vec<(String, Value)> {
-    let change = diff(desired, &mut Inventory::default(), live).writes.remove(0);
+    let mut writes = diff(desired, &mut Inventory::default(), live).writes.into_iter();
+    let change = writes.find(|write| write.address != Address::REALM).unwrap();
     requests(live, desired, &change, |_| yaml(stored)).unwrap()
 }
 
@@ -40,11 +41,15 @@ fn a_provider_is_found_in_each_of_its_organizations() {
 fn a_domain_keeps_its_routing_and_only_gets_one_after_the_link() {
     let stored =
         "{id: o1, alias: o, name: O, domains: [{name: a.example, identityProviderAlias: p, autoRedirect: true}]}";
-    let desired = realm("organizations: [{alias: o, name: O, domains: [{name: a.example}, {name: b.example}]}]");
+    let desired = realm(
+        "settings: {organizationsEnabled: true}, organizations: [{alias: o, name: O, domains: [{name: a.example}, {name: b.example}]}]",
+    );
     let update = sent(&shop(&format!("organizations: [{stored}]")), &desired, stored);
     assert_eq!(update[0].1["domains"], json!([yaml::<Value>(stored)["domains"][0], {"name": "b.example"}]));
 
-    let desired = realm("organizations: [{alias: o, name: O, domains: [{name: a.example, identityProviderAlias: p}]}]");
+    let desired = realm(
+        "settings: {organizationsEnabled: true}, organizations: [{alias: o, name: O, domains: [{name: a.example, identityProviderAlias: p}]}]",
+    );
     let create = sent(&shop(""), &desired, "{}");
     let steps: Vec<_> = create.iter().map(|(line, body)| (line.as_str(), body.to_string().contains("\"p\""))).collect();
     assert_eq!(

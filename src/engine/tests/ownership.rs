@@ -71,7 +71,8 @@ fn a_new_realm_is_made_bare_and_one_that_was_in_step_and_is_gone_is_drift() {
 #[test]
 fn a_realm_that_the_operator_made_records_admin_events_again_once_the_spec_is_silent() {
     let changes = |origin| {
-        after(shop(&owned_by("shop/shop", origin)), [realm("settings: {adminEventsEnabled: false}"), realm("")])
+        let live = shop(&format!("adminEventsEnabled: {}, {}", origin == "created", owned_by("shop/shop", origin)));
+        after(live, [realm("settings: {adminEventsEnabled: false}"), realm("")])
     };
     assert_eq!(["created", "adopted"].map(changes), [&["update realm adminEventsEnabled=true"][..], &[]]);
 }

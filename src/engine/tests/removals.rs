@@ -7,7 +7,8 @@ use crate::engine::safety::references::ServerInfo;
 
 /// With three users in everything.
 fn with(spec: &str) -> Simulation {
-    let mut keycloak = Simulation { users: 3, ..Simulation::new("editUsernameAllowed: true") };
+    let mut keycloak =
+        Simulation { users: 3, ..Simulation::new("editUsernameAllowed: true, organizationsEnabled: true") };
     assert_eq!(keycloak.realm(spec), "");
     keycloak
 }

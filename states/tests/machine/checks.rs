@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use states::Reason::*;
-use states::{Guard, Outcome, Plan, State, step};
+use states::{Guard, Plan, State, step};
 
 use crate::cluster::{Event, Phase};
 use crate::world::{World, assert_says};
@@ -61,9 +61,9 @@ fn servers_of_others_block_a_migration_and_no_start_on_their_own_minor() {
         let mut world = taking_over("26.6.4", target);
         world.whole_pass();
         world.happen(Event::Pass(0));
-        let mut seen = world.seen();
-        seen.guards[0].findings.other_servers = vec!["old-0 at 10.0.0.1".into()];
-        let plan = step(State::Pending, &seen).1;
+        let mut observed = world.observed();
+        observed.guards[0].findings.other_servers = vec!["old-0 at 10.0.0.1".into()];
+        let plan = step(State::Pending, &observed).1;
         assert_eq!((plan.report.reason, plan.report.message.contains("old-0")), (reason, reason == PreflightFailed));
     }
 }
@@ -107,25 +107,28 @@ fn a_cache_file_is_described_as_soon_as_it_is_in_use() {
 }
 
 #[test]
-fn a_check_with_no_answer_is_told_once_and_the_change_goes_on() {
-    for &guard in CHECKS {
-        let mut world = running("26.6.3");
-        world.failing.1 = Some(guard);
-        let plans = world.set_version("26.6.4").plans();
-        assert_eq!(plans.iter().flat_map(|plan| &plan.events).filter(|event| event.reason == CheckSkipped).count(), 1);
-        assert_eq!(world.serving(), ["26.6.4"; 2]);
-    }
+fn without_an_answer_from_keycloak_the_operators_own_rules_decide_and_that_is_told_once() {
+    let mut world = running("26.6.3");
+    world.failing.1 = Some(Guard::CompatibilityCheck);
+    let plans = world.set_version("26.6.4").plans();
+    assert_eq!(plans.iter().flat_map(|plan| &plan.events).filter(|event| event.reason == CheckSkipped).count(), 1);
+    assert_eq!(world.serving(), ["26.6.4"; 2]);
 }
 
 #[test]
-fn a_first_start_waits_five_minutes_for_its_database() {
-    let mut world = taking_over("", "26.6.4");
-    world.whole_pass();
-    for (seconds, reason) in [(299, Preflight), (300, Starting)] {
-        let mut seen = world.seen();
-        (seen.guards[0].outcome, seen.guards[0].age) =
-            (Outcome::Stuck("is refused".into()), Duration::from_secs(seconds));
-        assert_eq!(step(State::Pending, &seen).1.report.reason, reason);
+fn without_an_answer_from_the_database_nothing_starts_and_the_old_version_serves() {
+    for (mut world, serving) in [
+        (taking_over("", "26.6.4"), 0),
+        (running("26.6.3").set_version("26.6.4").clone(), 2),
+        (running("26.6.3").set_version("26.7.0").clone(), 2),
+    ] {
+        world.failing.1 = Some(Guard::DatabaseCheck);
+        assert_says(&world.settle(), Preflight, &["is refused", "preflight: false"]);
+        assert_eq!(world.serving(), vec!["26.6.3"; serving]);
+        let mut much_later = world.observed();
+        much_later.guards[0].age = Duration::from_hours(24);
+        assert_eq!(step(world.status.state, &much_later).1.report.reason, Preflight);
+        assert_eq!(world.edit(|wish| wish.guards = &[]).settle().report.reason, Converged);
     }
 }
 

@@ -1,6 +1,6 @@
 //! The StatefulSet controller and the kubelet, as they behave with `podManagementPolicy: Parallel`.
 
-use states::{Guard, Upgrade};
+use states::{Guard, LATEST, Upgrade};
 
 use crate::world::{Build, Truth};
 
@@ -8,7 +8,7 @@ use crate::world::{Build, Truth};
 pub struct SetSpec {
     pub build: Build,
     pub replicas: u32,
-    pub held: bool,
+    pub on_delete: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -56,6 +56,7 @@ pub struct Pod {
     pub found: &'static str,
     /// For a guard: the database has that backup's note, or Keycloak is against a roll.
     pub flagged: bool,
+    pub keeps_replaced: bool,
     /// For a guard: the digest of the spec that it was made for.
     pub spec: u64,
 }
@@ -73,6 +74,8 @@ pub enum Event {
     Fail(usize),
     Linger(usize),
     Evict(usize),
+    /// The node of a server stops answering.
+    Lose(usize),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -94,6 +97,7 @@ impl Pod {
             backup: "",
             found: "",
             flagged: false,
+            keeps_replaced: false,
             spec: 0,
         }
     }
@@ -132,11 +136,24 @@ impl Cluster {
         let next = |(at, pod): (usize, &Pod)| match (pod.phase, pod.role) {
             _ if pod.lost => None,
             (Phase::Terminating, _) => Some(Event::Gone(at)),
-            (Phase::Starting | Phase::Overdue, Role::Guard(_)) => Some(Event::Pass(at)),
+            // The kubelet starts a database check again.
+            (Phase::Starting | Phase::Overdue, Role::Guard(_)) | (Phase::Failed, Role::Guard(Guard::DatabaseCheck)) => {
+                Some(Event::Pass(at))
+            }
             (Phase::Starting | Phase::Overdue, _) | (Phase::Failed, Role::Ordinal(_)) => Some(Event::Ready(at)),
             _ => None,
         };
         self.pods.iter().enumerate().filter_map(next).collect()
+    }
+
+    /// The same, except that guards which are being deleted and write nothing go in one order. Every order of seven pods
+    /// would multiply the states, and a plan only asks whether such a pod is still there.
+    pub fn ordered_progress(&self) -> Vec<Event> {
+        let is_idle = |pod: &Pod| pod.guard().is_some() && pod.phase == Phase::Terminating && !pod.is_restoring();
+        let first = self.pods.iter().position(is_idle);
+        let is_early =
+            |event: &Event| matches!(*event, Event::Gone(at) if is_idle(&self.pods[at]) && Some(at) != first);
+        self.progress().into_iter().filter(|event| !is_early(event)).collect()
     }
 
     pub fn faults(&self) -> Vec<Event> {
@@ -160,14 +177,17 @@ impl Cluster {
             Event::Ready(at) => (self.pods[at].phase, self.pods[at].reached) = (Phase::Ready, Some(Phase::Ready)),
             Event::Pass(at) => {
                 let pod = &mut self.pods[at];
+                if pod.backup == LATEST && truth.database.is_empty() && !truth.newest_backup.is_empty() {
+                    pod.backup = truth.newest_backup;
+                }
                 if pod.is_restoring() {
-                    truth.restore(pod.backup);
+                    truth.restore(pod);
                 }
                 (pod.phase, pod.reached, pod.found) = (Phase::Ready, Some(Phase::Ready), truth.database);
                 pod.flagged |= !pod.backup.is_empty() && pod.backup == truth.noted_backup;
                 truth.backup_is_exact |= pod.alone;
             }
-            Event::Commit(at) => truth.restore(self.pods[at].backup),
+            Event::Commit(at) => truth.restore(&self.pods[at]),
             Event::Gone(at) => drop(self.pods.remove(at)),
             Event::Fail(at) => {
                 self.pods[at].phase = Phase::Failed;
@@ -175,18 +195,19 @@ impl Cluster {
             }
             Event::Linger(at) => self.pods[at].phase = Phase::Overdue,
             Event::Evict(at) => self.pods[at].phase = Phase::Terminating,
+            Event::Lose(at) => (self.pods[at].lost, self.pods[at].phase) = (true, Phase::Failed),
         }
     }
 
     fn manage(&mut self) {
-        let Some(SetSpec { build, replicas, held }) = self.set.and_then(|set| set.known) else { return };
+        let Some(SetSpec { build, replicas, on_delete }) = self.set.and_then(|set| set.known) else { return };
         for ordinal in (0..replicas).map(Role::Ordinal) {
             if self.pods.iter().all(|pod| pod.role != ordinal) {
                 self.add(Pod::new(ordinal, build));
             }
         }
         // It goes from the top, and does not look at lower ordinals.
-        let mut may_replace = !held;
+        let mut may_replace = !on_delete;
         for pod in self.pods.iter_mut().rev() {
             let Role::Ordinal(ordinal) = pod.role else { continue };
             if ordinal >= replicas || (may_replace && pod.build != build) {
@@ -201,7 +222,7 @@ impl Cluster {
         let Some((known, set)) = self.set.as_mut().and_then(|set| Some((set.known?, set))) else { return };
         let own = || self.pods.iter().filter(|pod| matches!(pod.role, Role::Ordinal(_)));
         set.updated_replicas = own().filter(|pod| pod.build == known.build).count() as u32;
-        if !known.held && own().all(|pod| pod.build == known.build && pod.phase == Phase::Ready) {
+        if !known.on_delete && own().all(|pod| pod.build == known.build && pod.phase == Phase::Ready) {
             set.current_revision = known.build;
         }
     }

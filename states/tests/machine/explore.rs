@@ -1,18 +1,30 @@
 //! Every order of passes, crashes, pod events, faults and edits, up to a number of the last two.
 //! `make soak` raises those numbers through `MODEL_DEPTH`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::{Arc, Mutex};
 
 use stateright::{Checker, HasDiscoveries, Model, Property};
-use states::{Guard, Reason, Transition};
+use states::{Guard, LATEST, Reason, Transition};
 
 use crate::cluster::Event;
 use crate::operator::Flaw;
 use crate::world::World;
 use crate::{diagram, rules};
 
-const ALL_GUARDS: &[Guard] = &[Guard::Preflight, Guard::BackupTrial, Guard::Rehearsal, Guard::Backup];
+/// What an instance with a database gets unless its spec says otherwise.
+const DEFAULT: &[Guard] = &[Guard::Preflight, Guard::DatabaseCheck, Guard::CompatibilityCheck, Guard::Holder];
+/// What the docs advise, together with a window and `onFailure: Restore`.
+const PRODUCTION: &[Guard] = &[
+    Guard::Preflight,
+    Guard::DatabaseCheck,
+    Guard::CompatibilityCheck,
+    Guard::BackupTrial,
+    Guard::Rehearsal,
+    Guard::BackupCopy,
+    Guard::Holder,
+    Guard::Backup,
+];
 const BACKUPS: &[Guard] = &[Guard::BackupTrial, Guard::Backup];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,6 +33,7 @@ enum Action {
     Crash,
     Cluster(Event),
     OpenWindow,
+    TakeNodeOutOfService,
     Disturb(Disturbance),
 }
 
@@ -43,6 +56,8 @@ struct Exploration {
     start: World,
     disturbances: u8,
     transitions: Arc<Mutex<BTreeSet<Transition>>>,
+    /// The hashes of worlds that are known to come to rest, and to serve while they wait.
+    known: [Mutex<HashSet<u64>>; 2],
 }
 
 impl Model for Exploration {
@@ -56,15 +71,21 @@ impl Model for Exploration {
 
     fn actions(&self, (world, left): &Self::State, actions: &mut Vec<Action>) {
         use Disturbance::*;
-        actions.extend([Action::Step, Action::Crash, Action::OpenWindow]);
-        actions
-            .extend([Event::Observe, Event::Manage].into_iter().chain(world.cluster.progress()).map(Action::Cluster));
+        actions.push(Action::Step);
+        actions.extend(world.pass.is_some().then_some(Action::Crash));
+        actions.extend(world.wish.window_closed.then_some(Action::OpenWindow));
+        actions.extend(world.cluster.pods.iter().any(|pod| pod.lost).then_some(Action::TakeNodeOutOfService));
+        actions.extend(
+            [Event::Observe, Event::Manage].into_iter().chain(world.cluster.ordered_progress()).map(Action::Cluster),
+        );
         if *left > 0 {
             let versions = ["26.6.3", "26.6.4", "26.7.0", "26.8.0", "unknown"].map(Version);
             let others =
                 [EraseStatus, ChangeSecret, ToggleSecretMissing, TogglePause, CloseWindow, AllowDowngrade, Force];
             actions.extend(world.wish.guards.contains(&Guard::BackupTrial).then_some(Action::Disturb(ToggleRestore)));
-            let faults = world.cluster.faults().into_iter().map(Fault);
+            let loses_nodes = world.wish.guards.starts_with(&DEFAULT[..2]);
+            let first_server = world.cluster.pods.iter().position(|pod| pod.guard().is_none()).filter(|_| loses_nodes);
+            let faults = world.cluster.faults().into_iter().chain(first_server.map(Event::Lose)).map(Fault);
             actions.extend(faults.chain(versions).chain([0, 1, 2].map(Replicas)).chain(others).map(Action::Disturb));
         }
     }
@@ -79,22 +100,32 @@ impl Model for Exploration {
             Action::Crash => world.pass = None,
             Action::Cluster(event) => world.happen(event),
             Action::OpenWindow => world.wish.window_closed = false,
+            Action::TakeNodeOutOfService => world.cluster.pods.retain(|pod| !pod.lost),
             Action::Disturb(disturbance) => disturb(&mut world, disturbance),
         }
-        (world != *before).then(|| (world, left - u8::from(matches!(action, Action::Disturb(_)))))
+        match action {
+            Action::Disturb(_) => (world != *before).then(|| (world, left - 1)),
+            _ => Some((world, *left)),
+        }
     }
 
     fn properties(&self) -> Vec<Property<Self>> {
         vec![
             Property::always("safety", |_, (world, _): &Self::State| world.truth.broken_rule.is_none()),
-            // Not `eventually`, which misses loops. A pass under way can always crash, so it adds nothing.
-            Property::always(rules::REST, |_, (world, _): &Self::State| {
-                world.pass.is_some()
-                    || world.truth.only_rule.is_some_and(|only| only != rules::REST)
-                    || world.comes_to_rest()
+            // Not `eventually`, which misses loops.
+            Property::always(rules::REST, |model: &Self, (world, _): &Self::State| {
+                !is_judged(world, rules::REST) || world.comes_to_rest(&mut model.known[0].lock().unwrap())
+            }),
+            Property::always(rules::COMES_BACK, |model: &Self, (world, _): &Self::State| {
+                !is_judged(world, rules::COMES_BACK) || world.serves_while_it_waits(&mut model.known[1].lock().unwrap())
             }),
         ]
     }
+}
+
+/// For the rules that let the world run on. A pass under way can always crash, so it adds nothing.
+fn is_judged(world: &World, rule: &str) -> bool {
+    world.pass.is_none() && world.truth.only_rule.is_none_or(|only| only == rule)
 }
 
 fn disturb(world: &mut World, disturbance: Disturbance) {
@@ -124,6 +155,21 @@ fn upgrading(replicas: u32, target: &'static str, guards: &'static [Guard]) -> W
     world
 }
 
+/// The upgrade waits for its window.
+fn in_production(replicas: u32) -> World {
+    let mut world = upgrading(replicas, "26.7.0", PRODUCTION);
+    world.edit(|wish| (wish.window_closed, wish.restore_on_failure) = (true, true));
+    world
+}
+
+/// The version was changed at zero replicas.
+fn scaling_up() -> World {
+    let mut world = in_production(1);
+    world.edit(|wish| wish.replicas = 0).settle();
+    world.edit(|wish| wish.replicas = 1);
+    world
+}
+
 /// 26.7.0 runs, and the spec has just asked for 26.6.3 and its backup.
 fn restoring() -> World {
     let mut world = World::running("26.7.0", 1);
@@ -147,7 +193,7 @@ fn changing_the_cache_file() -> World {
 /// The transitions that were taken, or the rule that was broken.
 fn explore(start: World, disturbances: u8) -> Result<BTreeSet<Transition>, &'static str> {
     let transitions = Arc::default();
-    let model = Exploration { start, disturbances, transitions: Arc::clone(&transitions) };
+    let model = Exploration { start, disturbances, transitions: Arc::clone(&transitions), known: Default::default() };
     let checker = model.checker().finish_when(HasDiscoveries::Any).spawn_bfs().join();
     println!("{} states", checker.unique_state_count());
     match checker.discoveries().into_iter().max_by_key(|(name, _)| *name) {
@@ -195,29 +241,26 @@ fn the_rules_hold_through_a_standby() {
 }
 
 #[test]
-fn the_rules_hold_through_every_guard() {
-    explore(upgrading(2, "26.7.0", ALL_GUARDS), depth()).unwrap();
+fn the_rules_hold_with_the_default_guards() {
+    explore(upgrading(2, "26.7.0", DEFAULT), depth()).unwrap();
 }
 
 #[test]
-fn the_rules_hold_while_requests_are_held() {
-    explore(upgrading(1, "26.7.0", &[Guard::Preflight, Guard::Holder]), depth()).unwrap();
-    explore(upgrading(2, "26.7.0", &[Guard::Holder]), depth()).unwrap();
+fn the_rules_hold_through_a_recovery_from_the_latest_backup() {
+    let mut start = World::default();
+    start.edit(|wish| (wish.replicas, wish.restore_from, wish.guards) = (1, LATEST, &[Guard::DatabaseCheck]));
+    start.set_version("26.6.4").truth.newest_backup = "26.6.3";
+    explore(start, depth()).unwrap();
+}
+
+#[test]
+fn the_rules_hold_through_a_scale_up() {
+    explore(scaling_up(), depth() - 1).unwrap();
 }
 
 #[test]
 fn the_rules_hold_through_a_roll_of_one_replica() {
     explore(upgrading(1, "26.6.4", &[Guard::Holder]), depth()).unwrap();
-}
-
-#[test]
-fn the_rules_hold_through_a_restore() {
-    explore(restoring(), depth()).unwrap();
-}
-
-#[test]
-fn the_rules_hold_through_a_rollback() {
-    explore(may_roll_back(), depth()).unwrap();
 }
 
 #[test]
@@ -235,14 +278,13 @@ fn the_rules_hold_through_a_recovery() {
 }
 
 #[test]
-fn the_diagram_shows_the_transitions_that_are_taken() {
-    let starts = [
-        upgrading(1, "26.7.0", &[Guard::Preflight]),
-        upgrading(2, "26.6.4", &[]),
-        World::running("26.6.4", 1),
-        may_roll_back(),
-    ];
-    diagram::assert_current(&starts.into_iter().flat_map(|start| explore(start, 1).unwrap()).collect());
+fn the_rules_hold_in_production_and_on_the_way_back_and_the_diagrams_show_each_transition() {
+    let mut replaced_by_hand = upgrading(1, "26.7.0", &[Guard::DatabaseCheck]);
+    (replaced_by_hand.truth.database, replaced_by_hand.truth.downgrade_was_allowed) = ("26.8.0", true);
+    let starts = [in_production(1), restoring(), may_roll_back(), World::running("26.6.3", 1)].map(|it| (it, depth()));
+    let explored =
+        starts.into_iter().chain([(replaced_by_hand, 0)]).map(|(start, depth)| explore(start, depth).unwrap());
+    diagram::assert_current(&explored.flatten().collect());
 }
 
 #[test]
@@ -265,6 +307,10 @@ fn every_rule_fails_when_what_keeps_it_is_taken_away() {
         (rules::CONVERGENCE, Flaw::TheStandbyIsIgnored, minor(1, &[Guard::Preflight]), 2),
         (rules::KSTATUS, Flaw::ReadyOutlastsAnEdit, minor(1, &[]), 1),
         (rules::GUARDED, Flaw::TheWindowIsIgnored, minor(1, &[]), 1),
+        (rules::PROVEN, Flaw::GuardsAreSkippedWhileNothingServes, in_production(1), 1),
+        (rules::PROVEN, Flaw::GuardsAreSkippedWhileNothingServes, scaling_up(), 0),
+        (rules::PROVEN, Flaw::ADatabaseCheckThatFailsIsSkipped, minor(1, &[Guard::DatabaseCheck]), 1),
+        (rules::COMES_BACK, Flaw::TheOldVersionStaysAtZero, scaling_up(), 0),
         (rules::BACKUP, Flaw::AGuardPassesWhenItStarts, minor(1, &[Guard::Backup]), 0),
         (rules::ALONE, Flaw::TerminatingPodsAreIgnored, minor(1, &[Guard::Preflight]), 0),
         (rules::HELD, Flaw::AGuardPassesWhenItStarts, minor(1, &[Guard::Holder]), 0),

@@ -20,7 +20,7 @@ fn each_edit_is_foretold_with_its_cause() {
         (|wish| (wish.build.secrets, wish.strategy) = (1, Strategy::Recreate), Effect::Drain, "strategy is Recreate"),
     ];
     for (edit, effect, why) in edits {
-        let told = forecast(&World::running("26.6.3", 2).edit(edit).seen());
+        let told = forecast(&World::running("26.6.3", 2).edit(edit).observed());
         assert!(told.effect == effect && told.why.contains(why), "{told:?}");
     }
 }
@@ -28,6 +28,6 @@ fn each_edit_is_foretold_with_its_cause() {
 #[test]
 fn a_new_instance_starts_unless_it_has_no_replicas() {
     let mut world = World::default();
-    assert_eq!(forecast(&world.set_version("26.6.4").seen()).effect, Effect::None);
-    assert_eq!(forecast(&world.edit(|wish| wish.replicas = 1).seen()).effect, Effect::Start);
+    assert_eq!(forecast(&world.set_version("26.6.4").observed()).effect, Effect::None);
+    assert_eq!(forecast(&world.edit(|wish| wish.replicas = 1).observed()).effect, Effect::Start);
 }

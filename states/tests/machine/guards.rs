@@ -20,10 +20,10 @@ fn upgrading() -> World {
 fn with_outcome(guard: Guard, outcome: Outcome, age: u64) -> Plan {
     let mut world = upgrading();
     assert!((0..40).any(|_| world.round().create_guard.is_some_and(|created| created.guard == guard)));
-    let mut seen = world.seen();
-    let pod = seen.guards.iter_mut().find(|pod| pod.guard == guard).unwrap();
+    let mut observed = world.observed();
+    let pod = observed.guards.iter_mut().find(|pod| pod.guard == guard).unwrap();
     (pod.outcome, pod.age) = (outcome, Duration::from_secs(age));
-    step(State::Draining, &seen).1
+    step(State::Draining, &observed).1
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn the_order_is_preflight_rehearsal_window_stop_backup() {
     assert_eq!((world.status.state, world.serving()), (State::Pending, vec!["26.6.4"; 2]));
 
     world.edit(|wish| wish.window_closed = false);
-    assert_eq!(world.clone().run_until(Recreating).report.backup.as_deref(), Some("kc-backup"));
+    assert_eq!(world.clone().run_until(Recreating).report.backup.as_deref(), Some("26.6.4"));
     assert_eq!(world.reasons(), [Stopping, BackingUp, Recreating, Converged]);
     assert_eq!(world.cluster.pods.len(), 2);
 }
@@ -107,7 +107,8 @@ fn with_no_room_the_preflight_waits_and_the_backup_fails() {
 
     let mut world = upgrading();
     let refusals = Vec::from_iter(ALL.iter().map(|&guard| (guard, "quota".to_owned())));
-    let refused = |world: &World| step(State::Draining, &Observation { refusals: refusals.clone(), ..world.seen() }).1;
+    let refused =
+        |world: &World| step(State::Draining, &Observation { refusals: refusals.clone(), ..world.observed() }).1;
     assert_says(&refused(&world), NoRoom, &["preflight: false", "quota"]);
     assert_eq!(refused(&world).create_guard, None);
     world.run_until(BackingUp);
@@ -153,5 +154,51 @@ fn a_database_that_is_taken_over_from_an_earlier_minor_is_backed_up_first() {
     let mut world = World::default();
     world.edit(|wish| (wish.replicas, wish.existing_version, wish.guards) = (1, "26.6.4", ALL));
     assert_eq!(world.clone().set_version("26.6.9").reasons(), [Starting, Converged]);
-    assert_eq!(world.set_version("26.7.0").reasons(), [Preflight, BackingUp, Recreating, Converged]);
+    assert_eq!(world.set_version("26.7.0").reasons(), [Preflight, Rehearsing, BackingUp, Recreating, Converged]);
+}
+
+fn waiting_for_saturday() -> World {
+    let mut world = upgrading();
+    world.edit(|wish| (wish.replicas, wish.window_closed) = (1, true)).settle();
+    world
+}
+
+#[test]
+fn whatever_takes_the_old_version_down_it_comes_back_and_the_upgrade_goes_on_waiting() {
+    let mishaps: [fn(&mut World); 3] = [
+        |world| world.happen(Event::Evict(0)),
+        |world| {
+            world.edit(|wish| wish.replicas = 0).settle();
+            world.edit(|wish| wish.replicas = 1);
+        },
+        |world| {
+            world.cluster.pods.clear();
+            world.erase_status();
+        },
+    ];
+    for mishap in mishaps {
+        let mut world = waiting_for_saturday();
+        mishap(&mut world);
+        assert_eq!(
+            (world.settle().report.reason, world.serving(), world.truth.database),
+            (WaitingForWindow, vec!["26.6.4"], "26.6.4")
+        );
+    }
+}
+
+#[test]
+fn if_the_old_version_cannot_come_back_the_status_names_the_way_on() {
+    let mut world = waiting_for_saturday();
+    world.failing.0 = Some("26.6.4");
+    world.happen(Event::Fail(0));
+    assert_says(&world.settle(), WaitingForWindow, &["26.6.4 does not come back", "kc-0 crashes", "remove window"]);
+    assert_eq!(world.edit(|wish| wish.window_closed = false).settle().report.reason, Converged);
+}
+
+#[test]
+fn a_database_that_was_put_back_by_hand_is_not_migrated_past_the_guards() {
+    let mut world = World::running("26.7.0", 1);
+    world.edit(|wish| (wish.replicas, wish.guards) = (0, &[Guard::DatabaseCheck, Guard::Backup])).settle();
+    world.truth.database = "26.6.4";
+    assert_eq!(world.edit(|wish| wish.replicas = 1).reasons(), [Preflight, BackingUp, Recreating, Converged]);
 }

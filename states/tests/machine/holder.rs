@@ -15,7 +15,7 @@ fn upgrading(target: &'static str) -> World {
 }
 
 fn has_holder(world: &World) -> bool {
-    world.seen().guards.iter().any(|pod| pod.guard == Guard::Holder && !pod.terminating)
+    world.observed().guards.iter().any(|pod| pod.guard == Guard::Holder && !pod.terminating)
 }
 
 #[test]
@@ -34,9 +34,9 @@ fn the_holder_comes_after_the_window_and_goes_with_the_first_answer() {
 fn a_holder_that_fails_hangs_or_is_refused_lets_the_drain_go_on() {
     let mut world = upgrading("26.7.0");
     world.run_until(StartingHolder);
-    let mut hanging = world.seen();
+    let mut hanging = world.observed();
     hanging.guards.iter_mut().for_each(|pod| pod.age = Duration::from_mins(1));
-    let mut refused = Observation { refusals: vec![(Guard::Holder, "quota".into())], ..world.seen() };
+    let mut refused = Observation { refusals: vec![(Guard::Holder, "quota".into())], ..world.observed() };
     refused.guards.retain(|pod| pod.guard != Guard::Holder);
     world.failing.1 = Some(Guard::Holder);
     let plans = [world.round(), step(State::Draining, &hanging).1, step(State::Draining, &refused).1];
@@ -119,7 +119,10 @@ fn a_changed_secret_does_not_undo_the_stop_of_a_standby() {
     world.cluster.progress().into_iter().for_each(|event| world.happen(event));
     assert_eq!(world.whole_pass().report.reason, Stopping);
     let plan = world.edit(|wish| wish.build.secrets = 1).whole_pass();
-    assert_eq!((plan.report.reason, plan.workload, world.seen().standby.is_some()), (Preflight, None, true));
+    assert_eq!(
+        (plan.report.reason, plan.workload.unwrap().replicas, world.observed().standby.is_some()),
+        (Preflight, 0, true)
+    );
 }
 
 #[test]
@@ -127,12 +130,12 @@ fn with_no_room_for_the_second_pod_the_one_replica_is_replaced_in_place() {
     let mut world = upgrading("26.6.4");
     world.failing.0 = Some("26.6.4");
     world.settle();
-    let (mut unplaced, mut refused) = (world.seen(), world.seen());
+    let (mut unplaced, mut refused) = (world.observed(), world.observed());
     (unplaced.pods[1].crowded_out, unplaced.pods[1].age) = (true, Duration::from_secs(30));
     refused.pods.pop();
     refused.workload.as_mut().unwrap().over_quota = true;
-    for seen in [unplaced, refused] {
-        let plan = step(State::RollingUpdate, &seen).1;
+    for observed in [unplaced, refused] {
+        let plan = step(State::RollingUpdate, &observed).1;
         assert_eq!((plan.delete_pods, plan.workload.unwrap().replicas), (vec!["kc-0".to_owned()], 1));
     }
 }

@@ -1,5 +1,6 @@
 //! The real `step`, in a simulated cluster: followed through known situations, and explored exhaustively.
 
+mod backups;
 mod checks;
 mod cluster;
 mod diagram;

@@ -8,15 +8,15 @@ use states::{Guard, Observation, Obstacle, Plan, State, Upgrade, Workload, step}
 use crate::cluster::{Event, Phase};
 use crate::world::World;
 
-fn set(seen: &mut Observation) -> &mut Workload {
-    seen.workload.as_mut().unwrap()
+fn set(observed: &mut Observation) -> &mut Workload {
+    observed.workload.as_mut().unwrap()
 }
 
 /// The plan for two ready pods of 26.6.4, but for `change`.
 fn running_but(change: impl FnOnce(&mut Observation)) -> Plan {
-    let mut seen = World::running("26.6.4", 2).seen();
-    change(&mut seen);
-    step(State::Ready, &seen).1
+    let mut observed = World::running("26.6.4", 2).observed();
+    change(&mut observed);
+    step(State::Ready, &observed).1
 }
 
 fn upgrading(guards: &'static [Guard]) -> World {
@@ -28,12 +28,12 @@ fn upgrading(guards: &'static [Guard]) -> World {
 #[test]
 fn any_one_sign_of_unfinished_work_keeps_an_instance_from_being_ready() {
     let signs: [fn(&mut Observation); 6] = [
-        |seen| set(seen).observed = false,
-        |seen| set(seen).revisions_agree = false,
-        |seen| set(seen).replicas = 3,
-        |seen| set(seen).updated_replicas = 1,
-        |seen| seen.pods[0].current = false,
-        |seen| seen.pods[0].server.config.template = "earlier".into(),
+        |observed| set(observed).observed = false,
+        |observed| set(observed).revisions_agree = false,
+        |observed| set(observed).replicas = 3,
+        |observed| set(observed).updated_replicas = 1,
+        |observed| observed.pods[0].current = false,
+        |observed| observed.pods[0].server.config.template = "earlier".into(),
     ];
     assert!(running_but(|_| {}).report.ready);
     assert_eq!(signs.map(|sign| running_but(sign).report.ready), [false; 6]);
@@ -41,31 +41,32 @@ fn any_one_sign_of_unfinished_work_keeps_an_instance_from_being_ready() {
 
 #[test]
 fn a_template_that_no_pod_has_run_does_not_raise_the_floor() {
-    let plan = running_but(|seen| {
-        (seen.spec.replicas, set(seen).replicas, seen.pods) = (0, 0, Vec::new());
-        set(seen).template.release.version = states::Version::parse("26.7.0");
+    let plan = running_but(|observed| {
+        (observed.spec.replicas, set(observed).replicas, observed.pods) = (0, 0, Vec::new());
+        set(observed).template.release.version = states::Version::parse("26.7.0");
     });
     assert_eq!(plan.record.floor.converged, states::Version::parse("26.6.4"));
 }
 
 #[test]
 fn it_is_scaling_while_there_are_too_many_replicas_or_pods() {
-    assert_eq!(running_but(|seen| set(seen).replicas = 3).report.reason, Scaling);
-    assert_eq!(running_but(|seen| seen.pods.push(seen.pods[0].clone())).report.reason, Scaling);
-    assert_eq!(running_but(|seen| seen.pods[0].ready = false).report.reason, Starting);
+    assert_eq!(running_but(|observed| set(observed).replicas = 3).report.reason, Scaling);
+    assert_eq!(running_but(|observed| observed.pods.push(observed.pods[0].clone())).report.reason, Scaling);
+    assert_eq!(running_but(|observed| observed.pods[0].ready = false).report.reason, Starting);
 }
 
 #[test]
 fn a_pod_is_replaced_only_once_the_controller_is_held_and_has_caught_up() {
-    let plan = |held, observed, replicas| {
-        running_but(|seen| {
-            (seen.pods[0].current, seen.pods[0].ready) = (false, false);
-            (set(seen).held, set(seen).observed, set(seen).replicas) = (held, observed, replicas);
+    let plan = |on_delete, is_observed, replicas| {
+        running_but(|observed| {
+            (observed.pods[0].current, observed.pods[0].ready) = (false, false);
+            (set(observed).on_delete, set(observed).observed, set(observed).replicas) =
+                (on_delete, is_observed, replicas);
         })
     };
     assert_eq!(plan(true, true, 2).delete_pods, ["kc-0"]);
     for waiting in [plan(false, true, 2), plan(true, false, 2), plan(true, true, 3)] {
-        assert_eq!((waiting.delete_pods, waiting.workload.unwrap().held), (Vec::new(), true));
+        assert_eq!((waiting.delete_pods, waiting.workload.unwrap().on_delete), (Vec::new(), true));
     }
 }
 
@@ -80,26 +81,28 @@ fn a_missing_secret_does_not_keep_pods_from_stopping_but_holds_a_new_instance() 
 
 #[test]
 fn pods_whose_stateful_set_is_gone_are_stopped_by_the_operator() {
-    let plan = running_but(|seen| (seen.workload, seen.spec.replicas, seen.pods[0].terminating) = (None, 0, true));
+    let plan = running_but(|observed| {
+        (observed.workload, observed.spec.replicas, observed.pods[0].terminating) = (None, 0, true)
+    });
     assert_eq!(plan.delete_pods, ["kc-1"]);
 }
 
 #[test]
 fn a_drain_waits_until_the_controller_has_seen_zero_replicas() {
-    let mut seen = upgrading(&[]).seen();
-    seen.pods.clear();
-    for (replicas, observed, reason) in [(2, true, Stopping), (0, false, Stopping), (0, true, Recreating)] {
-        (set(&mut seen).replicas, set(&mut seen).observed) = (replicas, observed);
-        assert_eq!(step(State::Draining, &seen).1.report.reason, reason);
+    let mut observed = upgrading(&[]).observed();
+    observed.pods.clear();
+    for (replicas, is_observed, reason) in [(2, true, Stopping), (0, false, Stopping), (0, true, Recreating)] {
+        (set(&mut observed).replicas, set(&mut observed).observed) = (replicas, is_observed);
+        assert_eq!(step(State::Draining, &observed).1.report.reason, reason);
     }
 }
 
 #[test]
 fn only_a_version_that_was_running_is_marked_as_drained() {
-    let mut seen = upgrading(&[]).seen();
+    let mut observed = upgrading(&[]).observed();
     for (replicas, mark) in [(2, Some(Upgrade::Draining)), (0, None)] {
-        set(&mut seen).replicas = replicas;
-        assert_eq!(step(State::Ready, &seen).1.workload.unwrap().upgrade, mark);
+        set(&mut observed).replicas = replicas;
+        assert_eq!(step(State::Ready, &observed).1.workload.unwrap().upgrade, mark);
     }
 }
 
@@ -121,9 +124,9 @@ fn a_second_drain_being_prepared_leaves_the_first_ones_mark() {
 }
 
 #[test]
-fn children_wait_for_a_drain_only_while_the_old_version_serves() {
+fn children_wait_for_a_drain_while_the_old_version_may_come_back() {
     let plans = upgrading(&[Guard::Backup]).plans();
-    assert!(plans[0].only_add && plans[1..].iter().all(|plan| !plan.only_add));
+    assert!(plans.iter().all(|plan| plan.only_add == matches!(plan.report.reason, Stopping | BackingUp)));
     assert_eq!([&plans[0], plans.last().unwrap()].map(|plan| plan.recheck), [5, 120].map(Duration::from_secs));
 }
 
@@ -141,13 +144,13 @@ fn a_backup_goes_when_a_server_appears_after_it_and_every_guard_when_they_are_tr
     let mut world = upgrading(&[Guard::Preflight, Guard::Backup]);
     world.run_until(BackingUp);
     world.cluster.pods.iter_mut().for_each(|pod| pod.phase = Phase::Ready);
-    let mut seen = world.seen();
-    seen.pods = World::running("26.6.4", 1).seen().pods;
-    assert_eq!(step(State::Draining, &seen).1.delete_pods, ["kc-backup"]);
+    let mut observed = world.observed();
+    observed.pods = World::running("26.6.4", 1).observed().pods;
+    assert_eq!(step(State::Draining, &observed).1.delete_pods, ["kc-backup"]);
 
-    seen.record.failure =
+    observed.record.failure =
         Some(states::Failure { attempt: "earlier".into(), guard: Guard::Backup, cause: "".into(), downgrade: false });
-    assert_eq!(step(State::Draining, &seen).1.delete_pods, ["kc-backup", "kc-preflight"]);
+    assert_eq!(step(State::Draining, &observed).1.delete_pods, ["kc-backup", "kc-preflight"]);
 }
 
 #[test]
@@ -160,22 +163,22 @@ fn the_standby_is_not_started_once_the_stateful_set_may_start_a_pod() {
 #[test]
 fn an_edit_is_a_roll_only_if_something_serves() {
     let mut world = World::running("26.6.3", 1);
-    assert_eq!(step(State::Pending, &world.set_version("26.6.4").seen()).0, State::RollingUpdate);
+    assert_eq!(step(State::Pending, &world.set_version("26.6.4").observed()).0, State::RollingUpdate);
     world.happen(Event::Fail(0));
-    assert_eq!(step(State::Pending, &world.seen()).0, State::Pending);
+    assert_eq!(step(State::Pending, &world.observed()).0, State::Pending);
 }
 
 #[test]
 fn one_obstacle_gives_way_to_the_next() {
-    let mut seen = World::running("26.6.4", 1).set_version("unknown").seen();
-    assert_eq!(step(State::Failed, &seen).0, State::VersionResolutionPending);
-    seen.config = Err(Obstacle::new(SecretMissing, ""));
-    assert_eq!(step(State::Failed, &seen).0, State::Pending);
+    let mut observed = World::running("26.6.4", 1).set_version("unknown").observed();
+    assert_eq!(step(State::Failed, &observed).0, State::VersionResolutionPending);
+    observed.config = Err(Obstacle::new(SecretMissing, ""));
+    assert_eq!(step(State::Failed, &observed).0, State::Pending);
 }
 
 #[test]
 fn a_version_is_called_by_its_key_in_the_map() {
-    let mut seen = World::default().edit(|wish| wish.replicas = 1).set_version("26.6.4").seen();
-    seen.map.as_mut().unwrap().versions.get_mut("26.6.4").unwrap().image = "corp/kc:a1b2c3".into();
-    assert_eq!(step(State::Pending, &seen).1.report.target_version.as_deref(), Some("26.6.4"));
+    let mut observed = World::default().edit(|wish| wish.replicas = 1).set_version("26.6.4").observed();
+    observed.map.as_mut().unwrap().versions.get_mut("26.6.4").unwrap().image = "corp/kc:a1b2c3".into();
+    assert_eq!(step(State::Pending, &observed).1.report.target_version.as_deref(), Some("26.6.4"));
 }

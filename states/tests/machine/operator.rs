@@ -30,6 +30,9 @@ pub enum Flaw {
     ARestoreIsNotNoted,
     ItIsForgottenThatAPodServed,
     TheAnswersAreIgnored,
+    TheOldVersionStaysAtZero,
+    GuardsAreSkippedWhileNothingServes,
+    ADatabaseCheckThatFailsIsSkipped,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -100,7 +103,7 @@ impl World {
         self.flaw == Some(flaw)
     }
 
-    pub fn seen(&self) -> Observation {
+    pub fn observed(&self) -> Observation {
         self.observe(self.wish, self.cluster.set, &[])
     }
 
@@ -140,6 +143,9 @@ impl World {
                 age: age(pod),
                 lost: pod.lost,
                 outcome: match pod.reached {
+                    Some(Phase::Failed) if pod.guard() == Some(Guard::DatabaseCheck) => {
+                        Outcome::Stuck("is refused.".to_owned())
+                    }
                     Some(Phase::Failed) => Outcome::Failed("crashes.".to_owned()),
                     None if !self.has(Flaw::AGuardPassesWhenItStarts) => Outcome::Running,
                     _ => Outcome::Passed { took: Duration::from_secs(7) },
@@ -162,7 +168,7 @@ impl World {
                 refreshed: Some(server(Build { secrets: wish.build.secrets, ..set.spec.build }).config),
                 replicas: set.spec.replicas,
                 upgrade: set.upgrade.or(self.has(Flaw::EveryStatefulSetCountsAsDrained).then_some(Upgrade::Draining)),
-                held: set.spec.held,
+                on_delete: set.spec.on_delete,
                 observed: set.observed || self.has(Flaw::TheControllerIsAssumedUpToDate),
                 updated_replicas: set.updated_replicas,
                 revisions_agree: Some(set.current_revision) == latest,
@@ -181,7 +187,17 @@ impl World {
 
     fn spec(&self, wish: Wish) -> Spec {
         let version = wish.build.version;
-        let closed = wish.window_closed && !self.has(Flaw::TheWindowIsIgnored);
+        let skips = self.has(Flaw::GuardsAreSkippedWhileNothingServes) && self.serving().is_empty();
+        let closed = wish.window_closed && !self.has(Flaw::TheWindowIsIgnored) && !skips;
+        let has_failed =
+            |guard| self.cluster.pods.iter().any(|pod| (pod.guard(), pod.phase) == (Some(guard), Phase::Failed));
+        let is_skipped = |guard| match guard {
+            Guard::Rehearsal | Guard::BackupTrial => skips,
+            Guard::DatabaseCheck => {
+                self.has(Flaw::ADatabaseCheckThatFailsIsSkipped) && (has_failed(guard) || self.serving().is_empty())
+            }
+            _ => false,
+        };
         Spec {
             digest: digest(wish).to_string(),
             request: if version.contains('/') {
@@ -195,15 +211,16 @@ impl World {
             embedded_database: wish.embedded_database,
             has_cache_file: wish.build.cache_file > 0,
             restore_from: Some(wish.restore_from.to_owned()).filter(|name| !name.is_empty()),
-            restore_is_atomic: !wish.restore_in_parts,
+            backup_run: (wish.backup_run > 0).then(|| wish.backup_run.to_string()),
             restore_on_failure: wish.restore_on_failure,
             allow_downgrade: wish.allow_downgrade,
             existing_version: Version::parse(wish.existing_version),
             guards: Guards {
-                desired: wish.guards.to_vec(),
+                desired: wish.guards.iter().copied().filter(|&guard| !is_skipped(guard)).collect(),
                 standby: wish.standby,
                 closed_window: closed.then(|| ClosedWindow { until: "Saturday".into(), wait: Duration::from_secs(9) }),
                 timeout: TIMEOUT,
+                hold_timeout: Duration::from_mins(1),
                 force: wish.force.to_string(),
             },
         }
@@ -243,21 +260,21 @@ impl World {
         let is_stopped = self.has(Flaw::TheHolderGoesWithTheOldPods) && self.cluster.servers().next().is_none();
         let holders = self.cluster.pods.iter().filter(|pod| is_stopped && pod.guard() == Some(Guard::Holder));
         writes.extend(holders.copied().map(Write::Delete));
-        if let Some(WorkloadPlan { template, replicas, upgrade, held }) = &plan.workload {
+        if let Some(WorkloadPlan { template, replicas, upgrade, on_delete }) = &plan.workload {
             let build = template.as_ref().map(build).or(set.map(|set| set.spec.build)).expect("there is a template");
-            let spec = SetSpec { build, replicas: *replicas, held: *held };
+            let spec = SetSpec { build, replicas: *replicas, on_delete: *on_delete };
             writes.extend(
                 set.is_none_or(|set| (set.spec, set.upgrade) != (spec, *upgrade)).then_some(Write::Set(spec, *upgrade)),
             );
         }
-        writes.extend(plan.create_guard.as_ref().map(|GuardPlan { guard, server, input }| {
-            let backup = VERSIONS.into_iter().find(|version| Some(*version) == input.as_deref()).unwrap_or_default();
+        writes.extend(plan.create_guard.as_ref().map(|GuardPlan { guard, server, input, keeps_replaced, .. }| {
+            let named = VERSIONS.into_iter().chain([LATEST]).find(|version| Some(*version) == input.as_deref());
             let differs = input.as_ref().is_some_and(|before| *before != server.config.template);
-            let flagged = *guard == Guard::CompatibilityCheck && differs;
             Write::Create(cluster::Pod {
-                backup,
-                flagged,
-                spec: digest(wish),
+                backup: named.unwrap_or_default(),
+                flagged: *guard == Guard::CompatibilityCheck && differs,
+                keeps_replaced: *keeps_replaced,
+                spec: if *guard == Guard::ScheduledBackup { wish.backup_run.into() } else { digest(wish) },
                 ..cluster::Pod::new(Role::Guard(*guard), build(server))
             })
         }));
@@ -282,6 +299,7 @@ impl World {
                 same.for_each(|pod| pod.phase = Phase::Terminating);
             }
             Write::Set(_, _) if pass.set_moved => return None,
+            Write::Set(..) if self.has(Flaw::TheOldVersionStaysAtZero) && self.wish.window_closed => {}
             Write::Set(spec, upgrade) => {
                 self.check_template(spec.build);
                 let new = Set {
@@ -295,7 +313,13 @@ impl World {
                 let old = self.cluster.set.unwrap_or(new);
                 self.cluster.set = Some(Set { spec, upgrade, observed: old.observed && old.spec == spec, ..old });
             }
-            Write::Create(pod) => self.cluster.add(pod),
+            Write::Create(pod) => {
+                // The copy's pod becomes that of the backup.
+                let is_finished =
+                    |copy: &cluster::Pod| (copy.guard(), copy.phase) == (Some(Guard::BackupCopy), Phase::Ready);
+                self.cluster.pods.retain(|copy| pod.guard() != Some(Guard::Backup) || !is_finished(copy));
+                self.cluster.add(pod);
+            }
             Write::Start(waiting) => {
                 self.cluster.pods.remove(self.cluster.pods.iter().position(|pod| *pod == waiting)?);
                 self.cluster.add(cluster::Pod::new(Role::Standby, waiting.build));
@@ -313,7 +337,8 @@ fn digest(wish: Wish) -> u64 {
 
 /// A revision's metadata is its template's digest.
 fn findings(pod: &cluster::Pod) -> Findings {
-    let backup = |name: &str| Some(Backup { name: name.to_owned(), version: Version::parse(name) });
+    let backup =
+        |name: &str| Some(Backup { name: name.to_owned(), version: Version::parse(name), ..Backup::default() });
     let database = Version::parse(pod.found);
     match pod.guard() {
         Some(Guard::DatabaseCheck) => Findings { database, ..Findings::default() },
@@ -322,9 +347,15 @@ fn findings(pod: &cluster::Pod) -> Findings {
             recreate: pod.flagged.then(|| "configFile is incompatible".to_owned()),
             ..Findings::default()
         },
-        Some(Guard::Backup) => {
-            Findings { backup: backup(pod.found), backups: Some(vec![pod.found.to_owned()]), ..Findings::default() }
-        }
+        Some(Guard::Backup) => Findings {
+            backup: backup(pod.found),
+            backups: Some(Vec::from_iter(backup(pod.found))),
+            ..Findings::default()
+        },
+        Some(Guard::RestoreTrial | Guard::Restore) if pod.backup == LATEST => Findings {
+            skipped: Some(if database.is_some() { Skipped::HasData } else { Skipped::NoBackup }),
+            ..Findings::default()
+        },
         Some(Guard::RestoreTrial | Guard::Restore) => {
             let restored = pod.flagged || pod.guard() == Some(Guard::Restore);
             Findings { database, backup: backup(pod.backup), restored, ..Findings::default() }

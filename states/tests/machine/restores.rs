@@ -53,9 +53,10 @@ fn after_a_restore_that_fails_the_version_that_ran_comes_back() {
 }
 
 #[test]
-fn no_server_starts_on_a_database_that_is_half_restored() {
+fn no_server_starts_on_a_database_that_format_2_left_half_restored() {
     let mut world = going_back("26.6.4", "26.6.4");
-    world.edit(|wish| wish.restore_in_parts = true).failing.1 = Some(Guard::Restore);
+    world.run_until(Restoring);
+    (world.failing.1, world.record.half_restored) = (Some(Guard::Restore), true);
     assert_eq!((world.settle().report.reason, world.cluster.servers().count()), (RestoreFailed, 0));
     let mut given_up = world.clone();
     assert_says(
@@ -142,8 +143,39 @@ fn a_backup_after_a_migration_that_failed_halfway_is_not_one_of_the_old_version(
     world.run_until(BackingUp);
     world.happen(Event::Pass(world.cluster.pods.iter().position(|pod| pod.guard() == Some(Guard::Backup)).unwrap()));
     for started in ["26.6.4", "26.7.0"].map(states::Version::parse) {
-        let mut seen = world.seen();
-        seen.record.floor.started = started;
-        assert_eq!(states::step(State::Draining, &seen).1.record.backups[0].version, started);
+        let mut observed = world.observed();
+        observed.record.floor.started = started;
+        assert_eq!(states::step(State::Draining, &observed).1.record.backups[0].version, started);
+    }
+}
+
+#[test]
+fn a_database_that_cannot_be_backed_up_is_restored_and_its_tables_are_kept() {
+    for failing in [None, Some(Guard::BackupTrial), Some(Guard::Backup)] {
+        let mut world = going_back("26.6.4", "26.6.4");
+        world.failing.1 = failing;
+        let created: Vec<_> = world.plans().into_iter().filter_map(|plan| plan.create_guard).collect();
+        let restore = created.iter().find(|pod| pod.guard == Guard::Restore).unwrap();
+        assert_eq!((restore.keeps_replaced, world.serving()), (failing == Some(Guard::Backup), vec!["26.6.4"; 2]));
+        assert_eq!((created.last().unwrap().guard, world.record.needs_cleanup), (Guard::RestoreCleanup, false));
+    }
+}
+
+#[test]
+fn latest_only_fills_an_empty_database() {
+    for guards in [GUARDS, &[Guard::Backup]] {
+        for (database, backup, restored) in [("", "26.6.3", true), ("", "", false), ("26.6.4", "26.6.3", false)] {
+            let mut world = World::default();
+            world.edit(|wish| (wish.replicas, wish.restore_from, wish.guards) = (1, states::LATEST, guards));
+            (world.truth.database, world.truth.newest_backup) = (database, backup);
+            assert_eq!(world.set_version("26.6.4").reasons().contains(&Restoring), restored);
+            assert_eq!(
+                world.record.last_restore.as_ref().map(|note| note.restored),
+                database.is_empty().then_some(restored)
+            );
+            world.edit(|wish| wish.replicas = 0).settle();
+            assert!(!world.edit(|wish| wish.replicas = 1).reasons().contains(&Restoring));
+            assert_eq!(world.serving(), ["26.6.4"]);
+        }
     }
 }

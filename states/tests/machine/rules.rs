@@ -1,8 +1,11 @@
 //! What must always hold. Each rule is judged by what really exists, not by what the operator saw.
 
-use states::{Guard, Plan, Reason, State, Upgrade};
+use std::collections::HashSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use crate::cluster::{Phase, Role, Set};
+use states::{Guard, LATEST, Plan, Reason, State, Upgrade, Version};
+
+use crate::cluster::{Phase, Pod, Role, Set};
 use crate::operator::Flaw;
 use crate::world::{Build, Truth, VERSIONS, Wish, World};
 
@@ -13,15 +16,17 @@ pub const HOLD: &str = "a blocked or unresolved target only cancels a drain";
 pub const CONVERGENCE: &str = "Ready and observedVersion mean convergence";
 pub const KSTATUS: &str = "only Ready and Paused can be ready, and every status says why";
 pub const GUARDED: &str = "what serves is stopped only inside the window, after its guards have passed";
+pub const PROVEN: &str = "no migration without the proof of each guard that the spec asks for";
 pub const BACKUP: &str = "a minor starts only after an exact backup";
 pub const ALONE: &str = "the standby starts alone";
 pub const HELD: &str = "with a holder and no fault, a connection always has somewhere to go";
 pub const RESTORE_ALONE: &str = "no server exists beside a restore";
-pub const RESTORE_ONCE: &str = "a backup is restored once, and after a backup of what it replaces";
+pub const RESTORE_ONCE: &str = "a backup is restored once, and what it replaces is backed up or kept";
 pub const ROLLBACK: &str = "only a version that never served is rolled back";
+pub const COMES_BACK: &str = "the old version serves while an upgrade waits for its window";
 pub const REST: &str = "left alone, it comes to rest at Ready or names what a person must do";
 
-pub const ALL: [&str; 14] = [
+pub const ALL: [&str; 16] = [
     ONE_MINOR,
     FLOOR,
     PAUSE,
@@ -29,12 +34,14 @@ pub const ALL: [&str; 14] = [
     CONVERGENCE,
     KSTATUS,
     GUARDED,
+    PROVEN,
     BACKUP,
     ALONE,
     HELD,
     RESTORE_ALONE,
     RESTORE_ONCE,
     ROLLBACK,
+    COMES_BACK,
     REST,
 ];
 
@@ -45,9 +52,11 @@ impl Truth {
     }
 
     /// The transaction of a restore.
-    pub fn restore(&mut self, backup: &'static str) {
-        if self.noted_backup != backup {
-            self.require(RESTORE_ONCE, self.restored_backup != backup && self.backup_is_exact);
+    pub fn restore(&mut self, &Pod { backup, keeps_replaced, .. }: &Pod) {
+        if self.noted_backup != backup && backup != LATEST {
+            self.require(RESTORE_ONCE, self.restored_backup != backup && (self.backup_is_exact || keeps_replaced));
+            // The database is now exactly what that backup holds.
+            self.backup_is_exact = true;
             (self.database, self.highest_converged, self.restored_backup, self.noted_backup) =
                 (backup, backup, backup, backup);
         }
@@ -101,10 +110,15 @@ impl World {
 
     pub fn check_plan(&mut self, wish: Wish, set: Option<Set>, state: State, plan: &Plan) {
         let (report, workload) = (&plan.report, plan.workload.as_ref());
-        let adds = plan.create_guard.is_some() || plan.start_standby.is_some();
+        let is_scheduled = |guard| guard == Guard::ScheduledBackup && !wish.paused;
+        let adds = plan.create_guard.as_ref().is_some_and(|it| !is_scheduled(it.guard)) || plan.start_standby.is_some();
         if wish.paused {
-            let idle =
-                workload.is_none() && plan.delete_pods.is_empty() && !adds && !plan.provide && !plan.check_access;
+            let idle = workload.is_none()
+                && plan.delete_pods.is_empty()
+                && !adds
+                && !plan.provide
+                && !plan.keep_reachable
+                && !plan.check_access;
             self.require(PAUSE, idle && plan.record == self.record);
         }
         let draining = set.is_some_and(|set| set.upgrade == Some(Upgrade::Draining));
@@ -118,7 +132,7 @@ impl World {
             let serves = |version: &str| report.converged_version.as_ref().is_some_and(|name| version.ends_with(name));
             let as_wished =
                 |build: Build| (build.unrollable, build.secrets) == (wish.build.unrollable, wish.build.secrets);
-            let good = |pod: &&crate::cluster::Pod| {
+            let good = |pod: &&Pod| {
                 pod.role != Role::Standby
                     && pod.phase == Phase::Ready
                     && serves(pod.build.version)
@@ -137,11 +151,12 @@ impl World {
                 |guard| self.cluster.pods.iter().any(|pod| (pod.guard(), pod.phase) == (Some(guard), Phase::Ready));
             let restores = passed(Guard::RestoreTrial);
             let is_needed = |guard| {
-                matches!(guard, Guard::Preflight | Guard::BackupTrial) || (guard == Guard::Rehearsal && !restores)
+                guard == Guard::Preflight || (matches!(guard, Guard::BackupTrial | Guard::Rehearsal) && !restores)
             };
             let cleared = wish.guards.iter().all(|&guard| !is_needed(guard) || passed(guard));
             self.require(GUARDED, cleared && (restores || !wish.window_closed));
         }
+        self.check_proofs(wish, set, plan);
         let begins_rollback = |record: &states::Record| record.rollback.as_ref().is_some_and(|it| it.after.is_some());
         // A pod that is replaced takes with it the only sign that it has served.
         let has_served = self.cluster.servers().any(|pod| pod.reached == Some(Phase::Ready));
@@ -149,21 +164,76 @@ impl World {
         self.require(ALONE, plan.start_standby.is_none() || self.cluster.servers().next().is_none());
     }
 
-    /// Faults and edits stop, and the window opens. The world must reach a pass that changes nothing.
-    pub fn comes_to_rest(&self) -> bool {
+    /// A stop only begins in the window or for a restore. A later minor only starts after such a stop or in the window,
+    /// and when each guard has passed for it.
+    fn check_proofs(&mut self, wish: Wish, set: Option<Set>, plan: &Plan) {
+        let Some(workload) = &plan.workload else { return };
+        let is_stopped = set.is_some_and(|set| (set.upgrade, set.spec.replicas) == (Some(Upgrade::Draining), 0));
+        let passed = |guard, version: Option<&str>| {
+            let mut pods =
+                self.cluster.pods.iter().filter(|pod| (pod.guard(), pod.phase) == (Some(guard), Phase::Ready));
+            pods.any(|pod| version.is_none_or(|version| version == pod.build.version))
+        };
+        let stops = plan.report.reason == Reason::Stopping && !is_stopped;
+        let is_in_window = !wish.window_closed || is_stopped || (stops && passed(Guard::RestoreTrial, None));
+        let new = workload.template.as_ref().map(|template| template.release.name.as_str());
+        let minor = |version| Version::parse(version).map(Version::series);
+        let past_return = set.and_then(|set| minor(set.spec.build.version)).max(minor(self.truth.database));
+        let migrates = set.is_some() && new.and_then(minor) > past_return;
+        let has_proof = |&guard| match guard {
+            Guard::Holder | Guard::CompatibilityCheck | Guard::BackupCopy => true,
+            Guard::DatabaseCheck => passed(guard, new) || passed(Guard::Restore, new),
+            _ => passed(guard, new),
+        };
+
+        let holds = (is_in_window || !(stops || migrates)) && (!migrates || wish.guards.iter().all(has_proof));
+        self.require(PROVEN, holds);
+    }
+
+    /// Whether the world comes to rest, and `holds` then. Many worlds run into one another, so `known` remembers those
+    /// that were passed on the way. The check ends at the first that fails.
+    fn ends_well(mut self, known: &mut HashSet<u64>, holds: impl Fn(&Self, &Plan) -> bool) -> bool {
+        let hash = |world: &Self| BuildHasherDefault::<DefaultHasher>::default().hash_one(world);
+        let mut passed = vec![hash(&self)];
+        while passed.len() <= 40 && passed.last().is_some_and(|last| !known.contains(last)) {
+            let plan = self.round();
+            if passed.last() == Some(&hash(&self)) {
+                known.extend(passed);
+                return holds(&self, &plan);
+            }
+            passed.push(hash(&self));
+        }
+        let is_known = passed.len() <= 40;
+        known.extend(passed);
+        is_known
+    }
+
+    /// Faults and edits stop, and the window stays closed.
+    pub fn serves_while_it_waits(&self, known: &mut HashSet<u64>) -> bool {
+        let serves =
+            |world: &Self, plan: &Plan| plan.report.reason != Reason::WaitingForWindow || !world.serving().is_empty();
+        !self.wish.window_closed || self.clone().ends_well(known, serves)
+    }
+
+    /// Faults and edits stop, lost nodes are taken out of service, and the window opens. The world must reach a pass that changes nothing.
+    pub fn comes_to_rest(&self, known: &mut HashSet<u64>) -> bool {
         let mut world = self.clone();
         world.wish.window_closed = false;
-        let Some(plan) = world.try_settle() else { return false };
-        let guard_failed = world.record.failure.is_some();
-        let needs_person = match world.status.state {
+        world.cluster.pods.retain(|pod| !pod.lost);
+        world.ends_well(known, Self::is_ready_or_needs_a_person)
+    }
+
+    fn is_ready_or_needs_a_person(&self, plan: &Plan) -> bool {
+        let guard_failed = self.record.failure.is_some();
+        let needs_person = match self.status.state {
             State::Failed => {
                 guard_failed || matches!(plan.report.reason, Reason::VersionDowngradeBlocked | Reason::RolledBack)
             }
-            State::Pending => world.wish.secret_missing,
+            State::Pending => self.wish.secret_missing,
             state => matches!(state, State::Paused | State::VersionResolutionPending),
         };
-        let has_holder = world.cluster.pods.iter().any(|pod| pod.guard() == Some(Guard::Holder));
-        let is_in_the_path = has_holder && !world.serving().is_empty() && !world.wish.paused;
-        (world.status.state == State::Ready || needs_person) && !is_in_the_path
+        let has_holder = self.cluster.pods.iter().any(|pod| pod.guard() == Some(Guard::Holder));
+        let is_in_the_path = has_holder && !self.serving().is_empty() && !self.wish.paused;
+        (self.status.state == State::Ready || needs_person) && !is_in_the_path
     }
 }

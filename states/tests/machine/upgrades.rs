@@ -48,12 +48,12 @@ fn a_marked_patch_the_recreate_strategy_and_a_cold_option_drain() {
 #[test]
 fn a_roll_never_crosses_a_marked_patch() {
     for (from, to, drains) in [((26, 6, 4), (26, 6, 11), true), ((26, 6, 9), (26, 6, 11), false)] {
-        let mut seen = World::running("26.6.4", 1).seen();
+        let mut observed = World::running("26.6.4", 1).observed();
         let version = |(major, minor, patch)| Some(states::Version::new(major, minor, patch));
-        seen.pods[0].server.release.version = version(from);
-        seen.workload.as_mut().unwrap().template.release.version = version(from);
-        seen.record.resolution.as_mut().unwrap().release.version = version(to);
-        assert_eq!(step(State::Ready, &seen).0, if drains { State::Draining } else { State::RollingUpdate });
+        observed.pods[0].server.release.version = version(from);
+        observed.workload.as_mut().unwrap().template.release.version = version(from);
+        observed.record.resolution.as_mut().unwrap().release.version = version(to);
+        assert_eq!(step(State::Ready, &observed).0, if drains { State::Draining } else { State::RollingUpdate });
     }
 }
 
@@ -135,9 +135,9 @@ fn a_long_migration_is_left_alone_and_timed_and_then_reported() {
     let mut world = World::running("26.6.4", 1);
     world.failing.0 = Some("26.7.0");
     world.set_version("26.7.0").settle();
-    let mut seen = world.seen();
-    seen.pods[0].age = Duration::from_mins(15);
-    assert_says(&step(State::Recreating, &seen).1, Recreating, &["still starting, after 15m"]);
+    let mut observed = world.observed();
+    observed.pods[0].age = Duration::from_mins(15);
+    assert_says(&step(State::Recreating, &observed).1, Recreating, &["still starting, after 15m"]);
 
     world.happen(Event::Linger(0));
     assert_says(&world.settle(), StartTimeout, &["startTimeout", "after 30m"]);
@@ -160,9 +160,9 @@ fn a_missing_version_or_map_is_tried_again_after_30_seconds() {
     let mut world = World::running("26.6.4", 1);
     let plan = world.set_version("26.6").settle();
     assert_says(&plan, VersionResolutionPending, &["\"26.6\"", "26.6.4", "stable"]);
-    assert_eq!((plan.recheck, plan.provide), (Duration::from_secs(30), false));
-    let seen = states::Observation { map: None, ..world.seen() };
-    assert_says(&step(State::Ready, &seen).1, VersionResolutionPending, &["no KeycloakVersionMap"]);
+    assert_eq!((plan.recheck, plan.provide && plan.only_add), (Duration::from_secs(30), true));
+    let observed = states::Observation { map: None, ..world.observed() };
+    assert_says(&step(State::Ready, &observed).1, VersionResolutionPending, &["no KeycloakVersionMap"]);
 }
 
 #[test]
@@ -207,8 +207,8 @@ fn the_existing_version_is_the_floor_until_one_is_stored() {
 fn an_obstacle_is_reported_in_the_state_that_fits_it() {
     let world = World::running("26.6.4", 1);
     for (reason, state) in [(SecretMissing, State::Pending), (Conflict, State::Failed), (InvalidSpec, State::Failed)] {
-        let seen = states::Observation { config: Err(Obstacle::new(reason, "Why.")), ..world.seen() };
-        let (next, plan) = step(State::Ready, &seen);
+        let observed = states::Observation { config: Err(Obstacle::new(reason, "Why.")), ..world.observed() };
+        let (next, plan) = step(State::Ready, &observed);
         assert_says(&plan, reason, &["Why."]);
         assert_eq!((next, plan.workload, plan.provide), (state, None, false));
     }
@@ -239,11 +239,11 @@ fn any_stored_state_leads_to_the_same_decision() {
 
 #[test]
 fn providers_with_an_optimized_image_are_refused_before_anything_stops() {
-    let mut seen = World::running("26.6.4", 1).set_version("26.7.0").seen();
-    seen.spec.needs_build = true;
-    assert_ne!(step(State::Ready, &seen).1.report.reason, InvalidSpec);
-    seen.spec.request = states::VersionRequest::Image(states::Release::of_image("built:26.7.0", None, true));
-    let (state, plan) = step(State::Ready, &seen);
+    let mut observed = World::running("26.6.4", 1).set_version("26.7.0").observed();
+    observed.spec.needs_build = true;
+    assert_ne!(step(State::Ready, &observed).1.report.reason, InvalidSpec);
+    observed.spec.request = states::VersionRequest::Image(states::Release::of_image("built:26.7.0", None, true));
+    let (state, plan) = step(State::Ready, &observed);
     assert_says(&plan, InvalidSpec, &["spec.providers"]);
     assert_eq!((state, plan.workload), (State::Failed, None));
 }

@@ -36,7 +36,8 @@ pub struct Wish {
     pub existing_version: &'static str,
     /// A backup is named after the version in it.
     pub restore_from: &'static str,
-    pub restore_in_parts: bool,
+    /// The scheduled backup that is due, or 0.
+    pub backup_run: u8,
     pub restore_on_failure: bool,
     pub embedded_database: bool,
     pub allow_downgrade: bool,
@@ -69,6 +70,8 @@ pub struct Truth {
     /// The backup that was last restored, and the one that the database has a note of.
     pub restored_backup: &'static str,
     pub noted_backup: &'static str,
+    /// What `latest` finds.
+    pub newest_backup: &'static str,
     /// A pod has failed or been evicted, or the instance was scaled down to no pod that serves.
     pub had_fault: bool,
     pub broken_rule: Option<&'static str>,
@@ -128,7 +131,7 @@ impl World {
 
     pub fn happen(&mut self, event: Event) {
         let set = self.cluster.set;
-        self.truth.had_fault |= matches!(event, Event::Fail(_) | Event::Linger(_) | Event::Evict(_));
+        self.truth.had_fault |= matches!(event, Event::Fail(_) | Event::Linger(_) | Event::Evict(_) | Event::Lose(_));
         self.cluster.happen(event, &mut self.truth);
         self.pass.iter_mut().for_each(|pass| pass.set_moved |= set != self.cluster.set);
         self.witness();

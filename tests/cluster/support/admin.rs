@@ -92,7 +92,7 @@ pub fn certificate(host: &str) -> (String, String) {
     let request = format!(
         "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -subj /CN={host} -addext subjectAltName=DNS:{host}"
     );
-    let pem = run("openssl", &words(&request));
-    let (key, certificate) = pem.split_at(pem.find("-----BEGIN CERTIFICATE").unwrap());
-    (certificate.to_owned(), key.to_owned())
+    let blocks = pem::parse_many(run("openssl", &words(&request))).unwrap();
+    let text = |block| pem::encode_config(block, pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF));
+    (text(&blocks[1]), text(&blocks[0]))
 }

@@ -168,16 +168,9 @@ impl Json for Value {
 }
 
 /// As a JSON merge patch does, with a patch that is written in YAML.
-pub fn merged(base: Value, patch: &str) -> Value {
-    fn merge(base: Value, patch: Value) -> Value {
-        let (Value::Object(mut base), Value::Object(patch)) = (base, patch.clone()) else { return patch };
-        for (field, value) in patch {
-            let old = base.remove(&field).unwrap_or_default();
-            base.extend((!value.is_null()).then(|| (field, merge(old, value))));
-        }
-        Value::Object(base)
-    }
-    merge(base, yaml(patch))
+pub fn merged(mut base: Value, patch: &str) -> Value {
+    json_patch::merge(&mut base, &yaml(patch));
+    base
 }
 
 pub fn yaml(text: &str) -> Value {

@@ -15,6 +15,18 @@ impl Sandbox {
         self.namespace.replace('-', "_")
     }
 
+    /// As much of Keycloak's tables as a backup needs, for the stand-in.
+    pub fn add_migration(&self, version: &str) {
+        let name = self.database();
+        sql(
+            &name,
+            &format!(
+            "set role {name}; create table if not exists migration_model (id text, version text, update_time bigint);
+             insert into migration_model values (random(), '{version}', extract(epoch from now()))"
+        ),
+        );
+    }
+
     /// Puts the server's certificate into the Secret `pg-ca`.
     pub fn trust_postgres(&self) {
         self.put_secret("pg-ca", &[("ca.crt", &std::fs::read_to_string("/run/postgresql/data/server.crt").unwrap())]);

@@ -91,3 +91,19 @@ impl Drop for Browser {
         let _ = HTTP.delete(&self.session).send();
     }
 }
+
+/// An S3 server on the node, with the bucket `vault`. Its login is in the Secret `s3`.
+pub struct Bucket {
+    pub endpoint: String,
+    _server: Program,
+}
+
+impl Bucket {
+    pub fn start(sandbox: &Sandbox) -> Self {
+        let (port, root) = (free_port(), format!("{}/volumes/{}-s3", *CLUSTER_STATE, sandbox.namespace));
+        std::fs::create_dir_all(format!("{root}/vault")).unwrap();
+        sandbox.put_secret("s3", &[("AWS_ACCESS_KEY_ID", "key"), ("AWS_SECRET_ACCESS_KEY", "s3cret-of-the-bucket")]);
+        let serve = format!("serve s3 --config= --addr={NODE}:{port} --auth-key=key,s3cret-of-the-bucket {root}");
+        Self { endpoint: format!("http://{NODE}:{port}"), _server: Program::start("rclone", &serve) }
+    }
+}

@@ -236,6 +236,15 @@ impl Sandbox {
         writes.map(|request| format!("{} {}", request["verb"].text(), request["requestURI"].text())).collect()
     }
 
+    /// Runs the commands under a heading of a page in `docs/`, with `variables` in place of the block that sets them.
+    pub fn follow(&self, page: &str, heading: &str, variables: &str) {
+        let commands: String =
+            blocks(page, heading, "sh").into_iter().filter(|block| !block.starts_with("NS=")).collect();
+        assert!(!commands.is_empty());
+        let script = format!("cd {}; NS={} NAME={KC} {variables}\n{commands}", *CLUSTER_STATE, self.namespace);
+        run("bash", &["-euxo", "pipefail", "-c", &script]);
+    }
+
     fn print_diagnosis(&self) {
         let columns = "custom-columns=KIND:.kind,NAME:.metadata.name,PHASE:.status.phase,WHY:.status.conditions[?(@.type==\"Ready\")].message";
         for line in [

@@ -922,10 +922,6 @@ spec:
             - realmRef
             type: object
             x-kubernetes-validations:
-            - message: "clientId cannot change: make a new KeycloakClient"
-              rule: >-
-                has(self.clientId) == has(oldSelf.clientId) && (!has(self.clientId) ||
-                self.clientId == oldSelf.clientId)
             - message: "secretRotation replaces a generated secret: remove it, or clientSecretRef"
               rule: "!(has(self.secretRotation) && has(self.clientSecretRef))"
             - message: >-
@@ -1044,6 +1040,9 @@ spec:
         - spec
         title: KeycloakClient
         type: object
+        x-kubernetes-validations:
+        - message: "spec.clientId cannot change: make a new KeycloakClient"
+          rule: "!has(self.spec.clientId) && !has(oldSelf.spec.clientId) || (has(self.spec.clientId) ? self.spec.clientId : has(self.spec.samlMetadata) ? '' : self.metadata.name) == (has(oldSelf.spec.clientId) ? oldSelf.spec.clientId : has(oldSelf.spec.samlMetadata) ? '' : self.metadata.name)"
     served: true
     storage: true
     subresources:

@@ -912,6 +912,152 @@ spec:
                         type: array
                     type: object
                 type: object
+              backup:
+                description: >-
+                  Back the database up by a schedule, on request and at each full stop. For
+                  PostgreSQL and MariaDB.
+                nullable: true
+                properties:
+                  claimName:
+                    description: A PersistentVolumeClaim, in place of a bucket.
+                    maxLength: 253
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  encryption:
+                    description: Encrypt each backup with age.
+                    nullable: true
+                    properties:
+                      identitySecretRef:
+                        description: The file that `age-keygen` wrote for one of them. A restore needs it.
+                        nullable: true
+                        properties:
+                          key:
+                            description: The key that holds the value.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: The Secret's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      recipients:
+                        description: The public keys that can read a backup, as `age-keygen` prints them.
+                        items:
+                          maxLength: 2048
+                          type: string
+                        maxItems: 16
+                        minItems: 1
+                        type: array
+                        x-kubernetes-validations:
+                        - message: write public keys as age-keygen prints them, beginning with age1
+                          rule: self.all(key, key.matches('^age1[a-z0-9]{58,}$'))
+                    required:
+                    - recipients
+                    type: object
+                  image:
+                    description: "An image of the database no older than its server. Default: the official image of the server's version."
+                    maxLength: 512
+                    minLength: 1
+                    nullable: true
+                    pattern: ^\S+$
+                    type: string
+                  objectStore:
+                    description: A bucket in S3, Google Cloud Storage or Azure.
+                    nullable: true
+                    properties:
+                      credentialsSecretRef:
+                        description: "A Secret with the cloud's variables, for S3 `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`. Default: the pod's own identity."
+                        nullable: true
+                        properties:
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      endpoint:
+                        description: The store's address, if it is not the cloud's own.
+                        maxLength: 512
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write a URL such as https://s3.example.com, with no login in it
+                          rule: self.matches('^https?://[^@\\s]+$')
+                      region:
+                        description: "The region of an S3 bucket. Default: `AWS_REGION` from the Secret or the pod, or else `us-east-1`."
+                        maxLength: 64
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      url:
+                        description: "The bucket and a path in it: `s3://vault/sso`, `gs://vault/sso` or `az://vault/sso`."
+                        maxLength: 1024
+                        type: string
+                        x-kubernetes-validations:
+                        - message: >-
+                            write a URL such as s3://bucket/path, gs://bucket/path or az://container/path;
+                            a server's address goes in endpoint
+                          rule: self.matches('^(s3|gs|az)://[-._A-Za-z0-9]+(/[^?#]*)?$')
+                    required:
+                    - url
+                    type: object
+                  retention:
+                    description: "Which backups to keep. Default: all."
+                    nullable: true
+                    properties:
+                      age:
+                        description: >-
+                          Keep those that are younger, such as `30d`. With `count`, a backup stays if
+                          either keeps it.
+                        maxLength: 32
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write a time such as 90s, 30m, 1h30m or 90d
+                          rule: self.matches('^([0-9]{1,7}[dhms]){1,4}$')
+                      count:
+                        description: Keep this many of the newest.
+                        format: int32
+                        maximum: 10000.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set count or age
+                      rule: has(self.count) || has(self.age)
+                  schedule:
+                    description: >-
+                      When to back up, in cron's five fields, such as `0 3 * * *`. Without it, only
+                      on request and at a full stop.
+                    maxLength: 128
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: "write cron's five fields, such as \"0 2 * * SAT\": minute, hour, day, month, weekday"
+                      rule: self.matches('^\\s*(@[a-z]+|\\S+(\\s+\\S+){4})\\s*$')
+                  serviceAccountName:
+                    description: "The ServiceAccount of the pods that back up and restore, for a cloud's workload identity. Default: the server's."
+                    maxLength: 253
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  timeZone:
+                    description: "The schedule's time zone, such as `Europe/Berlin`. Default: UTC."
+                    nullable: true
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: set either objectStore or claimName
+                  rule: has(self.objectStore) != has(self.claimName)
               database:
                 description: "The database. Without it, Keycloak's embedded one is used, on a volume: for trials."
                 nullable: true
@@ -970,7 +1116,8 @@ spec:
                   restoreFrom:
                     description: >-
                       A backup from `status.backups` that is to replace the database, once. All that
-                      changed since it was made is lost.
+                      changed since it was made is lost. `latest` restores the newest one, and only
+                      into an empty database.
                     maxLength: 200
                     nullable: true
                     type: string
@@ -1848,11 +1995,13 @@ spec:
                 description: How changes reach the pods.
                 properties:
                   backup:
-                    description: Back the database up after the stop, before the new version starts.
+                    description: >-
+                      A place of its own for the backup of each full stop, with or without
+                      `spec.backup`.
                     nullable: true
                     properties:
                       claimName:
-                        description: A PersistentVolumeClaim, mounted at `/backup`.
+                        description: A PersistentVolumeClaim. A container of your own finds it at `/backup`.
                         nullable: true
                         type: string
                       container:
@@ -1864,7 +2013,7 @@ spec:
                       image:
                         description: >-
                           An image of the database no older than its server. Its `pg_dump` or
-                          `mariadb-dump` writes `<backup's name>.dump`.
+                          `mariadb-dump` makes the backup.
                         maxLength: 512
                         minLength: 1
                         nullable: true
@@ -1982,11 +2131,16 @@ spec:
               rule: has(self.database) || self.replicas <= 1
             - message: "upgrade.rehearsal and upgrade.backup.image need PostgreSQL or MariaDB: back up any other with upgrade.backup.container"
               rule: "!has(self.upgrade) || !(has(self.upgrade.rehearsal) || has(self.upgrade.backup) && has(self.upgrade.backup.image)) || has(self.database) && (!has(self.database.vendor) || self.database.vendor in ['postgres', 'mariadb'])"
-            - message: "database.restoreFrom and onFailure: Restore read the operator's own backups: set upgrade.backup.image and claimName"
+            - message: "backup needs PostgreSQL or MariaDB in spec.database: back up any other with its own tools"
+              rule: "!has(self.backup) || has(self.database) && (!has(self.database.vendor) || self.database.vendor in ['postgres', 'mariadb'])"
+            - message: "database.restoreFrom and onFailure: Restore read the operator's own backups: set spec.backup, or upgrade.backup.image and claimName"
               rule: >-
-                has(self.upgrade) && has(self.upgrade.backup) && has(self.upgrade.backup.image)
-                || !(has(self.database) && has(self.database.restoreFrom) || has(self.upgrade)
-                && has(self.upgrade.onFailure) && self.upgrade.onFailure == 'Restore')
+                has(self.backup) || has(self.upgrade) && has(self.upgrade.backup) &&
+                has(self.upgrade.backup.image) || !(has(self.database) && has(self.database.restoreFrom) ||
+                has(self.upgrade) && has(self.upgrade.onFailure) && self.upgrade.onFailure ==
+                'Restore')
+            - message: "onFailure: Restore has to read an encrypted backup: set backup.encryption.identitySecretRef"
+              rule: "!(has(self.upgrade) && has(self.upgrade.onFailure) && self.upgrade.onFailure == 'Restore') || !has(self.backup) || !has(self.backup.encryption) || has(self.backup.encryption.identitySecretRef) || has(self.upgrade.backup) && has(self.upgrade.backup.image)"
             - message: "ingress and httpRoute route the host in spec.hostname: set that"
               rule: has(self.hostname) || !(has(self.ingress) || has(self.httpRoute))
             - message: "providers need a build, which an optimized image skips: build them into the image, or remove optimized"
@@ -2002,7 +2156,7 @@ spec:
                 nullable: true
                 type: string
               backups:
-                description: The newest twenty backups, as last seen on their volume.
+                description: The newest twenty backups, as of the last backup or restore.
                 items:
                   description: A backup that `spec.database.restoreFrom` can name.
                   properties:
@@ -2011,6 +2165,20 @@ spec:
                       type: string
                     restored:
                       description: It has been restored, and naming it does nothing any more.
+                      type: boolean
+                    size:
+                      description: The size of its files, in bytes.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    time:
+                      description: When it was begun.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    verified:
+                      default: false
+                      description: It has been restored into a scratch database, and found whole.
                       type: boolean
                     version:
                       description: The lowest Keycloak version that can run on it.
@@ -2079,6 +2247,11 @@ spec:
                 type: boolean
               host:
                 description: The public host, or else the Service's.
+                nullable: true
+                type: string
+              nextBackup:
+                description: When the schedule makes the next backup.
+                format: date-time
                 nullable: true
                 type: string
               nextVersion:

@@ -1555,10 +1555,6 @@ spec:
             x-kubernetes-validations:
             - message: set exactly one of instanceRef and external
               rule: has(self.instanceRef) != has(self.external)
-            - message: "realmName cannot change: make a new KeycloakRealm"
-              rule: >-
-                has(self.realmName) == has(oldSelf.realmName) && (!has(self.realmName) ||
-                self.realmName == oldSelf.realmName)
           status:
             default:
               observedGeneration: -1
@@ -1640,6 +1636,9 @@ spec:
         - spec
         title: KeycloakRealm
         type: object
+        x-kubernetes-validations:
+        - message: "spec.realmName cannot change: make a new KeycloakRealm"
+          rule: "(has(self.spec.realmName) ? self.spec.realmName : self.metadata.name) == (has(oldSelf.spec.realmName) ? oldSelf.spec.realmName : self.metadata.name)"
     served: true
     storage: true
     subresources:

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use k8s_openapi::api::core::v1::PodTemplateSpec;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use serde_json::{Value, json};
 
 use super::addresses::{CLUSTER_PORTS, HTTP_PORT, HTTPS_PORT, MANAGEMENT_PORT};
+use super::pod::server_in;
 use super::{INSTANCE_LABEL, Instance, ROLE_LABEL};
 use crate::api::digest::digest;
 
@@ -68,6 +70,26 @@ pub fn keep_challenges(desired: &mut DynamicObject, live: &DynamicObject) {
     if let Some(Value::Array(paths)) = desired.data.pointer_mut(PATHS) {
         paths.splice(..0, challenges.cloned());
     }
+}
+
+/// Makes a Service that is created anew lead to the pods of `template`, which may be from an earlier spec. `url` is
+/// the address that the status gave for them.
+pub fn keep_old_ports(service: &mut DynamicObject, template: &PodTemplateSpec, url: Option<&str>) {
+    let Some(Value::Array(ports)) = service.data.pointer_mut("/spec/ports") else { return };
+    let is_web = |name: &str| matches!(name, "http" | "https");
+    if !ports.iter().any(|port| port["name"].as_str().is_some_and(is_web)) {
+        return;
+    }
+    let url = url.and_then(|url| reqwest::Url::parse(url).ok());
+    let served = server_in(template.spec.as_ref()).into_iter().flat_map(|server| server.ports.iter().flatten());
+    let old = served.filter_map(|served| {
+        let name = served.name.as_deref().filter(|name| is_web(name))?;
+        let told = url.as_ref().filter(|url| url.scheme() == name).and_then(|url| url.port_or_known_default());
+        let desired = ports.iter().find(|port| port["name"] == name).map(|port| port["port"].clone());
+        let port = told.map(Value::from).or(desired).unwrap_or(served.container_port.into());
+        Some(json!({"name": name, "port": port, "targetPort": served.container_port, "protocol": "TCP"}))
+    });
+    *ports = old.collect();
 }
 
 impl Instance<'_> {

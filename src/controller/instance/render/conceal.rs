@@ -11,8 +11,7 @@ const ROUNDS: NonZeroU32 = NonZeroU32::new(100_000).expect("it is not zero");
 const REMEMBERED: usize = 4096;
 
 /// Makes each guess at what `digest` was made from as slow as a password's hash does. `digest` is already salted.
-///
-/// Format 1 stored the plain digest. Concealing it where it is read makes it equal to today's, so no pod restarts.
+/// One that is concealed already stays as it is.
 pub fn conceal(digest: &str) -> String {
     static KNOWN: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
     if digest.is_empty() || digest.starts_with(PREFIX) {

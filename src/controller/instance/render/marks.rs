@@ -4,7 +4,6 @@ use k8s_openapi::api::core::v1::{Pod, PodSpec, PodTemplateSpec};
 use kube::api::ObjectMeta;
 use states::{Config, Guard, Release, Revision, Upgrade};
 
-use super::conceal::conceal;
 use super::pod::server_in;
 
 const RELEASE: &str = "k8s.bnerd.com/release";
@@ -18,6 +17,14 @@ const SPEC: &str = "k8s.bnerd.com/spec";
 const MAIN_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 /// The time at which the preflight's pod was told to serve. Setting it is what tells it.
 pub const STARTED: &str = "k8s.bnerd.com/started";
+
+/// The time at which the pod of a copy was told to finish the backup. Setting it is what tells it.
+pub const FINISHING: &str = "k8s.bnerd.com/finishing";
+
+/// The annotations that make the pod of a copy that of the backup.
+pub fn finishing_marks(now: jiff::Timestamp) -> serde_json::Value {
+    serde_json::json!({GUARD: Guard::Backup.to_string(), FINISHING: now.to_string()})
+}
 
 pub(super) fn mark_server(template: &mut PodTemplateSpec, server: &Revision) {
     let Revision { release, config } = server.clone();
@@ -43,11 +50,7 @@ pub fn server_of(metadata: &ObjectMeta, pod: Option<&PodSpec>) -> Revision {
     };
     Revision {
         release,
-        config: Config {
-            template: mark(CONFIG),
-            secrets: conceal(&mark(SECRETS)),
-            unrollable: conceal(&mark(UNROLLABLE_CONFIG)),
-        },
+        config: Config { template: mark(CONFIG), secrets: mark(SECRETS), unrollable: mark(UNROLLABLE_CONFIG) },
     }
 }
 

@@ -20,10 +20,10 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::Resource;
 use kube::api::ObjectMeta;
 
-pub use self::children::{CHILD_KINDS, SERVICE_ACCOUNT, keep_challenges};
+pub use self::children::{CHILD_KINDS, SERVICE_ACCOUNT, keep_challenges, keep_old_ports};
 pub use self::conceal::conceal;
 pub use self::guards::{HOLDER_SERVERS, Materials, holder_servers};
-pub use self::marks::{STARTED, guard_of, main_container_of, server_of, upgrade_of};
+pub use self::marks::{FINISHING, STARTED, finishing_marks, guard_of, main_container_of, server_of, upgrade_of};
 pub use self::platform::NOT_PRUNED;
 pub use self::pod::{SERVER, server_in, web_port_of};
 pub use self::secrets::{Inputs, SecretValues, secrets_of};

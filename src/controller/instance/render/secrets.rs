@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use k8s_openapi::api::core::v1::{EnvVar, PodSpec, PodTemplateSpec, Secret};
+use k8s_openapi::api::core::v1::{Container, EnvVar, PodSpec, PodTemplateSpec, Secret};
 use states::{Config, Obstacle, Reason, Release};
 
 use super::conceal::conceal;
@@ -38,10 +38,12 @@ impl Instance<'_> {
         secrets_of(&self.pod_template(&Release::default()).unwrap_or_default()).into_iter().chain(admin).collect()
     }
 
-    /// What the user's backup container reads, and so may print.
+    /// What the pods of backups read, and so may print.
     pub fn backup_secret_uses(&self) -> Vec<SecretUse> {
-        let container = self.spec.upgrade.backup.as_ref().and_then(|backup| self.own_container(backup).ok()?);
-        let pod = PodSpec { containers: container.into_iter().collect(), ..PodSpec::default() };
+        let mut ours = Container::default();
+        self.add_backup_secrets(&mut ours);
+        let containers = self.users_container().ok().flatten().into_iter().chain([ours]).collect();
+        let pod = PodSpec { containers, ..PodSpec::default() };
         secrets_of(&PodTemplateSpec { metadata: None, spec: Some(pod) })
     }
 
@@ -58,7 +60,7 @@ impl Instance<'_> {
         // Where the user ids come from is no reason for a restart.
         let as_digested = Instance { assigned_ids: false, ..self.clone() };
         let template = as_digested.pod_template(&Release::default()).map_err(invalid)?;
-        self.spec.upgrade.backup.as_ref().map(|backup| self.own_container(backup)).transpose().map_err(invalid)?;
+        self.users_container().map_err(invalid)?;
         let files = self.config_maps().into_iter().map(|name| {
             let missing = format!("The ConfigMap {name} does not exist. Create it.");
             inputs.config_maps.get(&name).ok_or(Obstacle::new(Reason::ConfigMapMissing, missing))

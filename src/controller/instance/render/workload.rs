@@ -31,9 +31,9 @@ impl Instance<'_> {
 
         let spec = set.spec.get_or_insert_default();
         spec.replicas = Some(plan.replicas as i32);
-        let strategy = if plan.held { "OnDelete" } else { "RollingUpdate" };
+        let strategy = if plan.on_delete { "OnDelete" } else { "RollingUpdate" };
         if spec.update_strategy.as_ref().and_then(|old| old.type_.as_deref()) != Some(strategy) {
-            let rolling = (!plan.held).then(|| json!({"partition": 0}));
+            let rolling = (!plan.on_delete).then(|| json!({"partition": 0}));
             spec.update_strategy = Some(typed(json!({"type": strategy, "rollingUpdate": rolling})));
         }
         if let Some(server) = &plan.template {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::Resource;
@@ -38,7 +39,7 @@ pub fn render(client: &Stored<KeycloakClient>, spec: &ClientSpec, content: &Cont
         content.secret.map(str::to_owned),
         saml("/descriptor"),
         saml(""),
-        content.saml_certificate.filter(|_| is_saml(spec)).map(pem),
+        content.saml_certificate.filter(|_| is_saml(spec)).and_then(as_pem),
     ];
     let values: BTreeMap<_, _> =
         KEYS.into_iter().zip(&values).filter_map(|(key, it)| Some((key, it.as_deref()?))).collect();
@@ -82,9 +83,9 @@ pub fn is_saml(spec: &ClientSpec) -> bool {
     spec.protocol == Some(Protocol::Saml) || spec.saml_metadata.is_some()
 }
 
-fn pem(base64: &str) -> String {
-    let lines: Vec<_> = base64.as_bytes().chunks(64).map(String::from_utf8_lossy).collect();
-    format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
+fn as_pem(base64: &str) -> Option<String> {
+    let certificate = pem::Pem::new("CERTIFICATE", BASE64_STANDARD.decode(base64).ok()?);
+    Some(pem::encode_config(&certificate, pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF)))
 }
 
 pub fn misspelt_placeholders(spec: &ClientSpec) -> Vec<String> {

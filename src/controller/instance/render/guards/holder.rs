@@ -22,7 +22,7 @@ impl Instance<'_> {
         metadata: &mut ObjectMeta,
         materials: &Materials,
     ) -> Result<Container, String> {
-        let image = materials.holder_image.ok_or("the operator does not know its own image. Set HOLDER_IMAGE.")?;
+        let image = materials.operator_image()?;
         if self.sets_option("proxy-trusted-addresses") && self.spec.upgrade.hold_requests.is_none() {
             return Err("Keycloak would see its address in place of the proxy's. If proxy-trusted-addresses \
                         covers the pods' addresses, set spec.upgrade.holdRequests to true."

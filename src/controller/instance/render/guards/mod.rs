@@ -1,8 +1,14 @@
 //! The pods of the guards. Each is the server's pod, altered, so it has the same network, volumes and place.
 
-mod database;
+mod admin_recovery;
+mod backup;
+mod compatibility_check;
+mod database_check;
+mod database_tools;
 mod holder;
-mod keycloak;
+mod preflight;
+mod rehearsal;
+mod restore;
 
 use jiff::Timestamp;
 use k8s_openapi::DeepMerge;
@@ -14,16 +20,25 @@ pub use self::holder::{HOLDER_SERVERS, holder_servers};
 use super::pod::SERVER;
 use super::{Instance, ROLE_LABEL, marks, typed};
 
-const OPTIONS: &str = include_str!("../scripts/options.sh");
-const READY: &str = include_str!("../scripts/ready.sh");
+/// Where a pod that waits finds the annotation that tells it to go on.
+const SIGNAL_DIRECTORY: &str = "/mnt/signal";
 
 /// What a guard's pod is made from, besides the spec.
 pub struct Materials<'a> {
     /// The templates of revisions that the spec no longer describes.
     pub earlier: &'a [PodTemplateSpec],
     pub pods: &'a [Pod],
-    pub holder_image: Option<&'a str>,
+    pub operator_image: Option<&'a str>,
+    /// The image that a pod has found to fit the database's server.
+    pub database_image: Option<&'a str>,
+    pub ignore_backups_until: Option<&'a str>,
     pub now: Timestamp,
+}
+
+impl Materials<'_> {
+    fn operator_image(&self) -> Result<&str, String> {
+        self.operator_image.ok_or("the operator does not know its own image. Set HOLDER_IMAGE.".into())
+    }
 }
 
 impl Instance<'_> {
@@ -34,10 +49,15 @@ impl Instance<'_> {
             (Guard::Preflight, preflight),
             (Guard::DatabaseCheck, preflight && self.spec.database.is_some()),
             (Guard::CompatibilityCheck, preflight && self.can_stand_by()),
-            (Guard::BackupTrial, upgrade.backup.as_ref().is_some_and(|backup| backup.image.is_some())),
+            (Guard::BackupTrial, self.has_own_backups()),
+            // A container of the user's own must start after the stop, and shares the backup's pod.
+            (
+                Guard::BackupCopy,
+                self.has_own_backups() && upgrade.backup.as_ref().is_none_or(|it| it.container.is_none()),
+            ),
             (Guard::Rehearsal, upgrade.rehearsal.is_some()),
             (Guard::Holder, upgrade.hold_requests != Some(false)),
-            (Guard::Backup, upgrade.backup.is_some()),
+            (Guard::Backup, upgrade.backup.is_some() || self.spec.backup.is_some()),
         ];
         guards.into_iter().filter_map(|(guard, desired)| desired.then_some(guard)).collect()
     }
@@ -64,14 +84,16 @@ impl Instance<'_> {
 
         let main = match guard {
             Guard::Preflight => self.preflight(&mut pod, server, release),
-            Guard::DatabaseCheck => keycloak::database_check(&mut pod, server),
-            Guard::CompatibilityCheck => keycloak::compatibility_check(&server, input),
+            Guard::DatabaseCheck => database_check::container(&mut pod, server),
+            Guard::CompatibilityCheck => compatibility_check::container(&server, input),
             Guard::AdminRecovery => self.admin_recovery(server, &name),
             Guard::Holder => self.holder(&mut pod, &mut metadata, materials)?,
-            Guard::Rehearsal => self.rehearsal(&mut pod, server, release),
-            Guard::BackupTrial | Guard::Backup => self.backup(&mut pod, &server, guard, &name)?,
-            Guard::RestoreTrial | Guard::Restore => {
-                self.restore(&mut pod, &server, guard, input.unwrap_or_default())?
+            Guard::Rehearsal => self.rehearsal(&mut pod, server, release, materials)?,
+            Guard::BackupTrial | Guard::BackupCopy | Guard::Backup | Guard::ScheduledBackup => {
+                self.backup(&mut pod, &server, plan, materials)?
+            }
+            Guard::RestoreTrial | Guard::Restore | Guard::RestoreCleanup => {
+                self.restore(&mut pod, &server, plan, materials)?
             }
         };
         // The others keep the server's labels and sidecars, and with them its way to the database.
@@ -79,7 +101,9 @@ impl Instance<'_> {
             pod.containers.clear();
             metadata.labels.get_or_insert_default().insert(ROLE_LABEL.into(), guard.to_string());
         }
-        marks::mark_guard(&mut metadata, guard, &self.spec_digest(), &main.name);
+        let made_for =
+            input.filter(|_| guard == Guard::ScheduledBackup).map_or_else(|| self.spec_digest(), str::to_owned);
+        marks::mark_guard(&mut metadata, guard, &made_for, &main.name);
         pod.containers.insert(0, main);
         Ok(Pod { metadata, spec: Some(pod), status: None })
     }
@@ -101,7 +125,10 @@ fn set_variable(container: &mut Container, name: &str, value: &str) {
 
 fn mount(pod: &mut PodSpec, container: &mut Container, path: &str, volume: serde_json::Value) {
     container.volume_mounts.get_or_insert_default().push(typed(json!({"name": volume["name"], "mountPath": path})));
-    pod.volumes.get_or_insert_default().push(typed(volume));
+    let volumes = pod.volumes.get_or_insert_default();
+    if volumes.iter().all(|present| volume["name"] != present.name) {
+        volumes.push(typed(volume));
+    }
 }
 
 /// A volume with one file, which follows an annotation of the pod.

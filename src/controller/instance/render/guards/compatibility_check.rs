@@ -1,0 +1,15 @@
+//! The pod that asks Keycloak whether a change can roll.
+
+use k8s_openapi::api::core::v1::Container;
+
+use super::super::pod::{SERVER, launcher_of, with_jvm_flags};
+use super::{run, set_variable, step};
+
+pub(super) fn container(server: &Container, before: Option<&str>) -> Container {
+    // The script puts its own command in place of `start`.
+    let arguments =
+        launcher_of(server).into_iter().chain(["--".into()]).chain(server.args.iter().flatten().skip(1).cloned());
+    let mut check = run(step(SERVER, server), include_str!("../scripts/compatibility-check.sh"), arguments);
+    set_variable(&mut check, "METADATA_BEFORE", before.unwrap_or_default());
+    with_jvm_flags(check, "")
+}

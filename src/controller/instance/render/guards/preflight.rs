@@ -1,0 +1,38 @@
+//! The preflight's pod, which becomes the standby.
+
+use k8s_openapi::api::core::v1::{Container, PodSpec};
+use serde_json::json;
+use states::{Release, Version};
+
+use super::super::pod::{BUILD, command_of, with_jvm_flags};
+use super::super::{Instance, marks, typed};
+use super::{SIGNAL_DIRECTORY, annotation_volume, mount, run, step};
+
+const FIRST_WITH_DRY_RUN: Version = Version::new(26, 1, 0);
+
+impl Instance<'_> {
+    /// Builds, checks the options, and then waits to be told to serve.
+    pub(super) fn preflight(&self, pod: &mut PodSpec, server: Container, release: &Release) -> Container {
+        for data in pod.volumes.iter_mut().flatten().filter(|volume| volume.name == "data") {
+            // The embedded database is the old version's.
+            *data = typed(json!({"name": "data", "emptyDir": {}}));
+        }
+        let steps = pod.init_containers.get_or_insert_default();
+        if let Some(build) = steps.iter().position(|step| step.name == BUILD).filter(|_| self.can_stand_by()) {
+            let script = include_str!("../scripts/archive.sh");
+            // With none of the server's variables, it cannot find the database.
+            let archive = Container { env: None, env_from: None, ..step("archive", &server) };
+            steps.insert(build, with_jvm_flags(run(archive, script, []), ""));
+        }
+        if release.version.is_some_and(|version| version >= FIRST_WITH_DRY_RUN) {
+            let mut check = step("check", &server);
+            check.args.get_or_insert_default().push("--dry-run".into());
+            steps.push(with_jvm_flags(check, ""));
+        }
+
+        let mut standby = run(server.clone(), include_str!("../scripts/stand-by.sh"), command_of(&server));
+        mount(pod, &mut standby, SIGNAL_DIRECTORY, annotation_volume("signal", "start", marks::STARTED));
+        standby.readiness_probe.iter_mut().for_each(|probe| probe.period_seconds = Some(1));
+        with_jvm_flags(standby, "-XX:SharedArchiveFile=/tmp/classes.jsa")
+    }
+}

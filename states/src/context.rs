@@ -1,0 +1,145 @@
+//! What every handler of the machine works with: the observation, the plan, and the two ways to end.
+
+use std::time::Duration;
+
+use statig::Outcome::{self, Handled, Transition as To};
+
+use crate::checks::Checked;
+use crate::draining::{holding_requests, rehearsing};
+use crate::goal::Change;
+use crate::guard::{Pods, Waiting};
+use crate::machine::{Cause, Node};
+use crate::{Event, Observation, Obstacle, Place, Plan, Reason, Report, State, StateGroup, Transition};
+use crate::{compatibility, guard_pods, rollout, scheduled_backups};
+
+const RECHECK_WHEN_READY: Duration = Duration::from_secs(120);
+const RECHECK_WHEN_DRAINING: Duration = Duration::from_secs(5);
+/// The holder is probed at each look.
+const RECHECK_HOLDER: Duration = Duration::from_secs(1);
+const RECHECK: Duration = Duration::from_secs(30);
+
+/// How a handler ends.
+pub(crate) type Next = Outcome<Node>;
+
+pub(crate) struct Context<'a> {
+    pub observed: &'a Observation,
+    pub plan: Plan,
+    /// The state that users would see now.
+    pub state: State,
+    /// Whose handler runs.
+    pub place: Place,
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(stored: State, observed: &'a Observation) -> Self {
+        let spec = &observed.spec;
+        let target = observed.resolution().ok().map(|resolution| resolution.release);
+        let next = spec.request.resolve(observed.map.as_ref(), &spec.digest).ok().map(|next| next.release);
+        let oldest_serving = observed.serving().min_by_key(|pod| pod.current);
+        let report = Report {
+            serving_replicas: observed.serving().count() as u32,
+            serving_version: oldest_serving.map(|pod| pod.server.release.name.clone()),
+            next_version: next.filter(|next| Some(next) != target.as_ref()).map(|next| next.name),
+            target_version: target.map(|target| target.name),
+            rehearsal: rehearsing::duration(observed),
+            ..Report::default()
+        };
+        let plan = Plan { record: observed.record.clone(), report, ..Plan::default() };
+        Self { observed, plan, state: stored, place: Place::State(stored) }
+    }
+
+    pub(crate) fn go(&mut self, to: Node, because: &'static str) -> Next {
+        self.plan.path.push(Transition { from: self.place, to: to.place(), because });
+        self.state = to.place().state().unwrap_or(self.state);
+        To(to)
+    }
+
+    pub(crate) fn fail(&mut self, cause: Cause, because: &'static str) -> Next {
+        self.go(Node::Failed(Some(cause)), because)
+    }
+
+    /// Ends the step in the present state, with what the status is to say.
+    pub(crate) fn stay(&mut self, reason: Reason, mut message: String) -> Next {
+        let (observed, state) = (self.observed, self.state);
+        if let Some(pod) = observed.writer_in_the_way().filter(|pod| pod.terminating) {
+            message += &format!(" No server starts until pod {} has ended.", pod.name);
+        }
+        if observed.last_reason != Some(reason) {
+            let warning = state == State::Failed || reason.is_warning();
+            self.plan.events.push(Event { reason, message: message.clone(), warning });
+        }
+        (self.plan.report.reason, self.plan.report.message) = (reason, message);
+        let new_note =
+            self.plan.record.last_restore.clone().filter(|it| Some(it) != observed.record.last_restore.as_ref());
+        new_note.into_iter().for_each(|note| self.tell(note.reason(), note.message));
+        scheduled_backups::run(observed, state, &mut self.plan);
+        self.plan.report.upgrading = match state {
+            State::Draining | State::Recreating => true,
+            State::Paused => observed.upgrade().is_some(),
+            _ => false,
+        };
+        // A halted instance gets back what is deleted, such as its Service, so that what serves stays reachable.
+        let is_halted = state.group() == StateGroup::Halted;
+        self.plan.only_add |= is_halted;
+        self.plan.provide =
+            observed.config.is_ok() && state != State::Paused && (!is_halted || observed.workload.is_some());
+        self.plan.keep_reachable = observed.config.is_err() && state != State::Paused && observed.workload.is_some();
+        self.plan.recheck = match (state, reason) {
+            (State::Ready, _) => RECHECK_WHEN_READY,
+            (_, Reason::StartingHolder) => RECHECK_HOLDER,
+            (State::Draining, _) | (_, Reason::Preflight | Reason::NodeLost) => RECHECK_WHEN_DRAINING,
+            _ => observed.spec.guards.closed_window.as_ref().map_or(RECHECK, |window| RECHECK.min(window.wait)),
+        };
+        Handled
+    }
+
+    /// The workload is left as it is, except that a stop is cancelled.
+    pub(crate) fn stay_blocked(&mut self, obstacle: &Obstacle) -> Next {
+        rollout::cancel_stop(self.observed, &mut self.plan);
+        guard_pods::keep_only(self.observed, &mut self.plan, |_| false);
+        holding_requests::keep_while_needed(self.observed, &mut self.plan);
+        self.stay(obstacle.reason, obstacle.message.clone())
+    }
+
+    pub(crate) fn tell(&mut self, reason: Reason, message: String) {
+        self.plan.events.push(Event { reason, message, warning: reason.is_warning() });
+    }
+
+    /// Moves the StatefulSet towards a target that can run beside what is there. `reason` is what the status will say.
+    pub(crate) fn advance(&mut self, change: &Change, checked: Checked, reason: Reason) {
+        let observed = self.observed;
+        rollout::start(observed, &change.target, checked, None, &mut self.plan);
+        guard_pods::remove_after_start(observed, &mut self.plan);
+        holding_requests::keep_while_needed(observed, &mut self.plan);
+        let is_news = observed.last_reason != Some(reason);
+        if let Some(message) = compatibility::unanswered(observed, &change.target).filter(|_| is_news) {
+            self.tell(Reason::CheckSkipped, message);
+        }
+    }
+
+    pub(crate) fn scale_to_zero(&mut self) {
+        rollout::stop(self.observed, None, &mut self.plan);
+        guard_pods::keep_only(self.observed, &mut self.plan, |_| false);
+        holding_requests::remove(self.observed, &mut self.plan);
+    }
+
+    /// Makes the pod that is waited for, and removes those that no longer count. The workload is planned by now.
+    pub(crate) fn run_guards(&mut self, change: &Change, waiting: &Waiting) {
+        let observed = self.observed;
+        // The Service and the routes stay those of the old version for as long as it may come back.
+        self.plan.only_add = observed.workload.is_some();
+        match &waiting.pods {
+            Pods::Keep => guard_pods::keep_current(observed, &change.target, None, &mut self.plan),
+            Pods::KeepAllBut(guard) => {
+                guard_pods::keep_only(observed, &mut self.plan, |pod| pod.guard != *guard);
+                guard_pods::keep_current(observed, &change.target, None, &mut self.plan);
+            }
+            Pods::Run(pod) => guard_pods::keep_current(observed, &change.target, Some(pod), &mut self.plan),
+            Pods::Remove => {
+                // Kept until the last pod of the failed attempt is gone, or that pod would fail the new one.
+                self.plan.record.failure = observed.record.failure.clone();
+                guard_pods::keep_only(observed, &mut self.plan, |_| false);
+            }
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Before any guard: no earlier failure stands, every pod can be stopped, and the old version runs if it safely can.
+
+use super::checking_database;
+use crate::context::Context;
+use crate::goal::Change;
+use crate::guard::{self, Verdict};
+use crate::{Guard, Observation, Obstacle, Reason, progress, rollout};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Begun(());
+
+pub(super) fn run(context: &Context, change: &Change) -> Verdict<Begun> {
+    guard::earlier_failure(context.observed, change)?;
+    // Anything may have been done to the database while no server ran, such as a restore by hand.
+    if context.observed.is_scaled_to_zero() {
+        checking_database::ask(context, change)?;
+    }
+    Ok(Begun(()))
+}
+
+/// A stop that cannot finish is not begun.
+pub(crate) fn lost_node(observed: &Observation, change: &Change) -> Option<Obstacle> {
+    let pod = observed.servers().find(|pod| pod.lost)?;
+    let what = format!("Keycloak {} can only start once every pod has stopped.", change.target.release.name);
+    Some(Obstacle::new(Reason::NodeLost, format!("{what} {}", progress::of_pod(pod))))
+}
+
+/// Whatever took the old version down, it serves while the guards before the stop are under way or have failed.
+pub(crate) fn bring_back_old_version(context: &mut Context, change: &Change) {
+    if may_start_from_zero(context, change) {
+        rollout::start_old_version(context.observed, &mut context.plan);
+    } else {
+        rollout::keep_old_version(context.observed, &mut context.plan);
+    }
+}
+
+/// People scale to zero to restore or to move a database. So the old version only starts again where the change is an
+/// upgrade, on the same database, which is as that version left it.
+fn may_start_from_zero(context: &Context, change: &Change) -> bool {
+    let (observed, target) = (context.observed, &change.target);
+    let Some(set) = observed.workload.as_ref().filter(|_| observed.is_scaled_to_zero()) else { return false };
+    let old = set.template.release.version;
+    let found = checking_database::version(observed, target);
+    let is_as_left = found.zip(old).is_some_and(|(found, old)| found.series() == old.series());
+    change.restore.is_none()
+        && old.is_some_and(|old| Some(old) < target.release.version)
+        && set.template.config.unrollable == target.config.unrollable
+        && (is_as_left || !observed.asks_for(Guard::DatabaseCheck))
+}
+
+/// Whether the rehearsal and the window have something to protect: servers that would stop, or a database that would
+/// be migrated. They do not hold up a restore, since all that is written while it waits is lost.
+pub(super) fn is_at_stake(context: &Context, change: &Change) -> bool {
+    let (observed, target) = (context.observed, &change.target);
+    let is_down = observed.is_scaled_to_zero() || guard::passed(observed, target, Guard::Restore).is_some();
+    change.restore.is_none() && (!is_down || !observed.drained() || may_migrate(context, change))
+}
+
+/// If the database's version cannot be told, it may.
+fn may_migrate(context: &Context, change: &Change) -> bool {
+    let (observed, target) = (context.observed, &change.target);
+    let is_same_database =
+        observed.workload.as_ref().is_none_or(|set| set.template.config.unrollable == target.config.unrollable);
+    let remembered = context.plan.record.floor_for(&observed.spec).converged.filter(|_| is_same_database);
+    let database = checking_database::version(observed, target).or(remembered);
+    database.zip(target.release.version).is_none_or(|(database, target)| database < target)
+}

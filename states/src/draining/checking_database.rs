@@ -1,0 +1,76 @@
+//! Asks the database for its version, and for the servers that use it. Nothing starts without the answer.
+
+use std::time::Duration;
+
+use super::copying_database::Copied;
+use crate::context::Context;
+use crate::goal::Change;
+use crate::guard::{self, GRACE, NotPassed, Task, Verdict};
+use crate::{Failure, Findings, Guard, GuardPod, Observation, Outcome, Reason, Revision, Version};
+
+const GUARD: Guard = Guard::DatabaseCheck;
+/// An older answer is asked for again, so that one from before a long wait does not count after it.
+const ANSWER_LIFETIME: Duration = Duration::from_mins(5);
+
+#[derive(Clone, Copy)]
+pub(crate) struct DatabaseChecked(());
+
+pub(super) fn run(context: &Context, change: &Change, _: Copied) -> Verdict<DatabaseChecked> {
+    ask(context, change).map(|()| DatabaseChecked(()))
+}
+
+/// Passes if the database has nothing against the target. The kubelet starts a pod that gets no answer again.
+pub(crate) fn ask(context: &Context, change: &Change) -> Verdict<()> {
+    let (observed, target) = (context.observed, &change.target);
+    // A restore has only just replaced the database, and the floor is what it found.
+    if !observed.asks_for(GUARD) || guard::passed(observed, target, Guard::Restore).is_some() {
+        return Ok(());
+    }
+    match guard::passed(observed, target, GUARD) {
+        Some(pod) => judge(context, change, &pod.findings),
+        None => {
+            let doing = "Asking the database for its version.".to_owned();
+            Err(Task::new(GUARD, change, Reason::Preflight, doing).waiting(observed))
+        }
+    }
+}
+
+/// The highest version that has migrated the database, if a pod has just read it.
+pub(crate) fn version(observed: &Observation, target: &Revision) -> Option<Version> {
+    [Guard::Restore, GUARD].into_iter().find_map(|guard| guard::passed(observed, target, guard))?.findings.database
+}
+
+/// Whether another pod has to ask in place of this one.
+pub(crate) fn is_spent(observed: &Observation, pod: &GuardPod) -> bool {
+    match pod.outcome {
+        Outcome::Passed { .. } => pod.age >= ANSWER_LIFETIME && !observed.stop_has_begun(),
+        Outcome::Failed(_) => pod.age >= GRACE,
+        Outcome::Running => pod.age >= observed.spec.guards.timeout,
+        Outcome::Stuck(_) | Outcome::NoRoom(_) => false,
+    }
+}
+
+fn judge(context: &Context, change: &Change, findings: &Findings) -> Verdict<()> {
+    let Some((found, version)) = findings.database.zip(change.target.release.version) else { return Ok(()) };
+    // A patch that this instance started and that never converged can be taken back.
+    let started = context.plan.record.floor.started;
+    let is_newer = found.series() > version.series() || (found > version && Some(found) > started);
+    let downgrade = is_newer && !context.observed.spec.allow_downgrade && change.restore.is_none();
+    let cause = if downgrade {
+        format!(
+            "The database has been migrated by Keycloak {found}, and {} is below that. Go on with {found} or later; \
+             or restore a backup that the target can read, and change the annotation k8s.bnerd.com/reconcile-force",
+            change.target.release.name
+        )
+    } else if !findings.other_servers.is_empty() && (found.series() != version.series() || change.restore.is_some()) {
+        format!(
+            "The database is at {found}, and servers that are not this instance's use it: {}. Stop them. \
+             If they are gone, delete their rows from the table JGROUPS_PING",
+            findings.other_servers.join(", ")
+        )
+    } else {
+        return Ok(());
+    };
+    let failure = Failure { attempt: change.attempt.clone(), guard: GUARD, cause, downgrade };
+    Err(NotPassed::Failed { failure, is_final: true })
+}

@@ -1,0 +1,24 @@
+//! The stop only begins inside the window. One that has begun is finished.
+
+use super::beginning;
+use super::rehearsing::Rehearsed;
+use crate::context::Context;
+use crate::goal::Change;
+use crate::guard::{Pods, Verdict, Waiting};
+use crate::{Guard, Reason};
+
+#[derive(Clone, Copy)]
+pub(crate) struct InWindow(());
+
+pub(super) fn run(context: &Context, change: &Change, _: Rehearsed) -> Verdict<InWindow> {
+    let observed = context.observed;
+    match &observed.spec.guards.closed_window {
+        Some(window) if !observed.stop_has_begun() && beginning::is_at_stake(context, change) => {
+            let message = format!("The stop for Keycloak {} waits until {}.", change.target.release.name, window.until);
+            // A copy of the database would be outdated by then, and may keep the volume from the scheduled backups.
+            let (pods, way_on) = (Pods::KeepAllBut(Guard::BackupCopy), Some("remove window from spec.upgrade"));
+            Err(Waiting { reason: Reason::WaitingForWindow, message, pods, way_on }.into())
+        }
+        _ => Ok(InWindow(())),
+    }
+}
