@@ -3,6 +3,8 @@
 mod backup;
 mod clients;
 mod growth;
+mod impatience;
+mod logins;
 mod neighbours;
 mod outage;
 mod scale;
@@ -21,8 +23,10 @@ fn median(mut values: Vec<f64>) -> f64 {
 }
 
 fn main() {
-    let parts: [(&str, fn()); 7] = [
+    let parts: [(&str, fn()); 9] = [
         ("outage", outage::run),
+        ("impatience", impatience::run),
+        ("logins", logins::run),
         ("backup", backup::run),
         ("clients", clients::run),
         ("neighbours", neighbours::run),

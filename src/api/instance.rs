@@ -17,7 +17,7 @@ use serde_with::skip_serializing_none;
 use super::backup::{BackupSettings, KnownBackup};
 use super::integration::{HttpRoute, Ingress, Provider, ServiceMonitor, Theme, Tracing};
 use super::reference::{CredentialsRef, LocalRef, SecretKeyRef};
-use super::scalar::{self, Scalar};
+use super::scalar::{self, Scalar, Span};
 use super::status::Summary;
 use super::stored::ResourceKind;
 use super::upgrade::{PastUpgrade, UpgradeSettings};
@@ -78,6 +78,10 @@ use super::{is_default, reserved, rule};
 #[x_kube(validation = rule(
     "has(self.hostname) || !(has(self.ingress) || has(self.httpRoute))",
     "ingress and httpRoute route the host in spec.hostname: set that",
+))]
+#[x_kube(validation = rule(
+    "!(has(self.image) && has(self.upgrade) && has(self.upgrade.automatic) && self.upgrade.automatic == 'Patches')",
+    "upgrade.automatic follows the version map, which image bypasses: add the image to the map, and set version",
 ))]
 #[x_kube(validation = rule(
     "!(has(self.providers) && has(self.optimized) && self.optimized)",
@@ -304,7 +308,7 @@ pub struct Admin {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct Features {
-    /// Such as `token-exchange` or `docker:v1`. `client-secret-rotation` is on unless it is disabled or the image is `optimized`.
+    /// Such as `token-exchange` or `docker:v1`. `client-secret-rotation` is on unless it is disabled or the image is `optimized`. So is `stateless`, for an instance that begins on 26.8 or later with a `database`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub enabled: Vec<String>,
     /// Features to switch off.
@@ -327,7 +331,7 @@ pub struct ServerOption {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, KubeSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ServiceSettings {
     /// Default: the instance's name.
@@ -342,6 +346,9 @@ pub struct ServiceSettings {
     /// Default: 8443.
     #[schemars(range(min = 1, max = 65535))]
     pub https_port: Option<i32>,
+    /// How late a balancer that sends straight to pods may learn that one has come or gone. At most 4m. Default: 45s for two or more replicas with a `hostname` or a LoadBalancer, else 0s.
+    #[x_kube(validation = rule("self.matches('^([0-9]{1,7}[hms]){1,3}$') && duration(self) <= duration('4m')", "write a time of at most 4m, such as 45s"))]
+    pub balancer_delay: Option<Span>,
     /// Annotations for the Service.
     #[serde(default, skip_serializing_if = "is_default")]
     pub annotations: BTreeMap<String, String>,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::reference::LocalRef;
+use super::scalar::Span;
 use super::{is_default, rule};
 
 #[skip_serializing_none]
@@ -26,6 +27,7 @@ pub struct Ingress {
     pub annotations: BTreeMap<String, String>,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HttpRoute {
@@ -35,6 +37,8 @@ pub struct HttpRoute {
     /// Route only what a login needs, which keeps the admin console and its API off this host.
     #[serde(default, skip_serializing_if = "is_default")]
     pub hide_admin: bool,
+    /// How long the Gateway waits for an answer. `0s` leaves that to the Gateway. Default: 5m more than `upgrade.holdTimeout`.
+    pub request_timeout: Option<Span>,
     /// Annotations for the HTTPRoute.
     #[serde(default, skip_serializing_if = "is_default")]
     pub annotations: BTreeMap<String, String>,

@@ -21,6 +21,8 @@ const USUAL_HOLD_TIMEOUT: Duration = Duration::from_mins(1);
 pub struct UpgradeSettings {
     /// `Auto`, the default, rolls where Keycloak allows it. `Recreate` stops every pod for any change.
     pub strategy: Option<UpgradeStrategy>,
+    /// `Patches` follows the version map to each newer patch of the running minor, inside the `window`. Default: `None`.
+    pub automatic: Option<Automatic>,
     /// Check each change in an extra pod first. Before a stop, such a pod builds the new image and then serves first. Default: true.
     pub preflight: Option<bool>,
     /// Keep connections waiting while every server is stopped, so that no request fails. Default: true, unless the option `proxy-trusted-addresses` is set.
@@ -31,7 +33,7 @@ pub struct UpgradeSettings {
     pub rehearsal: Option<Rehearsal>,
     /// A place of its own for the backup of each full stop, with or without `spec.backup`.
     pub backup: Option<Backup>,
-    /// When the stop may begin. A roll does not wait for it.
+    /// When a full stop or an automatic patch may begin. Any other roll does not wait for it.
     pub window: Option<Window>,
     /// How long each guard, and the new version's start, may take before the instance is Failed. Default: 30m.
     pub start_timeout: Option<Span>,
@@ -47,6 +49,12 @@ impl UpgradeSettings {
     pub fn hold_timeout(&self) -> Duration {
         self.hold_timeout.map_or(USUAL_HOLD_TIMEOUT, |span| span.0)
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub enum Automatic {
+    None,
+    Patches,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]

@@ -7,8 +7,8 @@ use kube::{CustomResource, KubeSchema};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use super::is_default;
 use super::scalar::Scalar;
+use super::{is_default, rule};
 
 /// The only map that instances read.
 pub const DEFAULT_MAP: &str = "default";
@@ -22,6 +22,7 @@ pub const DEFAULT_MAP: &str = "default";
 #[kube(printcolumn(name = "Latest", type_ = "string", json_path = ".spec.aliases.latest"))]
 #[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
 #[x_kube(validation = aliases_are_known())]
+#[serde(rename_all = "camelCase")]
 pub struct VersionMapSpec {
     /// The image of each version, such as `"26.6.4"`. At most 256.
     #[schemars(extend("maxProperties" = 256))]
@@ -30,6 +31,11 @@ pub struct VersionMapSpec {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(schema_with = "aliases")]
     pub aliases: BTreeMap<String, Scalar>,
+    /// The minor versions that get no more fixes, such as `"26.5": true`. At most 256.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(extend("maxProperties" = 256))]
+    #[x_kube(validation = rule("self.all(minor, minor.matches('^[0-9]+[.][0-9]+$'))", "name a minor version, such as \"26.5\""))]
+    pub out_of_support: BTreeMap<String, bool>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
@@ -63,6 +69,11 @@ impl From<VersionMapSpec> for states::VersionMap {
         Self {
             versions: spec.versions.into_iter().map(|(key, value)| (key, entry(value))).collect(),
             aliases: spec.aliases.into_iter().map(|(alias, key)| (alias, key.0)).collect(),
+            out_of_support: spec
+                .out_of_support
+                .into_iter()
+                .filter_map(|(minor, is_out)| is_out.then_some(minor))
+                .collect(),
         }
     }
 }

@@ -41,6 +41,14 @@ pub fn render(known: &Realms) -> String {
     let verified = gauges("instance_last_backup_timestamp_seconds", "When the last verified backup was made");
     instances.iter().for_each(|stored| describe_backups(stored, &backups, &verified));
 
+    let patches = gauges("instance_patch_available", "1 if the version map has a newer patch for an instance");
+    let unsupported = gauges("instance_out_of_support", "1 if an instance's minor version gets no more fixes");
+    for stored in &instances {
+        let own = labels([("namespace", &stored.namespace().unwrap_or_default()), ("name", &stored.name_any())]);
+        patches.get_or_create(&own).set(stored.summary().is(instance::PATCH_AVAILABLE).into());
+        unsupported.get_or_create(&own).set(stored.summary().is(instance::OUT_OF_SUPPORT).into());
+    }
+
     let phases = gauges("resources", "How many resources are in each phase");
     let drifted = gauges("drifted_resources", "How many resources differ from Keycloak and are left so");
     count(&instances, &phases, &Gauges::default());

@@ -1,6 +1,7 @@
 //! The holder: it stands in the Service through a drain, and keeps connections waiting while no server is ready.
 //! It reads no HTTP and ends no TLS.
 
+mod queue;
 mod splice;
 #[cfg(test)]
 mod tests;
@@ -13,19 +14,26 @@ use std::time::Duration;
 
 use anyhow::bail;
 use axum::http::StatusCode;
-use tokio::net::{TcpListener, TcpStream};
+use futures::FutureExt;
+use rand::seq::IndexedRandom;
+use socket2::SockRef;
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::{Semaphore, watch};
-use tokio::time::{sleep, timeout};
+use tokio::sync::{Semaphore, SemaphorePermit, watch};
+use tokio::time::{Instant, sleep, timeout};
 
+use self::queue::Queue;
 pub use self::upstreams::Upstream;
 use crate::runtime::http;
 
 /// Waiting and passing ones together.
 const MAX_CONNECTIONS: usize = 8192;
+/// For each direction of each socket. Linux doubles it, so all who wait take at most 128 MiB.
+const SOCKET_BUFFER: usize = 8 * 1024;
+/// A server that is ready and refuses this often does not have the port.
+const CONNECT_TRIES: usize = 25;
 const PROOF_TIME: Duration = Duration::from_secs(20);
-/// New connections go on arriving until every node and proxy has dropped the endpoint.
-const LINGER: Duration = Duration::from_secs(5);
 /// Once it is told to leave, a server that is to come is already ready.
 const LAST_WAIT: Duration = Duration::from_secs(2);
 /// How long open connections may take to finish.
@@ -46,6 +54,9 @@ pub struct HoldCommand {
     /// How long no server may be ready before the holder refuses every connection and ends
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     timeout: Duration,
+    /// How long new connections go on arriving once the holder has left the Service
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    linger: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -62,6 +73,7 @@ struct Holder {
     phase: watch::Sender<Phase>,
     /// The servers that are ready.
     ready: watch::Sender<Vec<IpAddr>>,
+    queue: Queue,
     connections: Arc<Semaphore>,
     max_connections: usize,
 }
@@ -84,12 +96,15 @@ impl HoldCommand {
         let holder = Arc::new(Holder {
             phase: watch::Sender::new(Phase::Proving),
             ready: watch::Sender::default(),
+            queue: Queue::default(),
             connections: Arc::new(Semaphore::new(max_connections)),
             max_connections,
         });
-        let mut doors = Vec::new();
+        let mut ports = Vec::new();
         for &port in &self.ports {
-            doors.push(holder.accept(listen(port).await?, port));
+            let listener = listen(port).await?;
+            limit_buffers(SockRef::from(&listener))?;
+            ports.push(holder.accept(listener, port));
         }
         let phase = holder.phase.subscribe();
         let readiness = async move || {
@@ -97,16 +112,17 @@ impl HoldCommand {
         };
         let probes = axum::serve(listen(self.management_port).await?, axum::Router::new().fallback(readiness));
         tokio::select! {
-            end = holder.live(self.timeout, leave) => end,
-            end = upstreams::follow(&self.servers, self.management_port, &holder.ready) => end,
-            end = probes => Ok(end?),
-            _ = futures::future::join_all(doors) => Ok(()),
-        }
+                    end = holder.live(self.timeout, self.linger, leave) => end,
+                    end = upstreams::follow(&self.servers, self.management_port, &self.ports, &holder.ready) => end,
+                    end = probes => Ok(end?),
+                    _ = futures::future::join_all(ports) => Ok(()),
+        () = holder.queue.speed_up(&holder.ready) => Ok(()),
+                }
     }
 }
 
 impl Holder {
-    async fn live(&self, patience: Duration, leave: impl Future<Output = ()>) -> anyhow::Result<()> {
+    async fn live(&self, patience: Duration, linger: Duration, leave: impl Future<Output = ()>) -> anyhow::Result<()> {
         let hold = async {
             if timeout(PROOF_TIME, self.reach(Phase::Holding)).await.is_err() {
                 match self.ready.borrow().is_empty() {
@@ -128,14 +144,13 @@ impl Holder {
             std::future::pending().await
         };
         let finish = async {
-            sleep(LINGER).await;
             while self.connections.available_permits() < self.max_connections {
                 sleep(Duration::from_millis(100)).await;
             }
         };
         tokio::select! {
             () = refuse => {}
-            _ = timeout(LEAVING_TIME, finish) => {}
+            _ = timeout(LEAVING_TIME, sleep(linger).then(|()| finish)) => {}
         }
         end
     }
@@ -157,7 +172,7 @@ impl Holder {
 
     async fn accept(self: &Arc<Self>, listener: TcpListener, port: u16) {
         loop {
-            let Ok((client, _)) = listener.accept().await else {
+            let Ok((mut client, _)) = listener.accept().await else {
                 sleep(Duration::from_millis(10)).await;
                 continue;
             };
@@ -165,10 +180,13 @@ impl Holder {
             if let Ok(permit) = self.connections.clone().try_acquire_owned() {
                 let holder = self.clone();
                 tokio::spawn(async move {
-                    tokio::select! {
+                    let connected = tokio::select! {
                         biased;
-                        server = holder.connect(port) => drop(splice::splice(&holder, client, server).await),
-                        () = holder.reach(Phase::Refusing) => {}
+                        connected = holder.connect(&mut client, port) => connected,
+                        () = holder.reach(Phase::Refusing) => None,
+                    };
+                    if let Some((server, turn)) = connected {
+                        drop(splice::splice(&holder, client, server, turn).await);
                     }
                     drop(permit);
                 });
@@ -176,18 +194,38 @@ impl Holder {
         }
     }
 
-    /// To a server that is ready, however long that takes.
-    async fn connect(&self, port: u16) -> TcpStream {
-        let mut ready = self.ready.subscribe();
-        loop {
-            let chosen =
-                ready.wait_for(|servers| !servers.is_empty()).await.map(|it| it[rand::random_range(..it.len())]);
-            if let Ok(address) = chosen
-                && let Ok(Ok(server)) = timeout(upstreams::TIMEOUT, TcpStream::connect((address, port))).await
-            {
-                return server;
+    /// `None` if the caller has left. One who had to wait comes with its turn.
+    async fn connect(&self, client: &mut TcpStream, port: u16) -> Option<(TcpStream, Option<SemaphorePermit<'_>>)> {
+        if self.queue.is_empty()
+            && let Some(server) = self.try_connect(port).await
+        {
+            return Some((server, None));
+        }
+        let (arrival, mut request) = (Instant::now(), Vec::new());
+        // A connection that is only opened in advance would block a turn.
+        client.peek(&mut [0]).await.ok().filter(|&length| length > 0)?;
+        for _ in 0..CONNECT_TRIES {
+            let turn = self.queue.wait(client, arrival, &self.ready).await?;
+            queue::read_ahead(client, &mut request).await?;
+            if let Some(mut server) = self.try_connect(port).await {
+                server.write_all(&request).await.ok()?;
+                return Some((server, Some(turn)));
             }
+            drop(turn);
             sleep(upstreams::PERIOD).await;
         }
+        None
     }
+
+    async fn try_connect(&self, port: u16) -> Option<TcpStream> {
+        let address = *self.ready.borrow().choose(&mut rand::rng())?;
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }.ok()?;
+        limit_buffers(SockRef::from(&socket)).ok()?;
+        timeout(upstreams::TIMEOUT, socket.connect((address, port).into())).await.ok()?.ok()
+    }
+}
+
+fn limit_buffers(socket: SockRef) -> std::io::Result<()> {
+    socket.set_recv_buffer_size(SOCKET_BUFFER)?;
+    socket.set_send_buffer_size(SOCKET_BUFFER)
 }

@@ -1,4 +1,4 @@
-//! Passes bytes between a client and a server, and finds a moment to close at which no request is under way.
+//! Passes bytes between a client and a server.
 
 use std::io;
 use std::time::Duration;
@@ -7,50 +7,58 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::net::tcp::{ReadHalf, WriteHalf};
+use tokio::sync::SemaphorePermit;
 use tokio::time::{Instant, sleep};
 
 use super::{Holder, LEAVING_TIME, Phase};
 
-/// A connection that has been quiet for this long after an answer is closed, as a server's idle timeout would.
-const IDLE: Duration = Duration::from_secs(10);
-/// Shortly before the holder must end, any pause after an answer has to do.
+/// A turn ends with the server's first answer, or after this long.
+const LONGEST_TURN: Duration = Duration::from_secs(2);
+/// Silence does not prove that no request is under way, since a server also sends what is no answer, such as the
+/// session tickets of TLS. So a connection is only closed when the holder is about to end, in a pause after an answer.
+const CLOSE_AFTER: Duration = LEAVING_TIME.saturating_sub(Duration::from_secs(15));
 const PAUSE: Duration = Duration::from_millis(10);
-const HURRY_AFTER: Duration = LEAVING_TIME.saturating_sub(Duration::from_secs(30));
 
-pub(super) async fn splice(holder: &Holder, mut client: TcpStream, mut server: TcpStream) -> io::Result<()> {
+pub(super) async fn splice(
+    holder: &Holder,
+    mut client: TcpStream,
+    mut server: TcpStream,
+    turn: Option<SemaphorePermit<'_>>,
+) -> io::Result<()> {
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
     let ((from_client, to_client), (from_server, to_server)) = (client.split(), server.split());
+    let turn = Mutex::new(turn);
     // `None` while the client waits for an answer.
-    let quiet_since = Mutex::new(Some(Instant::now()));
+    let answered_at = Mutex::new(None);
     let requests = async {
-        pass(from_client, to_server, || *quiet_since.lock() = None).await?;
+        pass(from_client, to_server, || *answered_at.lock() = None).await?;
         std::future::pending().await
     };
     let answers = pass(from_server, to_client, || {
-        *quiet_since.lock() = Some(Instant::now());
+        *answered_at.lock() = Some(Instant::now());
+        turn.lock().take();
         holder.phase.send_if_modified(|phase| {
             let is_proof = *phase == Phase::Proving;
             *phase = if is_proof { Phase::Holding } else { *phase };
             is_proof
         });
     });
-    let lull = async {
+    let limits = async {
+        sleep(LONGEST_TURN).await;
+        turn.lock().take();
         holder.reach(Phase::Leaving).await;
-        let hurry = Instant::now() + HURRY_AFTER;
-        loop {
-            let needed = if Instant::now() < hurry { IDLE } else { PAUSE };
-            if quiet_since.lock().is_some_and(|since| since.elapsed() >= needed) {
-                return Ok(());
-            }
-            sleep(needed / 5).await;
+        sleep(CLOSE_AFTER).await;
+        while answered_at.lock().is_none_or(|at| at.elapsed() < PAUSE) {
+            sleep(PAUSE / 5).await;
         }
+        Ok(())
     };
     tokio::select! {
         biased;
         end = requests => end,
         end = answers => end,
-        end = lull => end,
+        end = limits => end,
     }
 }
 

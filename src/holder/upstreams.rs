@@ -6,9 +6,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio::task::{AbortHandle, JoinSet};
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 pub(super) const PERIOD: Duration = Duration::from_millis(200);
 pub(super) const TIMEOUT: Duration = Duration::from_secs(3);
@@ -23,7 +24,12 @@ pub struct Upstream {
 }
 
 /// Keeps `ready` in step with the servers that `file` lists.
-pub(super) async fn follow(file: &Path, port: u16, ready: &watch::Sender<Vec<IpAddr>>) -> anyhow::Result<()> {
+pub(super) async fn follow(
+    file: &Path,
+    port: u16,
+    web_ports: &[u16],
+    ready: &watch::Sender<Vec<IpAddr>>,
+) -> anyhow::Result<()> {
     let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(reqwest::redirect::Policy::none());
     let http = http.pool_max_idle_per_host(0).timeout(TIMEOUT).build()?;
     let (mut tasks, mut known) = (JoinSet::new(), BTreeMap::<Upstream, (AbortHandle, watch::Receiver<bool>)>::new());
@@ -34,9 +40,10 @@ pub(super) async fn follow(file: &Path, port: u16, ready: &watch::Sender<Vec<IpA
             known.extract_if(.., |server, _| !listed.contains(server)).for_each(|(_, (task, _))| task.abort());
             for server in listed {
                 let url = format!("http://{}{}", SocketAddr::new(server.address, port), server.ready_path);
+                let web = web_ports.iter().map(|&port| SocketAddr::new(server.address, port)).collect();
                 known.entry(server).or_insert_with(|| {
                     let (tell, is_ready) = watch::channel(false);
-                    (tasks.spawn(ask(http.clone(), url, tell)), is_ready)
+                    (tasks.spawn(ask(http.clone(), url, web, tell)), is_ready)
                 });
             }
         }
@@ -48,11 +55,12 @@ pub(super) async fn follow(file: &Path, port: u16, ready: &watch::Sender<Vec<IpA
 }
 
 /// Ends when the server has closed its port. The list may be stale by then, and the address another pod's.
-async fn ask(http: reqwest::Client, url: String, is_ready: watch::Sender<bool>) {
+async fn ask(http: reqwest::Client, url: String, web: Vec<SocketAddr>, is_ready: watch::Sender<bool>) {
     let mut has_answered = false;
     loop {
         let reply = http.get(&url).send().await;
-        is_ready.send_replace(reply.as_ref().is_ok_and(|reply| reply.status().is_success()));
+        let says_so = reply.as_ref().is_ok_and(|reply| reply.status().is_success());
+        is_ready.send_replace(says_so && is_any_open(&web).await);
         match reply {
             Ok(_) => has_answered = true,
             Err(error) if has_answered && error.is_connect() && !error.is_timeout() => return,
@@ -60,4 +68,10 @@ async fn ask(http: reqwest::Client, url: String, is_ready: watch::Sender<bool>) 
         }
         sleep(PERIOD).await;
     }
+}
+
+/// They are tried at once, since a network policy drops what is sent to a port that is not in use.
+async fn is_any_open(addresses: &[SocketAddr]) -> bool {
+    let tries = addresses.iter().map(|address| Box::pin(TcpStream::connect(address)));
+    matches!(timeout(TIMEOUT, futures::future::select_ok(tries)).await, Ok(Ok(_)))
 }

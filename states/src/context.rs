@@ -14,8 +14,8 @@ use crate::{compatibility, guard_pods, rollout, scheduled_backups};
 
 const RECHECK_WHEN_READY: Duration = Duration::from_secs(120);
 const RECHECK_WHEN_DRAINING: Duration = Duration::from_secs(5);
-/// The holder is probed at each look.
-const RECHECK_HOLDER: Duration = Duration::from_secs(1);
+/// The holder is probed at each look, and no event tells that a balancer has had its time.
+const RECHECK_SOON: Duration = Duration::from_secs(1);
 const RECHECK: Duration = Duration::from_secs(30);
 
 /// How a handler ends.
@@ -34,7 +34,7 @@ impl<'a> Context<'a> {
     pub(crate) fn new(stored: State, observed: &'a Observation) -> Self {
         let spec = &observed.spec;
         let target = observed.resolution().ok().map(|resolution| resolution.release);
-        let next = spec.request.resolve(observed.map.as_ref(), &spec.digest).ok().map(|next| next.release);
+        let next = spec.resolve_again(observed.map.as_ref(), &observed.record).ok().map(|next| next.release);
         let oldest_serving = observed.serving().min_by_key(|pod| pod.current);
         let report = Report {
             serving_replicas: observed.serving().count() as u32,
@@ -72,6 +72,11 @@ impl<'a> Context<'a> {
         let new_note =
             self.plan.record.last_restore.clone().filter(|it| Some(it) != observed.record.last_restore.as_ref());
         new_note.into_iter().for_each(|note| self.tell(note.reason(), note.message));
+        if let Some(failed) =
+            self.plan.record.failed_patch.clone().filter(|it| Some(it) != observed.record.failed_patch.as_ref())
+        {
+            self.tell(Reason::PatchFailed, failed.to_string());
+        }
         scheduled_backups::run(observed, state, &mut self.plan);
         self.plan.report.upgrading = match state {
             State::Draining | State::Recreating => true,
@@ -84,11 +89,13 @@ impl<'a> Context<'a> {
         self.plan.provide =
             observed.config.is_ok() && state != State::Paused && (!is_halted || observed.workload.is_some());
         self.plan.keep_reachable = observed.config.is_err() && state != State::Paused && observed.workload.is_some();
+        let until_window = observed.spec.guards.closed_window.as_ref().map_or(Duration::MAX, |window| window.wait);
         self.plan.recheck = match (state, reason) {
-            (State::Ready, _) => RECHECK_WHEN_READY,
-            (_, Reason::StartingHolder) => RECHECK_HOLDER,
+            _ if observed.servers().any(|pod| pod.awaits_balancer) => RECHECK_SOON,
+            (State::Ready, _) => RECHECK_WHEN_READY.min(until_window),
+            (_, Reason::StartingHolder) => RECHECK_SOON,
             (State::Draining, _) | (_, Reason::Preflight | Reason::NodeLost) => RECHECK_WHEN_DRAINING,
-            _ => observed.spec.guards.closed_window.as_ref().map_or(RECHECK, |window| RECHECK.min(window.wait)),
+            _ => RECHECK.min(until_window),
         };
         Handled
     }

@@ -2,7 +2,7 @@
 
 use crate::draining::{checking_database, recovering_access};
 use crate::{Floor, Guard, Observation, Obstacle, Reason, Record, Resolution, Revision, Strategy};
-use crate::{backups, compatibility, guard, restores};
+use crate::{backups, compatibility, guard, patches, restores};
 
 #[derive(Debug)]
 pub(crate) enum Goal {
@@ -41,7 +41,7 @@ impl Goal {
         note_servers(observed, record);
         // The state that reports a failure stores it again, for as long as it stands.
         record.failure = None;
-        let resolution = observed.resolution();
+        let resolution = observed.resolution().map(|resolution| patches::note(observed, resolution, record));
         if let Ok(resolution) = &resolution {
             record.resolution = Some(resolution.clone());
         }

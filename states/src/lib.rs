@@ -18,6 +18,7 @@ mod guard_pods;
 mod machine;
 mod observation;
 mod options;
+mod patches;
 mod plan;
 mod progress;
 mod restores;
@@ -35,6 +36,7 @@ pub use guard::{ClosedWindow, Failure, Findings, Guard, GuardPod, Guards, Outcom
 pub use machine::step;
 pub use observation::{Config, Observation, Obstacle, Pod, Revision, Spec, Strategy, Upgrade, Workload};
 pub use options::unrollable_settings;
+pub use patches::{FailedPatch, Patch};
 pub use plan::{Event, GuardPlan, Plan, Reason, Record, Report, WorkloadPlan};
 pub use restores::{LATEST, RestoreNote, Rollback};
 pub use scheduled_backups::Scheduled;

@@ -10,7 +10,7 @@ use crate::draining::{Draining, MayMigrate, backing_up, beginning, holding_reque
 use crate::goal::{Change, Goal};
 use crate::guard::NotPassed;
 use crate::{Failure, GuardPod, Observation, Obstacle, Place, Plan, Pod, Reason, State, StateGroup, Step, Upgrade};
-use crate::{compatibility, guard_pods, progress, restores, rollout};
+use crate::{compatibility, guard_pods, patches, progress, restores, rollout};
 
 /// More than the transitions from any state to any other.
 const LONGEST_PATH: usize = 32;
@@ -118,6 +118,7 @@ impl Context<'_> {
         if observed.is_recreating() && !observed.was_ready {
             self.tell(Reason::UpgradeCompleted, format!("Keycloak {name} serves on every replica."));
         }
+        patches::begin(self);
         self.plan.report.ready = true;
         self.plan.report.converged_version = Some(name.clone());
         self.stay(Reason::Converged, format!("Keycloak {name}: {}", progress::of_pods(observed)))

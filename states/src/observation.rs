@@ -39,6 +39,7 @@ pub struct Spec {
     pub digest: String,
     pub request: VersionRequest,
     pub replicas: u32,
+    pub automatic_patches: bool,
     pub strategy: Strategy,
     /// It adds providers, which an optimized image would not load.
     pub needs_build: bool,
@@ -136,6 +137,8 @@ pub struct Pod {
     /// Made from the StatefulSet's latest revision.
     pub current: bool,
     pub ready: bool,
+    /// It has only just become ready, so a balancer may not send to it yet.
+    pub awaits_balancer: bool,
     /// It is ready, or has been.
     pub has_served: bool,
     pub terminating: bool,
@@ -153,6 +156,11 @@ pub struct Pod {
 impl Pod {
     pub(crate) fn serves(&self) -> bool {
         self.ready && !self.terminating && !self.lost
+    }
+
+    /// What served before it can go.
+    pub(crate) fn has_taken_over(&self) -> bool {
+        self.serves() && !self.awaits_balancer
     }
 
     /// For a pod of the StatefulSet.

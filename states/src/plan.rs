@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Backup, Failure, Floor, Guard, Holding, Metadata, Recovery, Resolution, RestoreNote, Revision, Rollback, Scheduled,
-    Spec, Transition, Upgrade,
+    Backup, FailedPatch, Failure, Floor, Guard, Holding, Metadata, Patch, Recovery, Resolution, RestoreNote, Revision,
+    Rollback, Scheduled, Spec, Transition, Upgrade,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -21,11 +21,13 @@ pub struct Plan {
     pub only_add: bool,
     /// The spec cannot be applied, so only a Service that was deleted is made again.
     pub keep_reachable: bool,
-    /// These four are carried out in this order.
+    /// These are carried out in this order.
     pub delete_pods: Vec<String>,
     /// `None` leaves the StatefulSet alone.
     pub workload: Option<WorkloadPlan>,
     pub create_guard: Option<GuardPlan>,
+    /// The preflight's pod, which is to start its JVM. That gives it no way to the database.
+    pub prepare_standby: Option<String>,
     /// The preflight's pod, which is to start its server.
     pub start_standby: Option<String>,
     /// Log in to the server, and repair the operator's access if need be.
@@ -74,6 +76,10 @@ pub struct Record {
     /// A restore has left tables beside Keycloak's.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub needs_cleanup: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patch: Option<Patch>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_patch: Option<FailedPatch>,
 }
 
 impl Record {
@@ -193,6 +199,8 @@ pub enum Reason {
     Restored,
     NoBackupFound,
     CleanupFailed,
+    PatchStarted,
+    PatchFailed,
 }
 
 impl Reason {
@@ -211,6 +219,7 @@ impl Reason {
                 | Restored
                 | NoBackupFound
                 | CleanupFailed
+                | PatchFailed
         )
     }
 }

@@ -11,7 +11,7 @@ use crate::{Floor, Guard, GuardPlan, GuardPod, Observation, Pod, Reason, Record,
 /// In place of a backup's name: the newest one, and only into an empty database.
 pub const LATEST: &str = "latest";
 /// After this many crashes, a new version is not expected to come up.
-const CRASHES: u32 = 3;
+pub(crate) const CRASHES: u32 = 3;
 
 /// Kept from the point of no return until the new version serves.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -4,7 +4,7 @@
 //! would take the last healthy pod while a lower one is broken, and it would not stop for a pause.
 
 use crate::guard::GRACE;
-use crate::{Event, Guard, Observation, Plan, Pod, Reason, Revision, Upgrade, WorkloadPlan, guard};
+use crate::{Event, Guard, GuardPod, Observation, Plan, Pod, Reason, Revision, Upgrade, WorkloadPlan, guard};
 
 /// A proof that a revision may reach the database: from the checks before a roll, or from the guards of a full stop.
 pub(crate) trait MayStart {}
@@ -50,7 +50,8 @@ fn advance(observed: &Observation, target: &Revision, upgrade: Option<Upgrade>, 
 
     // A standby that breaks gives way to the StatefulSet's first pod, which is restarted and says why.
     let is_broken = |pod: &Pod| !pod.ready && (pod.server != *target || pod.diagnosis.is_some());
-    let is_relieved = observed.all_serve() && observed.pods.iter().all(|pod| pod.server == *target);
+    let is_relieved =
+        observed.all_serve() && observed.pods.iter().all(|pod| pod.server == *target && pod.has_taken_over());
     let standby = observed.standby.iter().filter(|pod| !pod.terminating && (is_relieved || is_broken(pod)));
     plan.delete_pods.extend(standby.map(|pod| pod.name.clone()));
 }
@@ -60,12 +61,16 @@ pub(crate) fn start_after_drain(observed: &Observation, target: &Revision, proof
     start(observed, target, proof, Some(Upgrade::Recreating), plan);
     let is_first =
         observed.servers().next().is_none() && observed.workload.as_ref().is_none_or(|set| set.replicas == 0);
-    let standby =
-        guard::passed(observed, target, Guard::Preflight).filter(|_| is_first && observed.spec.guards.standby);
+    let standby = standby(observed, target).filter(|_| is_first);
     if let (Some(standby), Some(workload)) = (standby, &mut plan.workload) {
         workload.replicas = 0;
         plan.start_standby = Some(standby.name.clone());
     }
+}
+
+/// The pod that has built `target`, if it can serve.
+pub(crate) fn standby<'a>(observed: &'a Observation, target: &Revision) -> Option<&'a GuardPod> {
+    guard::passed(observed, target, Guard::Preflight).filter(|_| observed.spec.guards.standby)
 }
 
 /// Keeps the version that the StatefulSet has serving, or gives it back, unless a person has scaled it to zero.
@@ -133,7 +138,7 @@ fn needs_spare(observed: &Observation, target: &Revision) -> bool {
     let Some(set) = &observed.workload else { return false };
     let first_serves = first(observed).filter(|pod| pod.serves());
     let is_wanted = match first_serves {
-        Some(pod) => pod.server != *target,
+        Some(pod) => pod.server != *target || (pod.awaits_balancer && set.on_delete && set.replicas > 1),
         None => set.on_delete && observed.pods.iter().any(Pod::serves),
     };
     let may_cluster = observed.spec.replicas == 1
@@ -169,7 +174,8 @@ fn staged_replicas(observed: &Observation) -> u32 {
 /// One pod at a time, a broken one first, and none until every replacement so far is ready.
 fn next_to_replace(observed: &Observation) -> Option<&Pod> {
     let complete = observed.pods.len() == observed.workload.as_ref()?.replicas as usize;
-    let in_flux = observed.pods.iter().any(|pod| pod.terminating || (pod.current && !pod.ready));
+    let in_flux =
+        observed.pods.iter().any(|pod| pod.terminating || (pod.current && (!pod.ready || pod.awaits_balancer)));
     let outdated = observed.pods.iter().filter(|pod| !pod.current);
     let next = outdated.max_by_key(|pod| (!pod.ready, pod.diagnosis.is_some()))?;
     // A missing pod protects a healthy one, but a broken one may be what uses up the quota.

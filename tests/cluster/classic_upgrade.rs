@@ -88,6 +88,19 @@ fn minors_never_share_the_database_though_the_operator_is_killed(sandbox: &Sandb
     assert_eq!(history.states().iter().filter(|state| *state == "Draining").count(), 1);
 }
 
+#[test]
+fn a_full_stop_loses_no_login_of_a_stateless_instance() {
+    let (_cores, sandbox) = (Cores::take(), Sandbox::new("stateless"));
+    let (database, upgrade) = (sandbox.create_database("secret"), "{strategy: Recreate, holdTimeout: 3m}");
+    sandbox.apply(keycloak(&format!(
+        "{{version: 26.7.0, database: {database}, features: {{enabled: [stateless]}}, upgrade: {upgrade}}}"
+    )));
+    assert_no_login_is_lost(&People::create(&sandbox.admin()), || {
+        sandbox.edit("{image: 'quay.io/keycloak/keycloak:26.7.3'}");
+        assert!(sandbox.until_ready("26.7.3").is("LoginsSurviveFullStop"));
+    });
+}
+
 /// One roll brings both, and the database takes the password late.
 #[test]
 fn a_patch_and_a_new_database_password_cost_no_request() {

@@ -1,5 +1,9 @@
 //! Requests through a drain and a roll, by the real Service and the real holder, to the stand-in.
 
+use std::collections::VecDeque;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
 use crate::support::*;
 
 const PAUSE: &str = "operator: {reconciliation: {pause: {keycloak: true}}}";
@@ -103,4 +107,89 @@ fn without_a_holder_the_upgrade_goes_on_and_says_why() {
     let history = sandbox.record_history();
     assert!(sandbox.until_ready("27.2.0").condition("RequestsHeld").is_null());
     assert!(history.moments().iter().all(|at| at.guards.values().all(|pod| guard_of(pod) != Some("holder"))));
+}
+
+#[test]
+fn it_runs_under_a_limit_range_and_where_every_node_has_a_server_that_repels_others() {
+    let sandbox = Sandbox::new("crowded");
+    let repelled =
+        "{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app.kubernetes.io/instance: kc}}}";
+    sandbox.apply(stand_in(
+        "27.0.0",
+        &format!("{{affinity: {{podAntiAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{repelled}]}}}}}}"),
+    ));
+    sandbox.until_ready("27.0.0");
+    sandbox.apply("{apiVersion: v1, kind: LimitRange, metadata: {name: small}, spec: {limits: [{type: Container, max: {memory: 64Mi}}]}}");
+    let (url, history) = (url(&sandbox), sandbox.record_history());
+    let upgrade = || {
+        sandbox.set_tag("27.1.0");
+        sandbox.until_ready("27.1.0");
+    };
+    traffic(upgrade, |client| client.get(&url)).iter().for_each(Traffic::assert_none_failed);
+
+    let pods = Vec::from_iter(
+        history.moments().into_iter().flat_map(|at| at.guards.into_values().chain(at.pods.into_values())),
+    );
+    let last =
+        |guard: &str| pods.iter().rfind(|pod| pod["metadata"]["labels"]["k8s.bnerd.com/guard"] == guard).unwrap();
+    for pod in [last("holder"), last("preflight")] {
+        assert_eq!(pod["metadata"]["annotations"]["karpenter.sh/do-not-disrupt"], "true");
+    }
+    let has_token = |guard| last(guard)["spec"]["automountServiceAccountToken"] == true;
+    assert_eq!(["preflight", "holder", "database-check"].map(has_token), [true, false, false]);
+}
+
+/// HAProxy has no health checks and no retries here, so each address that it is told too late would fail requests.
+#[test]
+fn no_request_fails_behind_a_balancer_that_follows_the_endpoints_30_seconds_late() {
+    const SLOTS: usize = 6;
+    let sandbox = running("late-balancer", "27.0.0", "{replicas: 2, hostname: sso.example.com, podTemplate: null}");
+    let (port, admin_port, file) = (free_port(), free_port(), format!("{}/haproxy-{}.cfg", *CLUSTER_STATE, *RUN));
+    let settings = format!(
+        "global\n stats socket 127.0.0.1:{admin_port} level admin\n maxconn 100\nlisten keycloak\n bind 127.0.0.1:{port}\n mode http\n \
+         retries 0\n balance roundrobin\n timeout connect 5s\n timeout client 2m\n timeout server 2m\n \
+         server-template pod 1-{SLOTS} 127.0.0.1:8080 disabled\n"
+    );
+    std::fs::write(&file, settings).unwrap();
+    let _haproxy = Program::start("haproxy", &format!("-db -f {file}"));
+    let endpoints = || {
+        let slices = api_get(&format!("/apis/discovery.k8s.io/v1/namespaces/{}/endpointslices", sandbox.namespace));
+        let all = slices["items"].items().iter().flat_map(|slice| slice["endpoints"].items());
+        Vec::from_iter(
+            all.filter(|it| it["conditions"]["ready"] == true).map(|it| it["addresses"][0].text().to_owned()),
+        )
+    };
+    let send_to = |addresses: &[String]| {
+        let command = |slot: usize| match addresses.get(slot - 1) {
+            Some(address) => {
+                format!("set server keycloak/pod{slot} addr {address}; enable server keycloak/pod{slot}; ")
+            }
+            None => format!("disable server keycloak/pod{slot}; "),
+        };
+        try_run(
+            "socat",
+            &["-", &format!("TCP:127.0.0.1:{admin_port}")],
+            &(String::from_iter((1..=SLOTS).map(command)) + "\n"),
+        )
+    };
+    until("HAProxy knows the servers", || endpoints().len() == 2 && send_to(&endpoints()).is_ok());
+
+    let changes = parking_lot::Mutex::new(VecDeque::<(Instant, Vec<String>)>::new());
+    let follow = || {
+        let (mut changes, now) = (changes.lock(), endpoints());
+        if changes.back().is_none_or(|(_, last)| *last != now) {
+            changes.push_back((Instant::now() + Duration::from_secs(30), now));
+        }
+        if let Some((_, addresses)) = changes.pop_front_if(|(due, _)| *due < Instant::now()) {
+            send_to(&addresses).unwrap();
+        }
+        sleep(Duration::from_millis(300));
+    };
+    let upgrade = || {
+        sandbox.set_tag("27.1.0");
+        sandbox.until_ready("27.1.0");
+        until_only_servers_are_left(&sandbox);
+    };
+    let url = format!("http://127.0.0.1:{port}/name");
+    meanwhile(|| traffic(upgrade, |client| client.get(&url)).iter().for_each(Traffic::assert_none_failed), follow);
 }

@@ -36,6 +36,11 @@ fn each_child_comes_with_its_field_is_repaired_and_goes_with_it() {
     let selected: Vec<_> = selected.map(|(label, value)| format!("{label}={}", value.text())).collect();
     let [service] = &sandbox.list("services", &selected.join(","))[..] else { panic!("not one Service") };
     assert_eq!(service["spec"]["ports"].with("name", monitor["spec"]["endpoints"][0]["port"].text())["port"], 9000);
+    assert_eq!(child(&sandbox, "httproute")["spec"]["rules"][0]["timeouts"]["request"], "360s");
+    assert_eq!(
+        child(&sandbox, "ingress")["metadata"]["annotations"]["nginx.ingress.kubernetes.io/proxy-read-timeout"],
+        "360"
+    );
     let policy = child(&sandbox, "networkpolicy")["spec"].clone();
     let [open, closed] = [0, 1].map(|rule| &policy["ingress"][rule]);
     let ports = |rule: &Value| json!(rule["ports"].items().iter().map(|port| &port["port"]).collect::<Vec<_>>());

@@ -135,3 +135,36 @@ fn a_mistyped_existing_version_can_be_corrected() {
     sandbox.edit("{database: {existingVersion: 27.0.0}}");
     sandbox.until_ready("27.0.0");
 }
+
+#[test]
+fn a_patch_in_the_map_is_told_of_and_on_request_applied_or_taken_back() {
+    let sandbox = Sandbox::new("patches");
+    let add = |version: &str, tag: &str| {
+        sandbox.patch(
+            "kcvm",
+            "default",
+            &format!("spec: {{versions: {{{version}: {{image: 'localhost/stand-in:{tag}'}}}}}}"),
+        );
+    };
+    let news = || sandbox.instance().condition("PatchAvailable")["message"].text().to_owned();
+    sandbox.patch("kcvm", "default", "spec: {outOfSupport: {'28.0': true}, versions: {28.0.1: null, 28.0.2: null}}");
+    add("28.0.0", "27.0.0");
+    sandbox.apply(stand_in("", "{image: null, version: 28.0.0}"));
+    sandbox.until_ready("28.0.0");
+    let pods = sandbox.pod_ids();
+    add("28.0.1", "27.0.1");
+    until("the status tells of it", || news().contains("28.0.1"));
+    assert!(sandbox.instance().is("OutOfSupport"));
+    stays("nothing moves", 2, || sandbox.pod_ids() == pods);
+
+    sandbox.edit("{upgrade: {automatic: Patches, startTimeout: 2m}}");
+    assert_eq!(sandbox.until_ready("28.0.1")["spec"]["version"], "28.0.0");
+    let pods = sandbox.pod_ids();
+    // It has no Keycloak, so its pod fails at once.
+    sandbox.edit("{upgrade: {preflight: false}}");
+    sandbox.patch("kcvm", "default", &format!("spec: {{versions: {{28.0.2: {{image: '{POSTGRES}'}}}}}}"));
+    until("it is taken back", || news().contains("28.0.2 was taken back"));
+    sandbox.edit("{upgrade: {automatic: null}}");
+    sandbox.until_ready("28.0.1");
+    assert_eq!((sandbox.pod_ids(), sandbox.events(KC, "PatchFailed").len()), (pods, 1));
+}

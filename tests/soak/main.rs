@@ -4,6 +4,7 @@ mod company;
 mod cuts;
 mod fields;
 mod kinds;
+mod logins;
 mod outages;
 mod real_server;
 mod realm_files;

@@ -13,10 +13,10 @@ Helm 4 then takes it over as an ordinary resource. Helm 3 would drop that upgrad
 {{- $isHook := or (and .Values.crds.install (not $hasKind)) (and $wasHook (hasPrefix "v3" .Capabilities.HelmVersion.Version)) }}
 
 {{- /* An entry that was edited with kubectl stays as it is. A hook makes the map anew, so an annotation lists those. */}}
-{{- $spec := pick .Values.versionMap "versions" "aliases" | deepCopy }}
+{{- $spec := pick .Values.versionMap "versions" "aliases" "outOfSupport" | deepCopy }}
 {{- $editedBefore := dig "metadata" "annotations" "k8s.bnerd.com/edited" "" $live | splitList "," }}
 {{- $edited := list }}
-{{- range $field := list "versions" "aliases" }}
+{{- range $field := list "versions" "aliases" "outOfSupport" }}
 {{- $entries := get $spec $field | default dict }}
 {{- range $key, $value := dig "spec" $field dict $live }}
 {{- $name := printf "%s/%s" $field $key }}

@@ -1,5 +1,7 @@
 //! Carries out a plan. Each write is fenced by what the reconcile observed.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, PodTemplateSpec};
@@ -10,7 +12,9 @@ use states::{Guard, GuardPlan, Plan, WorkloadPlan};
 
 use super::migration::keep_from_pruning;
 use super::observe::World;
-use super::render::{Instance, Materials, SERVICE_ACCOUNT, STARTED, finishing_marks};
+use super::render::{
+    Instance, Materials, NOT_EVICTED, PREPARED, SERVICE_ACCOUNT, STARTED, finishing_marks, with_resources_of,
+};
 use super::{ReconcileError, access, children, holder};
 use crate::runtime::Context;
 use crate::runtime::cluster::ignore_missing;
@@ -46,8 +50,17 @@ pub async fn carry_out(
     if let Some(guard) = &plan.create_guard {
         create_guard(context, instance, world, guard, false).await?;
     }
+    let is_unprepared = |name: &&String| {
+        world.pods.iter().any(|pod| pod.name_any() == **name && !pod.annotations().contains_key(PREPARED))
+    };
+    if let Some(name) = plan.prepare_standby.as_ref().filter(is_unprepared) {
+        let prepare = json!({"metadata": {"annotations": {PREPARED: "true"}}});
+        ignore_missing(pods.patch(name, &PatchParams::default(), &Patch::Merge(prepare)).await)?;
+    }
     if let Some(name) = &plan.start_standby {
-        let start = json!({"metadata": {"annotations": {STARTED: Timestamp::now().to_string()}}});
+        let now = Timestamp::now().to_string();
+        let annotations = BTreeMap::from_iter(NOT_EVICTED.into_iter().chain([(STARTED, now.as_str())]));
+        let start = json!({"metadata": {"annotations": annotations}});
         pods.patch(name, &PatchParams::default(), &Patch::Merge(start)).await?;
     }
     if world.observed.pause.is_none() {
@@ -86,7 +99,14 @@ pub async fn create_guard(
             .iter_mut()
             .for_each(|pod| drop(pod.service_account_name.take_if(|it| *it == instance.service_account_name())));
     }
-    api.create(&PostParams { dry_run, ..PostParams::default() }, &pod).await?;
+    let params = PostParams { dry_run, ..PostParams::default() };
+    match (api.create(&params, &pod).await, world.templates.first()) {
+        // A LimitRange may ask for more than the holder needs.
+        (Err(kube::Error::Api(refusal)), Some(server)) if plan.guard == Guard::Holder && refusal.code == 403 => {
+            api.create(&params, &with_resources_of(server, pod)).await.map_err(|_| kube::Error::Api(refusal))?
+        }
+        (created, _) => created?,
+    };
     Ok(())
 }
 

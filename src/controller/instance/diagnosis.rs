@@ -1,5 +1,7 @@
 //! Why a pod does not come up or does not go, in the words of whoever knows. Pure.
 
+use std::time::Duration;
+
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, Event, Pod, PodCondition};
 use kube::ResourceExt;
@@ -25,6 +27,7 @@ pub struct Evidence<'a> {
     /// Their values are struck from what is quoted.
     pub secrets: &'a SecretValues,
     pub now: Timestamp,
+    pub balancer_delay: Duration,
 }
 
 impl Evidence<'_> {
@@ -70,6 +73,7 @@ impl Evidence<'_> {
         let has_succeeded = state.terminated.as_ref().is_some_and(|end| end.exit_code == 0);
         match (guard, self.diagnosis(pod)) {
             (Guard::Preflight, _) if state.running.is_some() => passed,
+            (Guard::Holder, _) if self.awaits_balancer(pod) => Outcome::Running,
             (Guard::Holder | Guard::BackupCopy, _) if is_ready(pod) => passed,
             (Guard::Preflight | Guard::Holder, None) if ran.is_some() => Outcome::Failed("has ended.".into()),
             (Guard::Preflight | Guard::Holder, Some(diagnosis)) if ran.is_some() => Outcome::Failed(diagnosis),
@@ -85,6 +89,13 @@ impl Evidence<'_> {
             (_, Some(diagnosis)) => Outcome::Stuck(diagnosis),
             (_, None) => Outcome::Running,
         }
+    }
+
+    /// The condition's time is cut to whole seconds, so this may end a second early. The pod that leaves has five to spare.
+    pub fn awaits_balancer(&self, pod: &Pod) -> bool {
+        let ready_since =
+            condition(pod, "Ready").filter(|_| is_ready(pod)).and_then(|it| it.last_transition_time.as_ref());
+        !self.balancer_delay.is_zero() && ready_since.is_some_and(|since| self.now < since.0 + self.balancer_delay)
     }
 
     pub fn is_lost(&self, pod: &Pod) -> bool {
@@ -257,7 +268,14 @@ mod tests {
         let secret = serde_json::from_value(json!({"data": {"username": "a2M=", "password": "aHVudGVyMg=="}})).unwrap();
         let secrets = [("db".to_owned(), secret)].into();
         let pod = serde_json::from_value(json!({"status": {"containerStatuses": [container]}})).unwrap();
-        Evidence { warnings: &[], lost_nodes: &[], secrets: &secrets, now: Timestamp::UNIX_EPOCH }.diagnosis(&pod)
+        Evidence {
+            warnings: &[],
+            lost_nodes: &[],
+            secrets: &secrets,
+            now: Timestamp::UNIX_EPOCH,
+            balancer_delay: Duration::ZERO,
+        }
+        .diagnosis(&pod)
     }
 
     fn crashed(log: &str) -> Option<String> {

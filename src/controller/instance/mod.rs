@@ -18,6 +18,7 @@ mod schedule;
 mod status;
 mod termination_message;
 mod triggers;
+mod updates;
 
 use std::time::Duration;
 
@@ -29,6 +30,7 @@ pub use self::backup_status::{BACKED_UP, last_verified};
 use self::render::Instance;
 pub use self::status::{is_down_on_purpose, state};
 pub use self::triggers::follow;
+pub use self::updates::{OUT_OF_SUPPORT, PATCH_AVAILABLE};
 use crate::api::Key;
 use crate::api::instance::KeycloakInstance;
 use crate::api::status::Standing;
@@ -84,16 +86,16 @@ pub async fn forecast(
 ) -> anyhow::Result<(states::Forecast, Vec<(Action, String)>)> {
     let instance = Instance::of(stored).map_err(ReconcileError::Unreadable)?;
     // Observed as if paused, it tries out no write, so the right to read is enough.
-    let world = observe::world(context, stored, &instance, Some(String::new())).await?;
+    let world = observe::world(context, stored, &instance, Some(String::new()), map).await?;
     let children = world.children.changes.iter().map(children::ChildWrite::describe).collect();
-    Ok((
-        states::forecast(&states::Observation {
-            pause: None,
-            map: map.or(world.observed.map.clone()),
-            ..world.observed
-        }),
-        children,
-    ))
+    let instance = Instance { stateless_by_default: world.stateless_by_default, ..instance };
+    let keeps_logins =
+        instance.is_stateless() && render::is_stateless(world.templates.first().and_then(|it| it.spec.as_ref()));
+    let mut forecast = states::forecast(&states::Observation { pause: None, ..world.observed });
+    if forecast.effect == states::Effect::Drain && !keeps_logins {
+        forecast.why += &format!(" {}", status::LOST_IN_A_STOP);
+    }
+    Ok((forecast, children))
 }
 
 async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>, ReconcileError> {
@@ -110,7 +112,8 @@ async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>
     let instance = Instance::of(&read).map_err(ReconcileError::Unreadable)?;
     let instance = Instance { assigned_ids: context.settings.assigned_user_ids, ..instance };
 
-    let mut world = observe::world(context, &read, &instance, pause).await?;
+    let mut world = observe::world(context, &read, &instance, pause, None).await?;
+    let instance = Instance { stateless_by_default: world.stateless_by_default, ..instance };
     let decide = async |world: &mut observe::World| loop {
         let (state, plan) = states::step(status::state(&read.status), &world.observed);
         match observe::refusal(context, &instance, world, &plan).await? {

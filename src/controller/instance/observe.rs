@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::{ConfigMap, Event, Node, Pod, PodTemplateSpec};
+use k8s_openapi::api::core::v1::{ConfigMap, Event, Node, Pod, PodSpec, PodTemplateSpec};
 use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 use states::{
@@ -21,7 +21,7 @@ use super::{
 use crate::api::digest::digest;
 use crate::api::instance::KeycloakInstance;
 use crate::api::stored::Stored;
-use crate::api::upgrade::{OnFailure, UpgradeStrategy};
+use crate::api::upgrade::{Automatic, OnFailure, UpgradeStrategy};
 use crate::api::version_map::{DEFAULT_MAP, KeycloakVersionMap};
 use crate::api::{ALLOW_DOWNGRADE, BACKUP_NOW, IGNORE_NEWER_BACKUPS, RECONCILE_FORCE};
 use crate::runtime::Context;
@@ -43,27 +43,35 @@ pub struct World {
     /// The address that the stored status gives.
     pub url: Option<String>,
     pub ignore_backups_until: Option<String>,
+    pub stateless_by_default: bool,
 }
 
+/// `given_map` replaces the cluster's.
 pub async fn world(
     context: &Context,
     stored: &Stored<KeycloakInstance>,
     instance: &Instance<'_>,
     pause: Option<String>,
+    given_map: Option<states::VersionMap>,
 ) -> Result<World, ReconcileError> {
     let (cluster, key) = (&context.cluster, &instance.key);
     let mut spec = spec(stored, instance);
-    let map = match spec.request {
-        VersionRequest::Named(_) => Api::<KeycloakVersionMap>::all(cluster.0.clone()).get_opt(DEFAULT_MAP).await?,
-        VersionRequest::Image(_) => None,
+    let map = match Api::<KeycloakVersionMap>::all(cluster.0.clone()).get_opt(DEFAULT_MAP).await {
+        // With an image, the map only tells of newer patches, and whoever runs `plan` need not be allowed to read it.
+        Err(kube::Error::Api(refusal)) if refusal.code == 403 && instance.spec.image.is_some() => None,
+        found => found?,
     };
-    let map: Option<states::VersionMap> = map.map(|map| map.spec.into());
+    let map = given_map.or(map.map(|map| map.spec.into()));
     let config_map = cluster.api::<ConfigMap>(key).get_opt(&instance.record_name()).await?;
     let record = config_map.as_ref().map(record::parse).transpose()?.or(stored.status.versions.clone());
     let record = migration::record(record.unwrap_or_default(), &stored.status);
     let children = children::compare(context, instance).await?;
     let found = cluster.api::<StatefulSet>(key).get_opt(&key.name).await?;
     let set = found.clone().filter(|set| instance.owns(&set.metadata));
+    let release = spec.resolution(map.as_ref(), &record).ok().map(|resolution| resolution.release);
+    let running = running(context, instance, set.as_ref()).await?;
+    let stateless_by_default = instance.gets_stateless(release.as_ref(), running.as_ref());
+    let instance = &Instance { stateless_by_default, ..instance.clone() };
     let inputs = inputs(context, instance, set.as_ref()).await?;
 
     let conflict = match (&found, &set) {
@@ -81,7 +89,6 @@ pub async fn world(
     let obstacle = conflict.or(window.err().or(backup_run.err()).map(|why| Obstacle::new(Reason::InvalidSpec, why)));
     let config = match obstacle.map_or_else(|| instance.config(&inputs), Err) {
         Ok(config) if pause.is_none() => {
-            let release = spec.resolution(map.as_ref(), &record).ok().map(|resolution| resolution.release);
             try_out(context, instance, set.as_ref(), &children.changes, release, config).await?
         }
         other => other,
@@ -98,6 +105,7 @@ pub async fn world(
         lost_nodes: &lost_nodes,
         secrets: &inputs.secrets,
         now: Timestamp::now(),
+        balancer_delay: instance.balancer_delay(),
     };
     let (extra, members): (Vec<_>, Vec<_>) = pods.iter().partition(|pod| render::guard_of(&pod.metadata).is_some());
     let (standby, guards): (Vec<_>, Vec<_>) =
@@ -122,7 +130,31 @@ pub async fn world(
     let templates = live.into_iter().chain(config_map.as_ref().and_then(record::template)).collect();
     let (url, ignore_backups_until) =
         (stored.status.url.clone(), stored.annotations().get(IGNORE_NEWER_BACKUPS).cloned());
-    Ok(World { observed, record: config_map, set, pods, children, templates, url, ignore_backups_until })
+    Ok(World {
+        observed,
+        record: config_map,
+        set,
+        pods,
+        children,
+        templates,
+        url,
+        ignore_backups_until,
+        stateless_by_default,
+    })
+}
+
+/// The servers' pod as the StatefulSet has it, or else one that a deleted StatefulSet has left.
+async fn running(
+    context: &Context,
+    instance: &Instance<'_>,
+    set: Option<&StatefulSet>,
+) -> kube::Result<Option<PodSpec>> {
+    if let Some(set) = set {
+        return Ok(set.spec.as_ref().and_then(|spec| spec.template.spec.clone()));
+    }
+    let servers = ListParams::default().labels(&instance.server_selector_text());
+    let pods = context.cluster.api::<Pod>(&instance.key).list(&servers).await?;
+    Ok(pods.into_iter().find(|pod| render::guard_of(&pod.metadata).is_none()).and_then(|pod| pod.spec))
 }
 
 /// Why the guard's pod that `plan` asks for cannot be created, such as a quota or a policy.
@@ -157,6 +189,7 @@ fn spec(stored: &Stored<KeycloakInstance>, instance: &Instance) -> states::Spec 
             None => VersionRequest::Named(spec.version.clone().map(|name| name.0).unwrap_or_default()),
         },
         replicas: spec.replicas,
+        automatic_patches: spec.upgrade.automatic == Some(Automatic::Patches),
         needs_build: !spec.providers.is_empty(),
         strategy: match spec.upgrade.strategy {
             Some(UpgradeStrategy::Recreate) => states::Strategy::Recreate,
@@ -295,6 +328,7 @@ fn pod(pod: &Pod, set: Option<&StatefulSet>, evidence: &diagnosis::Evidence) -> 
         server: migration::revision(render::server_of(&pod.metadata, pod.spec.as_ref())),
         current: latest.is_some() && pod.labels().get("controller-revision-hash") == latest,
         ready: diagnosis::is_ready(pod),
+        awaits_balancer: evidence.awaits_balancer(pod),
         has_served: diagnosis::has_served(pod),
         terminating: pod.metadata.deletion_timestamp.is_some(),
         lost: evidence.is_lost(pod),

@@ -8,8 +8,8 @@ use states::{Holding, Plan, Reason, Record, State};
 
 use super::access::{AccessProblem, LOCKED_OUT};
 use super::observe::World;
-use super::render::Instance;
-use super::{backup_status, history, schedule};
+use super::render::{self, Instance};
+use super::{backup_status, history, schedule, updates};
 use crate::api::ALLOW_DOWNGRADE;
 use crate::api::instance::{InstanceStatus, KeycloakInstance};
 use crate::api::status::{Standing, Summary, WARNING};
@@ -23,6 +23,9 @@ const DOWNGRADE_ALLOWED: &str = "DowngradeAllowed";
 const API_MISSING: &str = "ApiMissing";
 const ADMIN_ACCESS: &str = "AdminAccess";
 const REQUESTS_HELD: &str = "RequestsHeld";
+const LOGINS_SURVIVE: &str = "LoginsSurviveFullStop";
+pub const LOST_IN_A_STOP: &str = "A full stop loses open login forms, unused codes and, up to 26.7, lockouts, unless \
+                                  the feature stateless is on before and after it.";
 pub const HOLDER_FAILED: &str = "HolderFailed";
 
 pub fn state(status: &InstanceStatus) -> State {
@@ -85,6 +88,12 @@ pub fn next(
     let too_old = report.target_version.as_deref().and_then(states::Version::parse).and_then(keycloak::too_old);
     summary.flag(WARNING, too_old.as_deref().map(|why| ("UnsupportedVersion", why)));
     let template = world.templates.first().filter(|_| world.set.is_some()).and_then(|live| live.spec.as_ref());
+    if render::is_stateless(template) {
+        summary.set(LOGINS_SURVIVE, true, "Stateless", "");
+    } else if template.is_some() {
+        summary.set(LOGINS_SURVIVE, false, "NotStateless", LOST_IN_A_STOP);
+    }
+    updates::set_conditions(&mut summary, &world.observed, &plan.record);
     let should_hold = instance.spec.upgrade.hold_requests != Some(false);
     match &report.holding {
         Holding::Yes => summary.set(REQUESTS_HELD, true, "Holding", "Connections wait while nothing serves."),

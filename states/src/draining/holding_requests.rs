@@ -8,8 +8,8 @@ use crate::goal::Change;
 use crate::guard::{self, GRACE, Task, Verdict, Waiting};
 use crate::{Guard, Observation, Outcome, Plan, Pod, Reason};
 
-/// How long it may take to pull its image and prove that connections pass through it.
-const PATIENCE: Duration = Duration::from_mins(1);
+/// How long it may take to pull its image, prove that connections pass through it, and be taken up by a balancer.
+const PATIENCE: Duration = Duration::from_mins(6);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Holding {
@@ -27,7 +27,8 @@ pub(super) fn run(context: &Context, change: &Change, _: DatabaseChecked) -> Ver
     let observed = context.observed;
     let has_callers = observed.anything_serves() && !observed.stop_has_begun();
     if has_callers && observed.asks_for(Guard::Holder) && holding(observed) == Holding::No {
-        let doing = "Starting the pod that will keep requests waiting.".to_owned();
+        let doing =
+            "Starting the pod that will keep requests waiting, and giving balancers time to find it.".to_owned();
         let mut task = Task::new(Guard::Holder, change, Reason::StartingHolder, doing);
         // It joins the Service of the old servers.
         task.pod.server = observed.workload.as_ref().map_or(&change.target, |set| &set.template).clone();
@@ -70,7 +71,7 @@ pub(crate) fn keep_while_needed(observed: &Observation, plan: &mut Plan) {
     // A pod beyond the replicas is about to go, like the second pod of a roll after a cancelled stop.
     let replicas = set.map(|set| set.replicas).into_iter().chain(plan.workload.as_ref().map(|new| new.replicas)).min();
     let stays = |pod: &&Pod| replicas.is_none_or(|replicas| pod.ordinal() < Some(replicas));
-    let is_served = observed.pods.iter().filter(stays).chain(&observed.standby).any(Pod::serves);
+    let is_served = observed.pods.iter().filter(stays).chain(&observed.standby).any(Pod::has_taken_over);
     let has_crashed = observed.servers().any(|pod| !pod.terminating && !pod.ready && pod.crashes > 0);
     if may_yet_stop || !(is_served || has_crashed) { keep(observed, plan) } else { remove(observed, plan) }
 }
@@ -79,7 +80,7 @@ fn holding(observed: &Observation) -> Holding {
     let cause = match observed.holder() {
         Some(pod) if pod.has_passed() => return Holding::Yes,
         Some(pod) if pod.outcome == Outcome::Running && pod.age >= PATIENCE => {
-            Some(format!("Pod {} is not ready after a minute.", pod.name))
+            Some(format!("Pod {} is not ready after six minutes.", pod.name))
         }
         Some(pod) => pod.fault(GRACE, Duration::MAX),
         None => guard::refusal(observed, Guard::Holder),

@@ -29,7 +29,7 @@ use crate::context::{Context, Next};
 use crate::goal::{Change, Goal};
 use crate::guard::{NotPassed, Verdict, Waiting};
 use crate::machine::{Cause, Node};
-use crate::progress;
+use crate::{progress, rollout};
 
 /// The sub-states of Draining. [`Step`] says what each does.
 #[derive(Clone, Copy)]
@@ -118,7 +118,10 @@ impl Draining {
         }
         context.run_guards(change, &waiting);
         match step {
-            Step::HoldingRequests | Step::Stopping => holding_requests::keep(observed, &mut context.plan),
+            Step::HoldingRequests | Step::Stopping => {
+                holding_requests::keep(observed, &mut context.plan);
+                context.plan.prepare_standby = rollout::standby(observed, &change.target).map(|pod| pod.name.clone());
+            }
             _ => holding_requests::keep_while_needed(observed, &mut context.plan),
         }
         // Try the admin login again first: if it works now, the recovery and its full stop are not needed.

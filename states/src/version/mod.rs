@@ -82,6 +82,10 @@ impl Release {
         Self { name, image: image.to_owned(), version: stated.or_else(|| Version::parse(tag?)), optimized }
     }
 
+    pub(crate) fn is_later_patch_of(&self, other: &Self) -> bool {
+        self.version.zip(other.version).is_some_and(|(own, other)| own.series() == other.series() && own > other)
+    }
+
     /// What runs when a container that was given this release now names `image`. A mirror or a
     /// pinned digest, as admission webhooks write them, is still this release; another tag is not.
     pub fn running_as(self, image: &str) -> Self {

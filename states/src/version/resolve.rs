@@ -1,10 +1,10 @@
 //! From what the spec asks for to a release.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Record, Release, Spec, Version};
+use crate::{Record, Release, Spec, Version, patches};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum VersionRequest {
@@ -18,6 +18,8 @@ pub enum VersionRequest {
 pub struct VersionMap {
     pub versions: BTreeMap<String, MapEntry>,
     pub aliases: BTreeMap<String, String>,
+    /// Minor versions, such as `26.5`.
+    pub out_of_support: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -27,7 +29,8 @@ pub struct MapEntry {
     pub recreate: bool,
 }
 
-/// The answer to a [`VersionRequest`]. It stands until the spec changes in more than `replicas`.
+/// The answer to a [`VersionRequest`]. It stands until the spec changes in more than `replicas`, or an automatic
+/// patch moves it on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Resolution {
@@ -43,9 +46,16 @@ impl Spec {
     /// The stored resolution while it stands, or else a new one. The error is a message for people.
     pub fn resolution(&self, map: Option<&VersionMap>, record: &Record) -> Result<Resolution, String> {
         match &record.resolution {
-            Some(stored) if stored.spec == self.digest => Ok(stored.clone()),
-            _ => self.request.resolve(map, &self.digest),
+            Some(stored) if stored.spec == self.digest && !patches::is_undone(stored, self, record) => {
+                Ok(stored.clone())
+            }
+            _ => self.resolve_again(map, record),
         }
+    }
+
+    /// What the next change of the spec would bring.
+    pub(crate) fn resolve_again(&self, map: Option<&VersionMap>, record: &Record) -> Result<Resolution, String> {
+        Ok(patches::carry_over(self.request.resolve(map, &self.digest)?, self, map, record))
     }
 }
 
@@ -67,6 +77,21 @@ impl VersionRequest {
 }
 
 impl VersionMap {
+    /// The later patches of the minor version of `release`, the newest first.
+    pub fn patches_after(&self, release: &Release) -> Vec<Release> {
+        let releases = self.versions.keys().filter_map(|key| self.release(key).ok());
+        let mut later: Vec<_> = releases.filter(|other| other.is_later_patch_of(release)).collect();
+        later.sort_by_key(|patch| patch.version);
+        later.reverse();
+        later
+    }
+
+    /// The minor version of `release`, if that gets no more fixes.
+    pub fn unsupported_minor(&self, release: &Release) -> Option<&String> {
+        let (major, minor) = release.version?.series();
+        self.out_of_support.get(&format!("{major}.{minor}"))
+    }
+
     fn release(&self, name: &str) -> Result<Release, String> {
         let key = self.aliases.get(name).map_or(name, String::as_str);
         let entry = self.versions.get(key).ok_or_else(|| {
@@ -80,7 +105,7 @@ impl VersionMap {
         Ok(Release { name: key.to_owned(), ..release })
     }
 
-    fn barriers(&self) -> Vec<Version> {
+    pub(crate) fn barriers(&self) -> Vec<Version> {
         let marked = self.versions.iter().filter(|(_, entry)| entry.recreate);
         marked.filter_map(|(key, _)| self.release(key).ok()?.version).collect()
     }

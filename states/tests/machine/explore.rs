@@ -264,6 +264,13 @@ fn the_rules_hold_through_a_roll_of_one_replica() {
 }
 
 #[test]
+fn the_rules_hold_through_an_automatic_patch() {
+    for rolls in [true, false] {
+        explore(crate::patches::following(rolls, &[Guard::DatabaseCheck]), depth()).unwrap();
+    }
+}
+
+#[test]
 fn the_rules_hold_through_the_checks() {
     explore(changing_the_cache_file(), depth()).unwrap();
 }

@@ -35,12 +35,12 @@ fn a_holder_that_fails_hangs_or_is_refused_lets_the_drain_go_on() {
     let mut world = upgrading("26.7.0");
     world.run_until(StartingHolder);
     let mut hanging = world.observed();
-    hanging.guards.iter_mut().for_each(|pod| pod.age = Duration::from_mins(1));
+    hanging.guards.iter_mut().for_each(|pod| pod.age = Duration::from_mins(6));
     let mut refused = Observation { refusals: vec![(Guard::Holder, "quota".into())], ..world.observed() };
     refused.guards.retain(|pod| pod.guard != Guard::Holder);
     world.failing.1 = Some(Guard::Holder);
     let plans = [world.round(), step(State::Draining, &hanging).1, step(State::Draining, &refused).1];
-    for (plan, cause) in plans.into_iter().zip(["crashes", "not ready after a minute", "quota"]) {
+    for (plan, cause) in plans.into_iter().zip(["crashes", "not ready after six minutes", "quota"]) {
         assert_eq!(plan.report.reason, Stopping);
         assert!(matches!(&plan.report.holding, Holding::Failed(why) if why.contains(cause)), "{plan:?}");
     }
@@ -137,5 +137,39 @@ fn with_no_room_for_the_second_pod_the_one_replica_is_replaced_in_place() {
     for observed in [unplaced, refused] {
         let plan = step(State::RollingUpdate, &observed).1;
         assert_eq!((plan.delete_pods, plan.workload.unwrap().replicas), (vec!["kc-0".to_owned()], 1));
+    }
+}
+
+/// Whether the next pass takes a pod away, before and after a balancer has had time to find the pods that are ready.
+fn removals(world: &World) -> [bool; 2] {
+    [true, false].map(|awaits_balancer| {
+        let mut observed = world.observed();
+        observed
+            .pods
+            .iter_mut()
+            .chain(&mut observed.standby)
+            .for_each(|pod| pod.awaits_balancer = awaits_balancer && pod.ready);
+        let plan = step(world.status.state, &observed).1;
+        let serves = |name: &String| {
+            name == "kc-holder" || name == "kc-standby" || observed.pods.iter().any(|pod| pod.name == *name)
+        };
+        plan.delete_pods.iter().any(serves) || plan.workload.unwrap().replicas < observed.workload.unwrap().replicas
+    })
+}
+
+#[test]
+fn nothing_goes_until_a_balancer_has_found_what_takes_over() {
+    for (target, reason) in [("26.7.0", Recreating), ("26.6.4", RollingUpdate)] {
+        let (mut world, mut hand_overs) = (upgrading(target), 0);
+        world.run_until(reason);
+        while world.status.state != State::Ready {
+            [Event::Observe, Event::Manage].into_iter().for_each(|event| world.happen(event));
+            world.cluster.progress().into_iter().rev().for_each(|event| world.happen(event));
+            let [early, in_time] = removals(&world);
+            assert!(!early);
+            hand_overs += u32::from(in_time);
+            world.whole_pass();
+        }
+        assert_eq!(hand_overs, 2, "{target}");
     }
 }

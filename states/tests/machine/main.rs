@@ -11,6 +11,7 @@ mod holder;
 mod moments;
 mod nodes;
 mod operator;
+mod patches;
 mod restores;
 mod rules;
 mod upgrades;

@@ -46,7 +46,7 @@ pub struct Pass {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Stage {
     /// All but the pods has been read, and grows stale.
-    Reading(Wish, Option<Set>, Vec<cluster::Pod>),
+    Reading(Box<Wish>, Option<Set>, Vec<cluster::Pod>),
     /// Last first.
     Writing(Vec<Write>),
 }
@@ -76,12 +76,13 @@ impl World {
     pub fn advance_pass(&mut self) -> Option<Plan> {
         let Some(mut pass) = self.pass.take() else {
             let cached = if self.has(Flaw::PodsComeFromACache) { self.cluster.pods.clone() } else { Vec::new() };
-            let stage = Stage::Reading(self.wish, self.cluster.set, cached);
+            let stage = Stage::Reading(self.wish.into(), self.cluster.set, cached);
             self.pass = Some(Pass { stage, instance_moved: false, set_moved: false });
             return None;
         };
         let (plan, writes) = match pass.stage.clone() {
             Stage::Reading(wish, set, cached) => {
+                let wish = *wish;
                 let (state, plan) = step(self.status.state, &self.observe(wish, set, &cached));
                 self.check_plan(wish, set, state, &plan);
                 let writes = self.writes(wish, set, state, &plan);
@@ -126,6 +127,7 @@ impl World {
             server: server(pod.build),
             current: pod.role == Role::Standby || Some(pod.build) == latest,
             ready: pod.phase == Phase::Ready,
+            awaits_balancer: false,
             has_served: pod.reached == Some(Phase::Ready) && !self.has(Flaw::ItIsForgottenThatAPodServed),
             terminating: pod.phase == Phase::Terminating,
             lost: pod.lost,
@@ -161,7 +163,7 @@ impl World {
             pause: (wish.paused && !self.has(Flaw::ThePauseIsIgnored)).then(|| "Maintenance".to_owned()),
             spec: self.spec(wish),
             config: if wish.secret_missing { Err(missing) } else { Ok(server(wish.build).config) },
-            map: Some(map(wish.stable)),
+            map: Some(map(wish)),
             record: self.record.clone(),
             workload: set.map(|set| Workload {
                 template: server(set.spec.build),
@@ -206,6 +208,7 @@ impl World {
                 VersionRequest::Named(version.into())
             },
             replicas: wish.replicas,
+            automatic_patches: wish.automatic,
             needs_build: false,
             strategy: wish.strategy,
             embedded_database: wish.embedded_database,
@@ -331,7 +334,7 @@ impl World {
 }
 
 fn digest(wish: Wish) -> u64 {
-    let spec = (wish.build.version, wish.build.unrollable, wish.build.cache_file, wish.restore_from);
+    let spec = (wish.build.version, wish.build.unrollable, wish.build.cache_file, wish.restore_from, wish.automatic);
     BuildHasherDefault::<DefaultHasher>::default().hash_one(spec)
 }
 
@@ -376,10 +379,15 @@ fn server(build: Build) -> Revision {
     }
 }
 
-fn map(stable: &str) -> VersionMap {
+fn map(wish: Wish) -> VersionMap {
     let entry = |key: &str| MapEntry { image: format!("kc:{key}"), optimized: false, recreate: key == "26.6.9" };
     VersionMap {
-        versions: VERSIONS.into_iter().map(|key| (key.to_owned(), entry(key))).collect(),
-        aliases: [("stable".to_owned(), stable.to_owned())].into(),
+        versions: VERSIONS
+            .into_iter()
+            .filter(|key| *key != wish.unlisted)
+            .map(|key| (key.to_owned(), entry(key)))
+            .collect(),
+        aliases: [("stable".to_owned(), wish.stable.to_owned())].into(),
+        ..VersionMap::default()
     }
 }

@@ -111,7 +111,9 @@ impl World {
     pub fn check_plan(&mut self, wish: Wish, set: Option<Set>, state: State, plan: &Plan) {
         let (report, workload) = (&plan.report, plan.workload.as_ref());
         let is_scheduled = |guard| guard == Guard::ScheduledBackup && !wish.paused;
-        let adds = plan.create_guard.as_ref().is_some_and(|it| !is_scheduled(it.guard)) || plan.start_standby.is_some();
+        let adds = plan.create_guard.as_ref().is_some_and(|it| !is_scheduled(it.guard))
+            || plan.start_standby.is_some()
+            || plan.prepare_standby.is_some();
         if wish.paused {
             let idle = workload.is_none()
                 && plan.delete_pods.is_empty()

@@ -42,7 +42,10 @@ pub struct Wish {
     pub embedded_database: bool,
     pub allow_downgrade: bool,
     pub force: u8,
+    pub automatic: bool,
     pub stable: &'static str,
+    /// A version that the map lacks.
+    pub unlisted: &'static str,
     pub secret_missing: bool,
     pub window_closed: bool,
     pub paused: bool,

@@ -52,9 +52,10 @@ pub fn running(name: &str, tag: &str, spec: &str) -> Sandbox {
     sandbox
 }
 
-/// An instance of the real thing, with a JVM that starts quickly.
+/// An instance of the real thing, with a JVM that starts quickly and no balancer to wait for.
 pub fn keycloak(spec: &str) -> Value {
-    let quick = json!({"env": [{"name": "JAVA_OPTS_APPEND", "value": "-XX:TieredStopAtLevel=1"}]});
+    let env = json!([{"name": "JAVA_OPTS_APPEND", "value": "-XX:TieredStopAtLevel=1"}]);
+    let quick = json!({"env": env, "service": {"balancerDelay": "0s"}});
     resource("KeycloakInstance", KC, merged(quick, spec))
 }
 

@@ -7,6 +7,8 @@ mod controllers;
 mod history;
 mod instances;
 mod ldap;
+#[allow(dead_code, reason = "for `make bench`")]
+mod logins;
 mod mail;
 #[allow(dead_code, reason = "for `make soak`")]
 mod mariadb;
@@ -30,6 +32,7 @@ pub use controllers::*;
 pub use history::*;
 pub use instances::*;
 pub use ldap::*;
+pub use logins::*;
 pub use mail::*;
 pub use postgres::*;
 pub use programs::*;

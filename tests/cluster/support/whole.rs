@@ -75,7 +75,12 @@ impl Default for Curl {
 impl Curl {
     /// Takes curl's arguments, and returns the page.
     pub fn visit(&self, arguments: &[&str]) -> String {
-        run("curl", &[&["-sSL", "--noproxy", "*", "-b", &self.cookies, "-c", &self.cookies], arguments].concat())
+        self.try_visit(&[&["-L"], arguments].concat()).unwrap()
+    }
+
+    /// This follows no redirect.
+    pub fn try_visit(&self, arguments: &[&str]) -> Result<String, String> {
+        try_run("curl", &[&["-sS", "--noproxy", "*", "-b", &self.cookies, "-c", &self.cookies], arguments].concat(), "")
     }
 }
 

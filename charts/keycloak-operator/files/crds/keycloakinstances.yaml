@@ -1264,7 +1264,8 @@ spec:
                   enabled:
                     description: >-
                       Such as `token-exchange` or `docker:v1`. `client-secret-rotation` is on unless
-                      it is disabled or the image is `optimized`.
+                      it is disabled or the image is `optimized`. So is `stateless`, for an instance
+                      that begins on 26.8 or later with a `database`.
                     items:
                       type: string
                     type: array
@@ -1313,6 +1314,14 @@ spec:
                     maxItems: 32
                     minItems: 1
                     type: array
+                  requestTimeout:
+                    description: "How long the Gateway waits for an answer. `0s` leaves that to the Gateway. Default: 5m more than `upgrade.holdTimeout`."
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a time such as 90s, 30m, 1h30m or 90d
+                      rule: self.matches('^([0-9]{1,7}[dhms]){1,4}$')
                 required:
                 - parentRefs
                 type: object
@@ -1658,6 +1667,16 @@ spec:
                       type: string
                     description: Annotations for the Service.
                     type: object
+                  balancerDelay:
+                    description: "How late a balancer that sends straight to pods may learn that one has come or gone. At most 4m. Default: 45s for two or more replicas with a `hostname` or a LoadBalancer, else 0s."
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a time such as 90s, 30m, 1h30m or 90d
+                      rule: self.matches('^([0-9]{1,7}[dhms]){1,4}$')
+                    - message: write a time of at most 4m, such as 45s
+                      rule: self.matches('^([0-9]{1,7}[hms]){1,3}$') && duration(self) <= duration('4m')
                   httpPort:
                     description: "Default: 8080."
                     format: int32
@@ -1994,6 +2013,14 @@ spec:
               upgrade:
                 description: How changes reach the pods.
                 properties:
+                  automatic:
+                    description: "`Patches` follows the version map to each newer patch of the running minor, inside the `window`. Default: `None`."
+                    enum:
+                    - None
+                    - Patches
+                    - null
+                    nullable: true
+                    type: string
                   backup:
                     description: >-
                       A place of its own for the backup of each full stop, with or without
@@ -2083,7 +2110,9 @@ spec:
                     nullable: true
                     type: string
                   window:
-                    description: When the stop may begin. A roll does not wait for it.
+                    description: >-
+                      When a full stop or an automatic patch may begin. Any other roll does not wait
+                      for it.
                     nullable: true
                     properties:
                       duration:
@@ -2143,6 +2172,8 @@ spec:
               rule: "!(has(self.upgrade) && has(self.upgrade.onFailure) && self.upgrade.onFailure == 'Restore') || !has(self.backup) || !has(self.backup.encryption) || has(self.backup.encryption.identitySecretRef) || has(self.upgrade.backup) && has(self.upgrade.backup.image)"
             - message: "ingress and httpRoute route the host in spec.hostname: set that"
               rule: has(self.hostname) || !(has(self.ingress) || has(self.httpRoute))
+            - message: "upgrade.automatic follows the version map, which image bypasses: add the image to the map, and set version"
+              rule: "!(has(self.image) && has(self.upgrade) && has(self.upgrade.automatic) && self.upgrade.automatic == 'Patches')"
             - message: "providers need a build, which an optimized image skips: build them into the image, or remove optimized"
               rule: "!(has(self.providers) && has(self.optimized) && self.optimized)"
           status:

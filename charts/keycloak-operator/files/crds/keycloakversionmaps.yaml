@@ -42,6 +42,15 @@ spec:
                 description: Other names for the keys of `versions`, such as `stable`. At most 256.
                 maxProperties: 256
                 type: object
+              outOfSupport:
+                additionalProperties:
+                  type: boolean
+                description: "The minor versions that get no more fixes, such as `\"26.5\": true`. At most 256."
+                maxProperties: 256
+                type: object
+                x-kubernetes-validations:
+                - message: name a minor version, such as "26.5"
+                  rule: self.all(minor, minor.matches('^[0-9]+[.][0-9]+$'))
               versions:
                 additionalProperties:
                   properties:

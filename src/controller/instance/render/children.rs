@@ -160,7 +160,8 @@ fn ingress(instance: &Instance) -> Vec<Child> {
     if let Some(secret) = &ingress.tls_secret_ref {
         spec["tls"] = json!([{"hosts": [host], "secretName": secret.name}]);
     }
-    vec![Child { annotations: ingress.annotations.clone(), ..instance.child(spec) }]
+    let annotations = instance.ingress_timeouts().into_iter().chain(ingress.annotations.clone()).collect();
+    vec![Child { annotations, ..instance.child(spec) }]
 }
 
 fn http_route(instance: &Instance) -> Vec<Child> {
@@ -168,10 +169,14 @@ fn http_route(instance: &Instance) -> Vec<Child> {
     let paths = instance.routed_paths(route.hide_admin).into_iter();
     let matches: Vec<_> = paths.map(|path| json!({"path": {"type": "PathPrefix", "value": path}})).collect();
     let backend = json!({"name": instance.service_name(), "port": instance.routed_port()});
+    let mut rule = json!({"matches": matches, "backendRefs": [backend]});
+    if let Some(timeout) = instance.http_route_timeout() {
+        rule["timeouts"] = json!({"request": timeout});
+    }
     let spec = json!({
         "parentRefs": route.parent_refs,
         "hostnames": [instance.public_host()],
-        "rules": [{"matches": matches, "backendRefs": [backend]}],
+        "rules": [rule],
     });
     vec![Child { annotations: route.annotations.clone(), ..instance.child(spec) }]
 }

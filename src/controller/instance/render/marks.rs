@@ -18,6 +18,9 @@ const MAIN_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 /// The time at which the preflight's pod was told to serve. Setting it is what tells it.
 pub const STARTED: &str = "k8s.bnerd.com/started";
 
+/// Tells the preflight's pod to start its JVM, which does not reach the database until the pod is told to serve.
+pub const PREPARED: &str = "k8s.bnerd.com/prepared";
+
 /// The time at which the pod of a copy was told to finish the backup. Setting it is what tells it.
 pub const FINISHING: &str = "k8s.bnerd.com/finishing";
 

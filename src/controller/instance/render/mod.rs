@@ -1,6 +1,7 @@
 //! From a spec to Kubernetes objects. Everything here is pure.
 
 mod addresses;
+mod balancers;
 mod children;
 mod conceal;
 mod extensions;
@@ -10,6 +11,7 @@ mod options;
 mod platform;
 mod pod;
 mod secrets;
+mod stateless;
 #[cfg(test)]
 mod tests;
 mod workload;
@@ -22,11 +24,14 @@ use kube::api::ObjectMeta;
 
 pub use self::children::{CHILD_KINDS, SERVICE_ACCOUNT, keep_challenges, keep_old_ports};
 pub use self::conceal::conceal;
-pub use self::guards::{HOLDER_SERVERS, Materials, holder_servers};
-pub use self::marks::{FINISHING, STARTED, finishing_marks, guard_of, main_container_of, server_of, upgrade_of};
-pub use self::platform::NOT_PRUNED;
+pub use self::guards::{HOLDER_SERVERS, Materials, holder_servers, with_resources_of};
+pub use self::marks::{
+    FINISHING, PREPARED, STARTED, finishing_marks, guard_of, main_container_of, server_of, upgrade_of,
+};
+pub use self::platform::{NOT_EVICTED, NOT_PRUNED};
 pub use self::pod::{SERVER, server_in, web_port_of};
 pub use self::secrets::{Inputs, SecretValues, secrets_of};
+pub use self::stateless::is_stateless;
 use crate::api::Key;
 use crate::api::digest::digest;
 use crate::api::instance::{InstanceSpec, KeycloakInstance};
@@ -35,6 +40,8 @@ use crate::api::{MANAGED_BY, OPERATOR};
 
 /// Marks everything that belongs to an instance.
 pub const INSTANCE_LABEL: &str = "k8s.bnerd.com/instance";
+/// On the pod of each guard, and so also on the standby.
+const GUARD_LABEL: &str = "k8s.bnerd.com/guard";
 /// Keeps the pods that never serve out of the selectors.
 const ROLE_LABEL: &str = "k8s.bnerd.com/role";
 
@@ -45,13 +52,21 @@ pub struct Instance<'a> {
     pub spec: &'a InstanceSpec,
     /// The cluster chooses the user ids of pods.
     pub assigned_ids: bool,
+    /// It gets the feature `stateless` though its spec does not name it.
+    pub stateless_by_default: bool,
 }
 
 impl<'a> Instance<'a> {
     /// The error names the field that cannot be read.
     pub fn of(stored: &'a Stored<KeycloakInstance>) -> Result<Self, String> {
         let uid = stored.metadata.uid.clone().unwrap_or_default();
-        Ok(Self { key: Key::of(stored), uid, spec: stored.spec.as_ref()?, assigned_ids: false })
+        Ok(Self {
+            key: Key::of(stored),
+            uid,
+            spec: stored.spec.as_ref()?,
+            assigned_ids: false,
+            stateless_by_default: false,
+        })
     }
 
     pub fn owns(&self, object: &ObjectMeta) -> bool {

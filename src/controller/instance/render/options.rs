@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::EnvVar;
 use serde_json::json;
 
+use super::stateless::STATELESS;
 use super::{Instance, typed};
 use crate::api::instance::{Database, ProxyHeaders};
 use crate::api::reference::{CredentialsRef, SecretKeyRef};
@@ -110,7 +111,8 @@ impl Instance<'_> {
         let features = &self.spec.features;
         let decided = features.enabled.iter().chain(&features.disabled).any(|name| name.starts_with(ROTATION_FEATURE));
         let rotation = (!optimized && !decided).then(|| ROTATION_FEATURE.to_owned());
-        features.enabled.iter().cloned().chain(rotation).collect()
+        let stateless = self.stateless_by_default.then(|| STATELESS.to_owned());
+        features.enabled.iter().cloned().chain(rotation).chain(stateless).collect()
     }
 
     pub(super) fn is_clustered(&self) -> bool {

@@ -3,16 +3,44 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::PodTemplateSpec;
+use k8s_openapi::api::core::v1::{PodAffinityTerm, PodSpec, PodTemplateSpec};
+use kube::core::{Selector, SelectorExt};
+use serde_json::json;
 
-use super::Instance;
 use super::addresses::CLUSTER_PORTS;
+use super::{GUARD_LABEL, Instance, typed};
 
 /// Tracking by label, Argo CD takes an object with no owner for its own if the instance is named like the application.
 pub const NOT_PRUNED: [(&str, &str); 2] = [
     ("argocd.argoproj.io/sync-options", "Prune=false,Delete=false"),
     ("argocd.argoproj.io/compare-options", "IgnoreExtraneous"),
 ];
+
+/// Keeps Karpenter and the cluster autoscaler from evicting a pod that requests depend on.
+pub const NOT_EVICTED: [(&str, &str); 2] =
+    [("karpenter.sh/do-not-disrupt", "true"), ("cluster-autoscaler.kubernetes.io/safe-to-evict", "false")];
+
+/// The holder and the standby have the servers' labels, and there may be no node without a server. So a required
+/// anti-affinity does not count the pods of guards.
+pub(super) fn let_guards_near(template: &mut PodTemplateSpec) {
+    let terms = template.spec.as_mut().and_then(required_anti_affinity).into_iter().flatten();
+    for selector in terms.filter_map(|term| term.label_selector.as_mut()) {
+        let is_no_guard = typed(json!({"key": GUARD_LABEL, "operator": "DoesNotExist"}));
+        selector.match_expressions.get_or_insert_default().push(is_no_guard);
+    }
+}
+
+/// For a guard's pod: it may share a node with the servers, which have `labels`.
+pub(super) fn allow_near_servers(pod: &mut PodSpec, labels: &BTreeMap<String, String>) {
+    let selects_servers = |term: &PodAffinityTerm| {
+        term.label_selector.clone().and_then(|it| Selector::try_from(it).ok()).is_some_and(|it| it.matches(labels))
+    };
+    required_anti_affinity(pod).into_iter().for_each(|terms| terms.retain(|term| !selects_servers(term)));
+}
+
+fn required_anti_affinity(pod: &mut PodSpec) -> Option<&mut Vec<PodAffinityTerm>> {
+    pod.affinity.as_mut()?.pod_anti_affinity.as_mut()?.required_during_scheduling_ignored_during_execution.as_mut()
+}
 
 impl Instance<'_> {
     /// The user's own annotations win.

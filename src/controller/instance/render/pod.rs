@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use states::{Release, Version};
 
 use super::addresses::{CLUSTER_PORTS, MANAGEMENT_PORT};
+use super::balancers::{ENDPOINT_DELAY, sleep_before_stop};
 use super::options::{self, TLS_DIRECTORY};
 use super::{Instance, strictly, typed};
 use crate::api::reserved;
@@ -41,6 +42,10 @@ impl Instance<'_> {
         }
         template.merge_from(overlay);
         template.metadata.get_or_insert_default().labels.get_or_insert_default().extend(self.selector());
+        // The default delay is left out, since it would restart the pods when the replicas change.
+        if self.spec.service.balancer_delay.is_some() {
+            self.wait_for_balancers(&mut template);
+        }
         if !release.optimized {
             add_build(template.spec.get_or_insert_default());
         }
@@ -102,8 +107,7 @@ impl Instance<'_> {
             "startupProbe": probe("started", 1, i32::MAX),
             "readinessProbe": probe("ready", 2, 5),
             "livenessProbe": probe("live", 10, 6),
-            // Requests go on arriving until every node has dropped the endpoint.
-            "lifecycle": {"preStop": {"exec": {"command": ["sleep", "5"]}}},
+            "lifecycle": sleep_before_stop(ENDPOINT_DELAY),
             "terminationMessagePolicy": "FallbackToLogsOnError",
             "securityContext": {
                 "allowPrivilegeEscalation": false,

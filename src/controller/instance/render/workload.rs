@@ -5,7 +5,7 @@ use k8s_openapi::api::core::v1::{PersistentVolumeClaim, PodTemplateSpec};
 use serde_json::json;
 use states::{Revision, WorkloadPlan};
 
-use super::{Instance, marks, typed};
+use super::{Instance, marks, platform, typed};
 
 impl Instance<'_> {
     /// `live` with the plan carried out. It equals `live` if there is nothing to do.
@@ -55,6 +55,9 @@ impl Instance<'_> {
                 let mut template = self.pod_template(&server.release)?;
                 self.annotate_for_platform(&mut template);
                 self.add_service_account(&mut template);
+                self.wait_for_balancers(&mut template);
+                self.name_cluster(&mut template, &server.release);
+                platform::let_guards_near(&mut template);
                 template
             }
         };

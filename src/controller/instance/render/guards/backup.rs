@@ -37,7 +37,7 @@ impl Instance<'_> {
         self.add_destinations(pod, &mut client);
         pod.init_containers.get_or_insert_default().extend(users);
         if guard == Guard::BackupCopy {
-            mount(pod, &mut client, SIGNAL_DIRECTORY, annotation_volume("signal", "finish", marks::FINISHING));
+            mount(pod, &mut client, SIGNAL_DIRECTORY, annotation_volume("signal", &[("finish", marks::FINISHING)]));
             let is_waiting = ["cat", &format!("{WORK_DIRECTORY}/{READY_FILE}")].map(str::to_owned);
             client.readiness_probe =
                 Some(typed(json!({"exec": {"command": is_waiting}, "periodSeconds": 1, "timeoutSeconds": 5})));

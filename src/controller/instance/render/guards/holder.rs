@@ -1,14 +1,15 @@
 //! The holder's pod. It has the labels, the ports and the account of the old servers, so that Services, policies
 //! and meshes treat it as one of them.
 
-use k8s_openapi::api::core::v1::{Affinity, Container, Pod, PodSpec};
+use k8s_openapi::api::core::v1::{Affinity, Container, Pod, PodSpec, PodTemplateSpec};
 use kube::api::ObjectMeta;
 use serde_json::json;
 use states::Guard;
 
 use super::super::addresses::{HTTP_PORT, HTTPS_PORT, MANAGEMENT_PORT};
+use super::super::balancers::ENDPOINT_DELAY;
 use super::super::pod::{SERVER, server_in};
-use super::super::{Instance, marks, typed};
+use super::super::{Instance, NOT_EVICTED, marks, typed};
 use super::{Materials, annotation_volume, mount};
 use crate::holder::{self, Upstream};
 
@@ -41,7 +42,9 @@ impl Instance<'_> {
             termination_grace_period_seconds: Some(holder::LEAVING_TIME.as_secs() as i64),
             ..std::mem::take(pod)
         };
-        metadata.annotations.get_or_insert_default().insert(HOLDER_SERVERS.into(), holder_servers(materials.pods));
+        let annotations = metadata.annotations.get_or_insert_default();
+        annotations.insert(HOLDER_SERVERS.into(), holder_servers(materials.pods));
+        annotations.extend(NOT_EVICTED.map(|(name, value)| (name.to_owned(), value.to_owned())));
         let ports = [("http", HTTP_PORT), ("https", HTTPS_PORT), ("management", MANAGEMENT_PORT)];
         let mut container = typed(json!({
             "name": "holder",
@@ -53,6 +56,7 @@ impl Instance<'_> {
                 format!("--ports={HTTP_PORT},{HTTPS_PORT}"),
                 format!("--management-port={MANAGEMENT_PORT}"),
                 format!("--timeout={}s", self.spec.upgrade.hold_timeout().as_secs()),
+                format!("--linger={}s", (ENDPOINT_DELAY + self.balancer_delay()).as_secs()),
             ],
             "ports": ports.map(|(name, port)| json!({"name": name, "containerPort": port})),
             "readinessProbe": {"httpGet": {"path": "/", "port": "management"}, "periodSeconds": 1, "timeoutSeconds": 5, "failureThreshold": 5},
@@ -61,9 +65,17 @@ impl Instance<'_> {
             "terminationMessagePolicy": "FallbackToLogsOnError",
             "securityContext": {"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}},
         }));
-        mount(pod, &mut container, "/mnt/servers", annotation_volume("servers", "list", HOLDER_SERVERS));
+        mount(pod, &mut container, "/mnt/servers", annotation_volume("servers", &[("list", HOLDER_SERVERS)]));
         Ok(container)
     }
+}
+
+/// For a namespace that refuses the holder's own resources. Those of a server are known to be allowed there.
+pub fn with_resources_of(template: &PodTemplateSpec, mut holder: Pod) -> Pod {
+    for container in holder.spec.iter_mut().flat_map(|pod| &mut pod.containers) {
+        container.resources = server_in(template.spec.as_ref()).and_then(|server| server.resources.clone());
+    }
+    holder
 }
 
 /// The standby is listed while it still waits, so that the holder finds it with no help from the operator.

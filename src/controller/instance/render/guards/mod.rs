@@ -16,9 +16,9 @@ use k8s_openapi::api::core::v1::{Container, Pod, PodSpec, PodTemplateSpec};
 use serde_json::json;
 use states::{Guard, GuardPlan};
 
-pub use self::holder::{HOLDER_SERVERS, holder_servers};
+pub use self::holder::{HOLDER_SERVERS, holder_servers, with_resources_of};
 use super::pod::SERVER;
-use super::{Instance, ROLE_LABEL, marks, typed};
+use super::{GUARD_LABEL, Instance, ROLE_LABEL, marks, platform, typed};
 
 /// Where a pod that waits finds the annotation that tells it to go on.
 const SIGNAL_DIRECTORY: &str = "/mnt/signal";
@@ -76,9 +76,14 @@ impl Instance<'_> {
         metadata.merge_from(template.metadata.unwrap_or_default());
         let mut pod = template.spec.unwrap_or_default();
         pod.restart_policy = Some("Never".into());
-        let asked_for_token =
-            self.spec.pod_template.as_ref().map(|given| &given["spec"]["automountServiceAccountToken"]);
-        pod.automount_service_account_token = Some(asked_for_token.is_some_and(|asked| asked == true));
+        // Only the standby serves logins, for which it reads the cluster's keys.
+        if guard != Guard::Preflight {
+            let asked = self.spec.pod_template.as_ref().map(|given| &given["spec"]["automountServiceAccountToken"]);
+            pod.automount_service_account_token = Some(asked.is_some_and(|asked| asked == true));
+        }
+        let labels = metadata.labels.get_or_insert_default();
+        platform::allow_near_servers(&mut pod, labels);
+        labels.insert(GUARD_LABEL.into(), guard.to_string());
         let index = pod.containers.iter().position(|container| container.name == SERVER).unwrap_or_default();
         let server = Container { startup_probe: None, liveness_probe: None, ..pod.containers.remove(index) };
 
@@ -131,8 +136,8 @@ fn mount(pod: &mut PodSpec, container: &mut Container, path: &str, volume: serde
     }
 }
 
-/// A volume with one file, which follows an annotation of the pod.
-fn annotation_volume(name: &str, file: &str, annotation: &str) -> serde_json::Value {
-    let item = json!({"path": file, "fieldRef": {"fieldPath": format!("metadata.annotations['{annotation}']")}});
-    json!({"name": name, "downwardAPI": {"items": [item]}})
+/// A volume whose files each follow an annotation of the pod.
+fn annotation_volume(name: &str, files: &[(&str, &str)]) -> serde_json::Value {
+    let item = |(file, annotation): &(&str, &str)| json!({"path": file, "fieldRef": {"fieldPath": format!("metadata.annotations['{annotation}']")}});
+    json!({"name": name, "downwardAPI": {"items": Vec::from_iter(files.iter().map(item))}})
 }

@@ -31,7 +31,17 @@ impl Instance<'_> {
         }
 
         let mut standby = run(server.clone(), include_str!("../scripts/stand-by.sh"), command_of(&server));
-        mount(pod, &mut standby, SIGNAL_DIRECTORY, annotation_volume("signal", "start", marks::STARTED));
+        let signals = [("prepare", marks::PREPARED), ("start", marks::STARTED)];
+        mount(pod, &mut standby, SIGNAL_DIRECTORY, annotation_volume("signal", &signals));
+        // Until it has started, no request comes that it would have to stay for.
+        let hook =
+            standby.lifecycle.as_mut().and_then(|hooks| hooks.pre_stop.as_mut()?.exec.as_mut()?.command.as_mut());
+        if let Some(command) = hook {
+            command.splice(
+                ..0,
+                ["bash", "-c", r#"[ ! -s /mnt/signal/start ] || exec "$@""#, "pre-stop"].map(str::to_owned),
+            );
+        }
         standby.readiness_probe.iter_mut().for_each(|probe| probe.period_seconds = Some(1));
         with_jvm_flags(standby, "-XX:SharedArchiveFile=/tmp/classes.jsa")
     }

@@ -1,0 +1,33 @@
+//! What the version map has to say about the version that an instance runs. Pure.
+
+use states::{Observation, Record, Release};
+
+use crate::api::status::Summary;
+
+pub const PATCH_AVAILABLE: &str = "PatchAvailable";
+pub const OUT_OF_SUPPORT: &str = "OutOfSupport";
+
+pub fn set_conditions(summary: &mut Summary, observed: &Observation, record: &Record) {
+    let known = observed.map.as_ref().zip(observed.workload.as_ref().map(|set| &set.template.release));
+    let patch = known.and_then(|(map, running)| map.patches_after(running).into_iter().next());
+    let news = patch.map(|patch| of_patch(&patch, observed, record));
+    summary.flag(PATCH_AVAILABLE, news.as_ref().map(|(reason, message)| (*reason, message.as_str())));
+
+    let minor = known.and_then(|(map, running)| map.unsupported_minor(running));
+    let advice = minor.map(|minor| format!("Keycloak {minor} gets no more fixes. Upgrade to a later minor version."));
+    summary.flag(OUT_OF_SUPPORT, advice.as_deref().map(|advice| ("MarkedInVersionMap", advice)));
+}
+
+fn of_patch(patch: &Release, observed: &Observation, record: &Record) -> (&'static str, String) {
+    if let Some(failed) = record.failed_patch.as_ref().filter(|failed| failed.release.version == patch.version) {
+        return ("PatchFailed", failed.to_string());
+    }
+    let way_on = match &observed.spec.guards.closed_window {
+        _ if !observed.spec.automatic_patches => {
+            "Name it in the spec, or set spec.upgrade.automatic to Patches.".into()
+        }
+        Some(window) => format!("Automatic patches wait until {}.", window.until),
+        None => "An instance that is Ready follows it, unless it is another build.".into(),
+    };
+    ("NewerPatch", format!("Keycloak {} is in the version map. {way_on}", patch.name))
+}

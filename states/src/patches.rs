@@ -1,0 +1,138 @@
+//! Automatic patches. They move the stored resolution, and the machine then treats that like any other new target.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::context::Context;
+use crate::restores::CRASHES;
+use crate::{
+    GuardPod, LATEST, Observation, Outcome, Pod, Reason, Record, Release, Resolution, Spec, VersionMap, VersionRequest,
+    progress,
+};
+
+/// The last automatic patch.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Patch {
+    pub release: Release,
+    pub replaced: Release,
+}
+
+/// Neither it nor an earlier patch is tried again.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FailedPatch {
+    pub release: Release,
+    pub cause: String,
+}
+
+impl fmt::Display for FailedPatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (name, cause) = (&self.release.name, self.cause.trim_end_matches('.'));
+        write!(f, "The automatic patch to {name} was taken back. {cause}. To try it again, set spec.version to {name}.")
+    }
+}
+
+/// For an instance that is Ready. The next step acts on the new resolution, once it is stored.
+pub(crate) fn begin(context: &mut Context) {
+    let (observed, record) = (context.observed, &mut context.plan.record);
+    let (Some(map), Some(resolution)) = (&observed.map, &record.resolution) else { return };
+    if observed.spec.automatic_patches
+        && observed.spec.guards.closed_window.is_none()
+        && let Some(patched) = with_newest_patch(resolution, map, record)
+    {
+        let message = format!(
+            "Keycloak {} is a newer patch than {}, and is applied.",
+            patched.release.name, resolution.release.name
+        );
+        record.patch = Some(Patch { release: patched.release.clone(), replaced: resolution.release.clone() });
+        record.resolution = Some(patched);
+        context.tell(Reason::PatchStarted, message);
+    }
+}
+
+fn with_newest_patch(resolution: &Resolution, map: &VersionMap, record: &Record) -> Option<Resolution> {
+    let old = &resolution.release;
+    let patch = map.patches_after(old).into_iter().find(|patch| is_same_build(patch, old))?;
+    let has_failed = record
+        .failed_patch
+        .as_ref()
+        .map(|failed| &failed.release)
+        .is_some_and(|failed| failed.version == patch.version || failed.is_later_patch_of(&patch));
+    (!has_failed).then(|| Resolution { spec: resolution.spec.clone(), release: patch, barriers: map.barriers() })
+}
+
+/// `26.6.4-corp.7` may have providers that `26.6.5` lacks, and `26.6.5-rc1` is not released.
+fn is_same_build(one: &Release, other: &Release) -> bool {
+    let suffix = |release: &Release| release.name.replace(|c: char| !c.is_alphabetic(), "");
+    suffix(one) == suffix(other) && one.optimized == other.optimized
+}
+
+/// Keeps an edit of the spec from undoing a patch. A new instance begins with the newest one, since its database or
+/// its backup may be from that.
+pub(crate) fn carry_over(asked: Resolution, spec: &Spec, map: Option<&VersionMap>, record: &Record) -> Resolution {
+    if let Some(map) = map.filter(|_| spec.automatic_patches && record.resolution.is_none()) {
+        return with_newest_patch(&asked, map, record).unwrap_or(asked);
+    }
+    let Some(patch) = record.patch.as_ref().filter(|_| !is_going_back(spec, record)) else { return asked };
+    let stays = spec.automatic_patches || record.floor.converged >= patch.release.version;
+    let release = if stays { &patch.release } else { &patch.replaced };
+    if release.is_later_patch_of(&asked.release) { Resolution { release: release.clone(), ..asked } } else { asked }
+}
+
+/// A person has switched automatic patches off, and asks for a downgrade or a restore.
+fn is_going_back(spec: &Spec, record: &Record) -> bool {
+    let restores = spec.restore_from.as_ref().is_some_and(|name| name != LATEST && !record.restored.contains(name));
+    !spec.automatic_patches && (spec.allow_downgrade || restores)
+}
+
+/// Whether `stored` is a patch that a person goes back from. The annotation does that with no change of the spec.
+pub(crate) fn is_undone(stored: &Resolution, spec: &Spec, record: &Record) -> bool {
+    is_going_back(spec, record) && record.patch.as_ref().is_some_and(|patch| patch.release == stored.release)
+}
+
+/// Brings `record` up to date, and returns the resolution to act on.
+pub(crate) fn note(observed: &Observation, resolution: Resolution, record: &mut Record) -> Resolution {
+    let spec = &observed.spec;
+    if is_going_back(spec, record) {
+        record.patch = None;
+    } else if record.resolution.is_none() {
+        let asked = spec.request.resolve(observed.map.as_ref(), &spec.digest).ok().filter(|asked| *asked != resolution);
+        record.patch = asked.map(|asked| Patch { release: resolution.release.clone(), replaced: asked.release });
+    }
+    let is_named = spec.request == VersionRequest::Named(resolution.release.name.clone());
+    let patch = record.patch.clone().filter(|patch| patch.release == resolution.release && !is_named);
+    let Some((cause, Patch { release, replaced })) =
+        patch.and_then(|it| Some((why_take_back(observed, &it, record)?, it)))
+    else {
+        return resolution;
+    };
+    record.failed_patch = Some(FailedPatch { release, cause });
+    record.patch = Some(Patch { release: replaced.clone(), replaced: replaced.clone() });
+    Resolution { release: replaced, ..resolution }
+}
+
+/// A patch that fails is only taken back where the release before it is proven to fit the database: no full stop has
+/// passed the point of no return and it still serves, or its backup is being restored.
+fn why_take_back(observed: &Observation, patch: &Patch, record: &Record) -> Option<String> {
+    let is_rolled_back = record.rollback.as_ref().is_some_and(|rollback| rollback.after.is_some());
+    let old_serves = observed.serving().any(|pod| pod.server.release == patch.replaced) && !observed.is_recreating();
+    if record.floor.converged >= patch.release.version || !(old_serves || is_rolled_back) {
+        return None;
+    }
+    failure(observed, &patch.release).or(is_rolled_back.then(|| "It never served.".to_owned()))
+}
+
+fn failure(observed: &Observation, patch: &Release) -> Option<String> {
+    let timeout = observed.spec.guards.timeout;
+    let of_server = |pod: &Pod| {
+        let has_failed = pod.server.release == *patch && !pod.ready && (pod.crashes >= CRASHES || pod.age >= timeout);
+        has_failed.then(|| progress::of_pod(pod))
+    };
+    let of_guard = |pod: &GuardPod| {
+        let is_stuck = pod.made_for.0.release == *patch && matches!(pod.outcome, Outcome::Stuck(_));
+        pod.fault(timeout, timeout).filter(|_| is_stuck)
+    };
+    let stored =
+        observed.record.failure.as_ref().map(|failure| format!("The {} failed. {}", failure.guard, failure.cause));
+    stored.or(observed.servers().find_map(of_server)).or(observed.guards.iter().find_map(of_guard))
+}

@@ -1,0 +1,117 @@
+//! Automatic patches.
+
+use states::Reason::*;
+use states::{Guard, MapEntry, State, step};
+
+use crate::cluster::Event;
+use crate::world::{World, assert_says};
+
+/// 26.6.3 runs. The newest patch is 26.6.4, which rolls, or else 26.6.9, which needs a full stop.
+pub fn following(rolls: bool, guards: &'static [Guard]) -> World {
+    let mut world = World::running("26.6.3", 2);
+    world.edit(|wish| (wish.automatic, wish.guards, wish.unlisted) = (true, guards, if rolls { "26.6.9" } else { "" }));
+    world
+}
+
+fn failed_patch(world: &World) -> String {
+    world.record.failed_patch.as_ref().unwrap().to_string()
+}
+
+#[test]
+fn a_patch_waits_for_the_window_and_stays_within_the_minor() {
+    let mut world = following(true, &[Guard::DatabaseCheck]);
+    assert_eq!(world.edit(|wish| wish.window_closed = true).settle().report.reason, Converged);
+    assert_eq!(world.serving(), ["26.6.3"; 2]);
+    assert_eq!(
+        world.edit(|wish| wish.window_closed = false).reasons(),
+        [Converged, Preflight, RollingUpdate, Converged]
+    );
+    assert_eq!((world.serving(), world.settle().report.next_version), (vec!["26.6.4"; 2], None));
+    assert!(world.edit(|wish| wish.unlisted = "").reasons().contains(&Stopping));
+    assert_eq!(world.serving(), ["26.6.9"; 2]);
+}
+
+#[test]
+fn no_edit_takes_a_patched_instance_for_a_downgrade_until_a_person_asks_for_one() {
+    let mut world = following(true, &[]);
+    world.settle();
+    world.erase_status().edit(|wish| wish.build.unrollable = 1).settle();
+    assert_eq!(world.edit(|wish| wish.automatic = false).settle().report.reason, Converged);
+    assert_eq!(world.serving(), ["26.6.4"; 2]);
+    assert_eq!(world.clone().set_version("26.5.7").settle().report.reason, VersionDowngradeBlocked);
+    world.edit(|wish| wish.allow_downgrade = true).settle();
+    assert_eq!(world.serving(), ["26.6.3"; 2]);
+}
+
+#[test]
+fn a_refused_edit_and_its_revert_keep_the_patch() {
+    let mut world = following(true, &[]);
+    world.settle();
+    assert_eq!(world.set_version("26.5.7").settle().report.reason, VersionDowngradeBlocked);
+    assert_eq!(world.set_version("26.6.3").settle().report.reason, Converged);
+    world.edit(|wish| (wish.build.version, wish.window_closed) = ("26.7.0", true)).settle();
+    assert_eq!(world.set_version("26.6.3").settle().report.reason, Converged);
+    assert_eq!(world.serving(), ["26.6.4"; 2]);
+}
+
+#[test]
+fn a_new_instance_begins_with_the_newest_patch_and_so_opens_a_database_that_was_patched() {
+    let mut world = World::default();
+    world.edit(|wish| (wish.replicas, wish.automatic, wish.guards) = (1, true, &[Guard::DatabaseCheck]));
+    world.set_version("26.6.3").truth.database = "26.6.9";
+    assert_says(&world.settle(), Converged, &["26.6.9"]);
+}
+
+#[test]
+fn a_patch_whose_pod_crashes_is_taken_back_and_only_a_later_one_is_tried() {
+    let mut world = following(true, &[]);
+    world.failing.0 = Some("26.6.4");
+    world.settle();
+    world.happen(Event::Fail(world.cluster.pods.iter().position(|pod| pod.build.version == "26.6.4").unwrap()));
+    assert!(world.plans().iter().all(|plan| plan.report.serving_replicas > 0));
+    assert_eq!((world.status.state, world.serving()), (State::Ready, vec!["26.6.3"; 2]));
+    assert!(failed_patch(&world).contains("26.6.4 was taken back. Pod kc-1 crashes."));
+
+    world.failing.0 = None;
+    world.edit(|wish| (wish.force, wish.build.unrollable) = (1, 1)).settle();
+    assert_eq!(world.serving(), ["26.6.3"; 2]);
+    assert_says(&world.clone().set_version("26.6.4").settle(), Converged, &["26.6.4"]);
+    assert_says(&world.edit(|wish| wish.unlisted = "").settle(), Converged, &["26.6.9"]);
+}
+
+#[test]
+fn a_patch_that_fails_a_guard_is_not_tried_again() {
+    for guard in [Guard::Rehearsal, Guard::Backup] {
+        let mut world = following(false, &[Guard::Rehearsal, Guard::Backup]);
+        world.failing.1 = Some(guard);
+        assert_says(&world.settle(), Converged, &["26.6.3"]);
+        assert!(failed_patch(&world).contains(&format!("The {guard} failed")));
+        world.failing.1 = None;
+        assert_says(&world.edit(|wish| wish.force = 1).settle(), Converged, &["26.6.3"]);
+    }
+}
+
+#[test]
+fn past_the_point_of_no_return_only_a_backup_takes_a_patch_back() {
+    for restores in [false, true] {
+        let mut world = following(false, &[Guard::BackupTrial, Guard::Backup]);
+        world.edit(|wish| wish.restore_on_failure = restores).failing.0 = Some("26.6.9");
+        world.settle();
+        world.happen(Event::Fail(world.cluster.pods.iter().position(|pod| pod.guard().is_none()).unwrap()));
+        world.settle();
+        assert_eq!(
+            (world.serving().first() == Some(&"26.6.3"), world.record.failed_patch.is_some()),
+            (restores, restores)
+        );
+    }
+}
+
+#[test]
+fn another_build_or_a_release_candidate_is_not_followed() {
+    let mut observed = following(true, &[]).observed();
+    let versions = &mut observed.map.as_mut().unwrap().versions;
+    for (key, optimized) in [("26.6.5-corp.1", false), ("26.6.6-rc1", false), ("26.6.7", true)] {
+        versions.insert(key.into(), MapEntry { image: format!("kc:{key}"), optimized, recreate: false });
+    }
+    assert_eq!(step(State::Ready, &observed).1.record.resolution.unwrap().release.name, "26.6.4");
+}
