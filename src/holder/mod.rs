@@ -112,12 +112,12 @@ impl HoldCommand {
         };
         let probes = axum::serve(listen(self.management_port).await?, axum::Router::new().fallback(readiness));
         tokio::select! {
-                    end = holder.live(self.timeout, self.linger, leave) => end,
-                    end = upstreams::follow(&self.servers, self.management_port, &self.ports, &holder.ready) => end,
-                    end = probes => Ok(end?),
-                    _ = futures::future::join_all(ports) => Ok(()),
-        () = holder.queue.speed_up(&holder.ready) => Ok(()),
-                }
+            end = holder.live(self.timeout, self.linger, leave) => end,
+            end = upstreams::follow(&self.servers, self.management_port, &self.ports, &holder.ready) => end,
+            end = probes => Ok(end?),
+            _ = futures::future::join_all(ports) => Ok(()),
+            () = holder.queue.speed_up(&holder.ready) => Ok(()),
+        }
     }
 }
 
