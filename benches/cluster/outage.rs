@@ -14,11 +14,22 @@ struct Run {
     traffic: Vec<Traffic>,
     /// How often the password had to be typed.
     passwords: usize,
+    /// When the standby was told that the last old server is gone.
+    started: Option<jiff::Timestamp>,
 }
 
 impl Run {
+    fn slowest(&self) -> &Traffic {
+        self.traffic.iter().max_by_key(|way| way.longest_wait).unwrap()
+    }
+
     fn longest_wait(&self) -> f64 {
-        self.traffic.iter().map(|way| way.longest_wait).max().unwrap().as_secs_f64()
+        self.slowest().longest_wait.as_secs_f64()
+    }
+
+    /// The part of the longest wait in which the old servers stop.
+    fn stop(&self) -> f64 {
+        self.started.expect("a standby was started").duration_since(self.slowest().waited_since).as_secs_f64()
     }
 }
 
@@ -37,6 +48,9 @@ pub fn run() {
             &format!("Longest wait by default, replicas: {replicas}"),
             &format!("{}, {share:.2} of that", show(&waits)),
         );
+        row("  until the old servers are gone", &show(&Vec::from_iter(held.iter().map(Run::stop))));
+        let starts = Vec::from_iter(held.iter().map(|run| run.longest_wait() - run.stop()));
+        row("  from then to the first answer", &show(&starts));
         for (index, way) in WAYS.iter().enumerate() {
             let failures: Vec<_> = held.iter().map(|run| run.traffic[index].failures.len()).collect();
             let sent: usize = held.iter().map(|run| run.traffic[index].sent).sum();
@@ -71,8 +85,13 @@ fn measure(name: &str, spec: &str) -> Run {
     browser.open(&format!(
         "{landing}/protocol/openid-connect/auth?client_id=web&response_type=code&redirect_uri={landing}"
     ));
+    let mut started = None;
     let upgrade = || {
         sandbox.edit("{version: 26.7.0}");
+        until("the new version serves", || {
+            started = started.or_else(|| start_of_standby(&sandbox));
+            sandbox.instance()["status"]["servingVersion"] == "26.7.0"
+        });
         sandbox.until_ready("26.7.0");
         until("only the servers are left", || {
             sandbox.pods().iter().all(|pod| pod["metadata"]["annotations"]["k8s.bnerd.com/guard"].is_null())
@@ -94,5 +113,9 @@ fn measure(name: &str, spec: &str) -> Run {
     };
     let passwords = (1..=2).find(log_in).expect("the login is finished");
     sandbox.kubectl("delete kci kc --cascade=foreground");
-    Run { traffic: through_service.into_iter().chain(through_ingress).collect(), passwords }
+    Run { traffic: through_service.into_iter().chain(through_ingress).collect(), passwords, started }
+}
+
+fn start_of_standby(sandbox: &Sandbox) -> Option<jiff::Timestamp> {
+    sandbox.guard_pod("preflight")?["metadata"]["annotations"]["k8s.bnerd.com/started"].as_str()?.parse().ok()
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
+use std::ops::Bound::{Excluded, Included};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
@@ -13,8 +14,8 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 /// How many callers a cold server gets at once, and how many once it has run for a while.
 pub(super) const FIRST_TURNS: usize = 8;
-const MOST_TURNS: usize = 64;
-const NEW_TURN_EVERY: Duration = Duration::from_millis(250);
+const MOST_TURNS: usize = 1024;
+const NEW_TURNS_EVERY: Duration = Duration::from_millis(250);
 /// How long a server that has just started may take to answer.
 const ANSWER_TIME: Duration = Duration::from_secs(1);
 /// How far the timeouts of one kind of caller differ, as the holder sees them.
@@ -68,11 +69,12 @@ impl Queue {
     /// A caller who leaves before the answer asks again, and the request would be carried out twice. So one who has
     /// waited almost as long as others did before they left is only let in if it outlasts that time.
     async fn turn_with_time_to_answer(&self, arrival: Instant, ready: &Ready) -> Option<SemaphorePermit<'_>> {
-        let turn = self.turn(ready).await?;
-        let Some(timeout) = near_timeout(&self.timeouts.lock(), arrival.elapsed()) else { return Some(turn) };
-        drop(turn);
-        sleep_until(arrival + timeout + JITTER).await;
-        self.turn(ready).await
+        loop {
+            let turn = self.turn(ready).await?;
+            let Some(timeout) = near_timeout(&self.timeouts.lock(), arrival.elapsed()) else { return Some(turn) };
+            drop(turn);
+            sleep_until(arrival + timeout + JITTER).await;
+        }
     }
 
     async fn turn(&self, ready: &Ready) -> Option<SemaphorePermit<'_>> {
@@ -85,10 +87,11 @@ impl Queue {
     pub(super) async fn speed_up(&self, ready: &Ready) {
         let mut turns = FIRST_TURNS;
         while turns < MOST_TURNS {
-            sleep(NEW_TURN_EVERY).await;
+            sleep(NEW_TURNS_EVERY).await;
             if !self.is_empty() && !ready.borrow().is_empty() {
-                self.turns.add_permits(1);
-                turns += 1;
+                let more = turns.div_ceil(16);
+                self.turns.add_permits(more);
+                turns += more;
             }
         }
         std::future::pending().await
@@ -96,9 +99,10 @@ impl Queue {
 }
 
 /// The latest of `timeouts` that would come before the answer. The first half of each is always safe, or callers
-/// with a short one would never be let in.
+/// with a short one would never be let in. One who has hardly waited is no worse off than without the holder.
 fn near_timeout(timeouts: &BTreeSet<Duration>, waited: Duration) -> Option<Duration> {
-    timeouts.range(waited.saturating_sub(JITTER)..=waited + ANSWER_TIME.min(waited)).next_back().copied()
+    let near = (Excluded(waited.checked_sub(JITTER)?), Included(waited + ANSWER_TIME.min(waited)));
+    timeouts.range(near).next_back().copied()
 }
 
 /// Reads what the caller has sent, and gives `None` if it has left. The end of a connection only arrives behind a

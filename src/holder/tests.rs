@@ -188,9 +188,10 @@ async fn a_caller_who_is_about_to_give_up_like_others_is_not_let_in_until_it_has
     let (holder, old) = Running::proven(LEAVING_TIME, 8).await;
     holder.lose(old).await;
     let wait_for = async |request: &[u8], time| drop(timeout(time, holder.send(request).await.read_u8()).await);
-    wait_for(b"first", Duration::from_secs(3)).await;
+    // Having outlasted the shorter of these times, a caller is close to the longer.
+    tokio::join!(wait_for(b"first", Duration::from_secs(2)), wait_for(b"first", Duration::from_secs(3)));
     let server = async {
-        sleep(Duration::from_millis(2100)).await;
+        sleep(Duration::from_millis(1300)).await;
         silent_server(holder.servers[1]).await
     };
     let ((), _patient, (_new, mut requests)) =

@@ -46,6 +46,8 @@ pub(crate) fn begin(context: &mut Context) {
         );
         record.patch = Some(Patch { release: patched.release.clone(), replaced: resolution.release.clone() });
         record.resolution = Some(patched);
+        // What is left of an earlier patch's rollback would count as this one's.
+        record.rollback = None;
         context.tell(Reason::PatchStarted, message);
     }
 }
@@ -53,22 +55,31 @@ pub(crate) fn begin(context: &mut Context) {
 fn with_newest_patch(resolution: &Resolution, map: &VersionMap, record: &Record) -> Option<Resolution> {
     let old = &resolution.release;
     let patch = map.patches_after(old).into_iter().find(|patch| is_same_build(patch, old))?;
-    let has_failed = record
-        .failed_patch
-        .as_ref()
-        .map(|failed| &failed.release)
-        .is_some_and(|failed| failed.version == patch.version || failed.is_later_patch_of(&patch));
-    (!has_failed).then(|| Resolution { spec: resolution.spec.clone(), release: patch, barriers: map.barriers() })
+    (!has_failed(&patch, record)).then(|| Resolution {
+        spec: resolution.spec.clone(),
+        release: patch,
+        barriers: map.barriers(),
+    })
 }
 
-/// `26.6.4-corp.7` may have providers that `26.6.5` lacks, and `26.6.5-rc1` is not released.
+fn has_failed(patch: &Release, record: &Record) -> bool {
+    let failed = record.failed_patch.as_ref().map(|failed| &failed.release);
+    failed.is_some_and(|failed| failed.version == patch.version || failed.is_later_patch_of(patch))
+}
+
+/// A person asks for this very release, and not for an alias that leads to it.
+fn is_named(release: &Release, spec: &Spec) -> bool {
+    spec.request == VersionRequest::Named(release.name.clone())
+}
+
+/// `26.6.4-corp.7`, or an image from another repository, may have providers that `26.6.5` lacks. And `26.6.5-rc1` is not released.
 fn is_same_build(one: &Release, other: &Release) -> bool {
     let suffix = |release: &Release| release.name.replace(|c: char| !c.is_alphabetic(), "");
-    suffix(one) == suffix(other) && one.optimized == other.optimized
+    suffix(one) == suffix(other) && one.repository() == other.repository() && one.optimized == other.optimized
 }
 
-/// Keeps an edit of the spec from undoing a patch. A new instance begins with the newest one, since its database or
-/// its backup may be from that.
+/// Keeps an edit of the spec from undoing a patch, or from following an alias to one that has failed. A new instance
+/// begins with the newest one, since its database or its backup may be from that.
 pub(crate) fn carry_over(asked: Resolution, spec: &Spec, map: Option<&VersionMap>, record: &Record) -> Resolution {
     if let Some(map) = map.filter(|_| spec.automatic_patches && record.resolution.is_none()) {
         return with_newest_patch(&asked, map, record).unwrap_or(asked);
@@ -76,7 +87,16 @@ pub(crate) fn carry_over(asked: Resolution, spec: &Spec, map: Option<&VersionMap
     let Some(patch) = record.patch.as_ref().filter(|_| !is_going_back(spec, record)) else { return asked };
     let stays = spec.automatic_patches || record.floor.converged >= patch.release.version;
     let release = if stays { &patch.release } else { &patch.replaced };
-    if release.is_later_patch_of(&asked.release) { Resolution { release: release.clone(), ..asked } } else { asked }
+    let is_retry = spec.automatic_patches
+        && !is_named(&asked.release, spec)
+        && asked.release.is_later_patch_of(release)
+        && has_failed(&asked.release, record)
+        && record.floor.converged < asked.release.version;
+    if is_retry || release.is_later_patch_of(&asked.release) {
+        Resolution { release: release.clone(), ..asked }
+    } else {
+        asked
+    }
 }
 
 /// A person has switched automatic patches off, and asks for a downgrade or a restore.
@@ -99,16 +119,32 @@ pub(crate) fn note(observed: &Observation, resolution: Resolution, record: &mut 
         let asked = spec.request.resolve(observed.map.as_ref(), &spec.digest).ok().filter(|asked| *asked != resolution);
         record.patch = asked.map(|asked| Patch { release: resolution.release.clone(), replaced: asked.release });
     }
-    let is_named = spec.request == VersionRequest::Named(resolution.release.name.clone());
-    let patch = record.patch.clone().filter(|patch| patch.release == resolution.release && !is_named);
-    let Some((cause, Patch { release, replaced })) =
-        patch.and_then(|it| Some((why_take_back(observed, &it, record)?, it)))
+    let Some(patch) = record
+        .patch
+        .clone()
+        .filter(|patch| patch.release != patch.replaced && record.floor.converged < patch.release.version)
     else {
         return resolution;
     };
-    record.failed_patch = Some(FailedPatch { release, cause });
-    record.patch = Some(Patch { release: replaced.clone(), replaced: replaced.clone() });
-    Resolution { release: replaced, ..resolution }
+    if patch.release != resolution.release && !spec.automatic_patches {
+        // A person has cancelled it, so it must begin anew, inside the window.
+        end(&patch, failure(observed, &patch.release), record);
+    } else if patch.release == resolution.release
+        && !is_named(&patch.release, spec)
+        && let Some(cause) = why_take_back(observed, &patch, record)
+    {
+        end(&patch, Some(cause), record);
+        return Resolution { release: patch.replaced, ..resolution };
+    }
+    resolution
+}
+
+/// Gives up a patch that has not reached every replica. With a `cause`, it has failed.
+fn end(patch: &Patch, cause: Option<String>, record: &mut Record) {
+    if let Some(cause) = cause {
+        record.failed_patch = Some(FailedPatch { release: patch.release.clone(), cause });
+    }
+    record.patch = Some(Patch { release: patch.replaced.clone(), replaced: patch.replaced.clone() });
 }
 
 /// A patch that fails is only taken back where the release before it is proven to fit the database: no full stop has
@@ -116,7 +152,7 @@ pub(crate) fn note(observed: &Observation, resolution: Resolution, record: &mut 
 fn why_take_back(observed: &Observation, patch: &Patch, record: &Record) -> Option<String> {
     let is_rolled_back = record.rollback.as_ref().is_some_and(|rollback| rollback.after.is_some());
     let old_serves = observed.serving().any(|pod| pod.server.release == patch.replaced) && !observed.is_recreating();
-    if record.floor.converged >= patch.release.version || !(old_serves || is_rolled_back) {
+    if !(old_serves || is_rolled_back) {
         return None;
     }
     failure(observed, &patch.release).or(is_rolled_back.then(|| "It never served.".to_owned()))

@@ -1,6 +1,6 @@
 //! What the version map has to say about the version that an instance runs. Pure.
 
-use states::{Observation, Record, Release};
+use states::{Observation, Record, Release, VersionRequest};
 
 use crate::api::status::Summary;
 
@@ -9,8 +9,10 @@ pub const OUT_OF_SUPPORT: &str = "OutOfSupport";
 
 pub fn set_conditions(summary: &mut Summary, observed: &Observation, record: &Record) {
     let known = observed.map.as_ref().zip(observed.workload.as_ref().map(|set| &set.template.release));
-    let patch = known.and_then(|(map, running)| map.patches_after(running).into_iter().next());
-    let news = patch.map(|patch| of_patch(&patch, observed, record));
+    let patches = known.map(|(map, running)| map.patches_after(running)).unwrap_or_default();
+    let failed = record.failed_patch.as_ref().filter(|failed| patches.contains(&failed.release));
+    let news = failed.map(|failed| ("PatchFailed", failed.to_string()));
+    let news = news.or(patches.first().map(|patch| ("NewerPatch", of_patch(patch, observed))));
     summary.flag(PATCH_AVAILABLE, news.as_ref().map(|(reason, message)| (*reason, message.as_str())));
 
     let minor = known.and_then(|(map, running)| map.unsupported_minor(running));
@@ -18,16 +20,14 @@ pub fn set_conditions(summary: &mut Summary, observed: &Observation, record: &Re
     summary.flag(OUT_OF_SUPPORT, advice.as_deref().map(|advice| ("MarkedInVersionMap", advice)));
 }
 
-fn of_patch(patch: &Release, observed: &Observation, record: &Record) -> (&'static str, String) {
-    if let Some(failed) = record.failed_patch.as_ref().filter(|failed| failed.release.version == patch.version) {
-        return ("PatchFailed", failed.to_string());
-    }
+fn of_patch(patch: &Release, observed: &Observation) -> String {
     let way_on = match &observed.spec.guards.closed_window {
+        _ if matches!(observed.spec.request, VersionRequest::Image(_)) => "Set spec.image to an image of it.".into(),
         _ if !observed.spec.automatic_patches => {
             "Name it in the spec, or set spec.upgrade.automatic to Patches.".into()
         }
         Some(window) => format!("Automatic patches wait until {}.", window.until),
         None => "An instance that is Ready follows it, unless it is another build.".into(),
     };
-    ("NewerPatch", format!("Keycloak {} is in the version map. {way_on}", patch.name))
+    format!("Keycloak {} is in the version map. {way_on}", patch.name)
 }

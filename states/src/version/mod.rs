@@ -82,6 +82,12 @@ impl Release {
         Self { name, image: image.to_owned(), version: stated.or_else(|| Version::parse(tag?)), optimized }
     }
 
+    /// The image without its tag and digest.
+    pub(crate) fn repository(&self) -> &str {
+        let reference = self.image.split_once('@').map_or(self.image.as_str(), |(reference, _)| reference);
+        reference.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(reference, |(repository, _)| repository)
+    }
+
     pub(crate) fn is_later_patch_of(&self, other: &Self) -> bool {
         self.version.zip(other.version).is_some_and(|(own, other)| own.series() == other.series() && own > other)
     }

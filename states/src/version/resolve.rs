@@ -81,7 +81,8 @@ impl VersionMap {
     pub fn patches_after(&self, release: &Release) -> Vec<Release> {
         let releases = self.versions.keys().filter_map(|key| self.release(key).ok());
         let mut later: Vec<_> = releases.filter(|other| other.is_later_patch_of(release)).collect();
-        later.sort_by_key(|patch| patch.version);
+        // The keys come sorted as text, which puts `corp.10` before `corp.9`.
+        later.sort_by_key(|patch| (patch.version, patch.name.len()));
         later.reverse();
         later
     }

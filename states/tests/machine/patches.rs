@@ -103,6 +103,16 @@ fn past_the_point_of_no_return_only_a_backup_takes_a_patch_back() {
             (world.serving().first() == Some(&"26.6.3"), world.record.failed_patch.is_some()),
             (restores, restores)
         );
+        if restores {
+            world.failing.0 = None;
+            let mut observed = world.observed();
+            let entry = MapEntry { image: "kc:26.6.10".into(), ..MapEntry::default() };
+            observed.map.as_mut().unwrap().versions.insert("26.6.10".into(), entry);
+            for _ in 0..2 {
+                observed.record = step(State::Ready, &observed).1.record;
+            }
+            assert_eq!(observed.record.resolution.unwrap().release.name, "26.6.10");
+        }
     }
 }
 
@@ -113,5 +123,32 @@ fn another_build_or_a_release_candidate_is_not_followed() {
     for (key, optimized) in [("26.6.5-corp.1", false), ("26.6.6-rc1", false), ("26.6.7", true)] {
         versions.insert(key.into(), MapEntry { image: format!("kc:{key}"), optimized, recreate: false });
     }
+    versions.insert("26.6.8".into(), MapEntry { image: "kc:5000/corp:26.6.8".into(), ..MapEntry::default() });
     assert_eq!(step(State::Ready, &observed).1.record.resolution.unwrap().release.name, "26.6.4");
+}
+
+#[test]
+fn an_alias_does_not_lead_to_a_patch_that_has_failed() {
+    let mut world = following(false, &[Guard::Rehearsal]);
+    world.failing.1 = Some(Guard::Rehearsal);
+    world.edit(|wish| wish.stable = "26.6.3").set_version("stable").settle();
+    assert!(failed_patch(&world).contains("26.6.9"));
+    world.failing.1 = None;
+    assert_says(
+        &world.edit(|wish| (wish.stable, wish.build.unrollable) = ("26.6.9", 1)).settle(),
+        Converged,
+        &["26.6.3"],
+    );
+}
+
+#[test]
+fn a_patch_that_was_cancelled_waits_for_the_next_window() {
+    let mut world = following(true, &[]);
+    world.failing.0 = Some("26.6.4");
+    world.settle();
+    assert_says(&world.edit(|wish| wish.automatic = false).settle(), Converged, &["26.6.3"]);
+    world.failing.0 = None;
+    world.edit(|wish| (wish.automatic, wish.window_closed) = (true, true));
+    assert_says(&world.settle(), Converged, &["26.6.3"]);
+    assert_says(&world.edit(|wish| wish.window_closed = false).settle(), Converged, &["26.6.4"]);
 }

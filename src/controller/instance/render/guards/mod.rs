@@ -120,7 +120,8 @@ fn step(name: &str, server: &Container) -> Container {
 }
 
 fn run(container: Container, script: &str, arguments: impl IntoIterator<Item = String>) -> Container {
-    let command = ["bash", "-c", script, &container.name].map(str::to_owned).into();
+    // The kubelet reads `$$` as `$`, and `$(NAME)` as a variable.
+    let command = ["bash", "-c", &script.replace('$', "$$"), &container.name].map(str::to_owned).into();
     Container { command: Some(command), args: Some(arguments.into_iter().collect()), ..container }
 }
 

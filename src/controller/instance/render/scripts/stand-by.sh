@@ -24,6 +24,7 @@ if ! has start && can_start_early "$@"; then
   server=$! give_up=$((SECONDS + 15 * 60))
   until has start || ((SECONDS > give_up)); do nap; done
   if has start && kill -0 "$server" 2>/dev/null; then
+    echo "The server has started early, and may now connect to the database."
     # The connection that waits reads the pipe, and later ones the file.
     cat /tmp/pg_service.conf >&9
     exec 9</tmp/pg_service.conf
