@@ -8,6 +8,9 @@ use crate::support::*;
 
 const PER_SECOND: u32 = 200;
 const TIMEOUT: Duration = Duration::from_secs(5);
+/// With these, the load ends by itself if the upgrade does not.
+const MOST_CALLS: u32 = PER_SECOND * 300;
+const MOST_TRIES: usize = 30;
 
 #[derive(Default)]
 struct Call {
@@ -65,7 +68,7 @@ async fn load(url: &str, form: [(&'static str, &'static str); 3], done: &AtomicB
     let http = http.timeout(TIMEOUT).build().unwrap();
     let (mut calls, mut clock) =
         (tokio::task::JoinSet::new(), tokio::time::interval(Duration::from_secs(1) / PER_SECOND));
-    for number in (0..).take_while(|_| !done.load(Ordering::Relaxed)) {
+    for number in (0..MOST_CALLS).take_while(|_| !done.load(Ordering::Relaxed)) {
         clock.tick().await;
         let name = std::net::Ipv4Addr::from_bits((172 << 24) + (16 << 16) + number).to_string();
         calls.spawn(call(http.post(url).form(&form).header("x-forwarded-for", name)));
@@ -77,7 +80,7 @@ async fn call(request: reqwest::RequestBuilder) -> Call {
     let (mut call, start) = (Call::default(), Instant::now());
     loop {
         match request.try_clone().unwrap().send().await.and_then(reqwest::Response::error_for_status) {
-            Err(error) if error.is_timeout() => call.timeouts += 1,
+            Err(error) if error.is_timeout() && call.timeouts < MOST_TRIES => call.timeouts += 1,
             end => return Call { failure: end.err().map(|error| format!("{error:?}")), took: start.elapsed(), ..call },
         }
     }
