@@ -65,6 +65,7 @@ fn every_panel_and_alert_finds_its_series_in_a_real_scrape() {
         until(truth, || value(truth).is_some());
     }
 
+    shop.edit("{backup: {claimName: backups}}");
     let dashboard = yaml(&fs::read_to_string(format!("{CHART}/files/dashboard.json")).unwrap());
     let panels = dashboard["panels"].items().iter().map(|panel| panel["targets"][0]["expr"].text().to_owned());
     let expressions: String = alerts().iter().map(|alert| format!("{} ", alert["expr"].text())).collect();
