@@ -98,8 +98,7 @@ fn a_full_stop_loses_no_login_of_a_stateless_instance() {
     assert_no_login_is_lost(&People::create(&sandbox.admin()), || {
         sandbox.edit("{image: 'quay.io/keycloak/keycloak:26.7.3'}");
         until("the new version serves", || sandbox.instance()["status"]["servingVersion"] == "26.7.3");
-        let standby = sandbox.guard_pod("preflight").unwrap();
-        let log = sandbox.kubectl(&format!("logs {}", standby["metadata"]["name"].text()));
+        let log = sandbox.kubectl("logs --selector=k8s.bnerd.com/guard=preflight --tail=-1");
         assert_mentions(&log, &["The server has started early", "Listening on"]);
         assert!(sandbox.until_ready("26.7.3").is("LoginsSurviveFullStop"));
     });

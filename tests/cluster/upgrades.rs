@@ -157,12 +157,11 @@ fn a_patch_in_the_map_is_told_of_and_on_request_applied_or_taken_back() {
     assert!(sandbox.instance().is("OutOfSupport"));
     stays("nothing moves", 2, || sandbox.pod_ids() == pods);
 
-    sandbox.edit("{upgrade: {automatic: Patches, startTimeout: 2m}}");
+    sandbox.edit("{upgrade: {automatic: Patches}}");
     assert_eq!(sandbox.until_ready("28.0.1")["spec"]["version"], "28.0.0");
     let pods = sandbox.pod_ids();
-    // It has no Keycloak, so its pod fails at once.
-    sandbox.edit("{upgrade: {preflight: false}}");
-    sandbox.patch("kcvm", "default", &format!("spec: {{versions: {{28.0.2: {{image: '{POSTGRES}'}}}}}}"));
+    sandbox.edit("{upgrade: {startTimeout: 10s}}");
+    add("28.0.2", "missing");
     until("it is taken back", || news().contains("28.0.2 was taken back"));
     sandbox.edit("{upgrade: {automatic: null}}");
     sandbox.until_ready("28.0.1");
