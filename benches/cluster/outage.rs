@@ -117,5 +117,5 @@ fn measure(name: &str, spec: &str) -> Run {
 }
 
 fn start_of_standby(sandbox: &Sandbox) -> Option<jiff::Timestamp> {
-    sandbox.guard_pod("preflight")?["metadata"]["annotations"]["k8s.bnerd.com/started"].as_str()?.parse().ok()
+    sandbox.pods().iter().find_map(|pod| pod["metadata"]["annotations"]["k8s.bnerd.com/started"].as_str()?.parse().ok())
 }
