@@ -139,7 +139,10 @@ impl Holder {
         };
         self.phase.send_replace(if end.is_ok() { Phase::Leaving } else { Phase::Refusing });
         let refuse = async {
-            self.outage(LAST_WAIT).await;
+            // A server that has taken over may be too busy to answer a probe, so callers wait for it as before.
+            if timeout(LAST_WAIT, self.ready.subscribe().wait_for(|servers| !servers.is_empty())).await.is_ok() {
+                self.outage(patience).await;
+            }
             self.phase.send_replace(Phase::Refusing);
             std::future::pending().await
         };

@@ -260,3 +260,21 @@ async fn when_it_leaves_a_slow_request_finishes_though_the_server_has_spoken_las
     drop(server);
     (&mut holder.end).await.unwrap().unwrap();
 }
+
+#[tokio::test]
+async fn when_it_leaves_callers_wait_for_a_server_that_has_taken_over_and_are_refused_if_none_has() {
+    let (mut holder, mut old) = Running::proven(LEAVING_TIME, 8).await;
+    holder.leave.take();
+    while holder.is_ready().await == Some(true) {}
+    old.shutdown().await;
+    let mut waiting = holder.send(b"w").await;
+    sleep(2 * LAST_WAIT).await;
+    let _new = server(holder.servers[1], b'b').await;
+    assert_eq!(waiting.read_u8().await.ok(), Some(b'b'));
+
+    let (mut holder, old) = Running::proven(LEAVING_TIME, 8).await;
+    holder.lose(old).await;
+    let mut waiting = holder.connect().await;
+    holder.leave.take();
+    assert_eq!(ask(&mut waiting).await, None);
+}

@@ -15,7 +15,7 @@ fn an_unready_pod_is_named_and_a_fix_does_not_take_the_good_one_first() {
 
 #[test]
 fn the_status_quotes_why_a_pod_does_not_come_up() {
-    let sandbox = Sandbox::new("causes");
+    let sandbox = Sandbox::new("pod-causes");
     let unmountable = "podTemplate: {spec: {volumes: [{name: a, configMap: {name: absent}}],
         containers: [{name: keycloak, volumeMounts: [{name: a, mountPath: /a}]}]}}";
     let causes = [
