@@ -15,6 +15,10 @@ fn with_many_rows(server: &Server) -> Database<'_> {
          create table of_a_provider (id serial primary key, note text);
          insert into databasechangelog values ('p', 'createTable tableName=OF_A_PROVIDER');",
     );
+    // Rows count as new for as long as an earlier transaction runs, and other tests share the server.
+    let is_past =
+        format!("select pg_snapshot_xmin(pg_current_snapshot()) > '{}'", database.sql("select pg_current_xact_id()"));
+    until("earlier transactions have ended", || database.sql(&is_past) == "t");
     database
 }
 
