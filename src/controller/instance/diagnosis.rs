@@ -46,13 +46,7 @@ impl Evidence<'_> {
             return Some(format!("cannot be scheduled: {refusal}"));
         }
         // A sidecar that was stopped with its pod is not the cause.
-        let is_sidecar = |name: &str| {
-            pod.spec
-                .iter()
-                .flat_map(|spec| spec.init_containers.iter().flatten())
-                .any(|init| init.name == name && init.restart_policy.is_some())
-        };
-        let (sidecars, others): (Vec<_>, Vec<_>) = containers(pod).partition(|container| is_sidecar(&container.name));
+        let (sidecars, others): (Vec<_>, Vec<_>) = containers(pod).partition(|container| is_sidecar(pod, container));
         let in_container = others.into_iter().chain(sidecars).find_map(|container| self.of_container(container));
         let not_begun =
             || Some(format!("cannot start: {}", self.last_warning(&pod.metadata).filter(|_| has_not_begun(pod))?));
@@ -84,7 +78,9 @@ impl Evidence<'_> {
             (_, diagnosis) if status.phase.as_deref() == Some("Failed") => Outcome::Failed(
                 status.message.map(|why| format!("has failed: {why}")).or(diagnosis).unwrap_or("has failed.".into()),
             ),
-            (_, Some(diagnosis)) if ran.is_some() && !is_retried => Outcome::Failed(diagnosis),
+            (_, Some(diagnosis)) if (ran.is_some() && !is_retried) || has_failed_init(pod) => {
+                Outcome::Failed(diagnosis)
+            }
             (_, Some(diagnosis)) if lacks_room(pod) => Outcome::NoRoom(diagnosis),
             (_, Some(diagnosis)) => Outcome::Stuck(diagnosis),
             (_, None) => Outcome::Running,
@@ -250,6 +246,20 @@ fn containers(pod: &Pod) -> impl Iterator<Item = &ContainerStatus> {
     lists.flatten().flatten()
 }
 
+fn is_sidecar(pod: &Pod, container: &ContainerStatus) -> bool {
+    let mut inits = pod.spec.iter().flat_map(|spec| spec.init_containers.iter().flatten());
+    inits.any(|init| init.name == container.name && init.restart_policy.is_some())
+}
+
+/// The pod's phase only says so once its sidecars have stopped.
+fn has_failed_init(pod: &Pod) -> bool {
+    let inits = pod.status.iter().flat_map(|status| status.init_container_statuses.iter().flatten());
+    let mut ends =
+        inits.filter(|init| !is_sidecar(pod, init)).filter_map(|init| init.state.as_ref()?.terminated.as_ref());
+    pod.spec.as_ref().is_some_and(|spec| spec.restart_policy.as_deref() == Some("Never"))
+        && ends.any(|end| end.exit_code != 0)
+}
+
 fn lost_readiness(pod: &Pod) -> Option<String> {
     let server = containers(pod).find(|container| container.name == SERVER)?;
     let started = server.state.as_ref()?.running.as_ref()?.started_at.as_ref()?;
@@ -265,17 +275,20 @@ mod tests {
     use super::*;
 
     fn diagnosis_of(container: Value) -> Option<String> {
+        let pod = serde_json::from_value(json!({"status": {"containerStatuses": [container]}})).unwrap();
+        with_evidence(|evidence| evidence.diagnosis(&pod))
+    }
+
+    fn with_evidence<T>(judge: impl FnOnce(Evidence) -> T) -> T {
         let secret = serde_json::from_value(json!({"data": {"username": "a2M=", "password": "aHVudGVyMg=="}})).unwrap();
         let secrets = [("db".to_owned(), secret)].into();
-        let pod = serde_json::from_value(json!({"status": {"containerStatuses": [container]}})).unwrap();
-        Evidence {
+        judge(Evidence {
             warnings: &[],
             lost_nodes: &[],
             secrets: &secrets,
             now: Timestamp::UNIX_EPOCH,
             balancer_delay: Duration::ZERO,
-        }
-        .diagnosis(&pod)
+        })
     }
 
     fn crashed(log: &str) -> Option<String> {
@@ -304,6 +317,22 @@ mod tests {
         let log =
             "10:00:00,2 ERROR [org.keycloak] (main) ERROR: Validation Failed:\n     2 changesets check sum\n   a.xml\n";
         assert!(crashed(log).unwrap().ends_with("keycloak: Validation Failed: 2 changesets check sum"));
+    }
+
+    #[test]
+    fn a_guard_has_failed_with_its_init_container_though_its_sidecar_still_runs() {
+        let outcome = |restart_policy: &str, failing: &str| {
+            let inits = json!([{"name": "database", "restartPolicy": "Always"}, {"name": "keycloak"}]);
+            let ended = json!([{"name": failing, "state": {"terminated": {"exitCode": 1}}}]);
+            let pod = json!({
+                "spec": {"restartPolicy": restart_policy, "initContainers": inits, "containers": [{"name": "judge"}]},
+                "status": {"phase": "Pending", "initContainerStatuses": ended},
+            });
+            with_evidence(|evidence| evidence.outcome(&serde_json::from_value(pod).unwrap(), Guard::Rehearsal))
+        };
+        assert!(matches!(outcome("Never", "keycloak"), Outcome::Failed(_)));
+        assert!(matches!(outcome("Never", "database"), Outcome::Stuck(_)));
+        assert!(matches!(outcome("OnFailure", "keycloak"), Outcome::Stuck(_)));
     }
 
     #[test]
