@@ -51,7 +51,7 @@ fn this_version_takes_over_from_each_release_with_no_write_and_no_restart() {
         let (shop, ldap) = (Shop::within(sandbox), Ldap::start("ldap-s3cret"));
         shop.helm_from(&chart, &format!("image: {{tag: '{commit}'}}"));
         shop.apply(keycloak(&format!(
-            "{{image: 'quay.io/keycloak/keycloak:{}', database: {}}}",
+            "{{image: 'quay.io/keycloak/keycloak:{}', database: {}, service: null}}",
             *VERSION,
             shop.create_database("secret")
         )));
