@@ -39,7 +39,7 @@ fn this_version_takes_over_from_each_release_with_no_write_and_no_restart() {
     std::sync::LazyLock::force(&SHARED);
     for commit in include_str!("../data/releases").lines().filter(|line| !line.starts_with('#')) {
         let (release, (_alone, sandbox)) =
-            (format!("{}/../../releases/{commit}", *CLUSTER_STATE), Sandbox::exclusive("release"));
+            (format!("{}/../../releases/{commit}", *CLUSTER_STATE), Sandbox::exclusive(&format!("release-{commit}")));
         let (chart, binary) = (format!("{release}/{CHART}"), format!("{release}/keycloak-operator"));
         let now = offered(CHART, env!("CARGO_BIN_EXE_keycloak-operator"));
         assert_eq!(Vec::from_iter(offered(&chart, &binary).difference(&now)), [""; 0]);
