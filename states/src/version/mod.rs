@@ -70,9 +70,7 @@ pub struct Release {
 impl Release {
     /// `stated` is the version that the user vouches for; without it the tag decides.
     pub fn of_image(image: &str, stated: Option<Version>, optimized: bool) -> Self {
-        let (reference, digest) = image.split_once('@').map_or((image, None), |(r, d)| (r, Some(d)));
-        // Only the last path segment can hold a tag: a colon before it is a registry's port.
-        let tag = reference.rsplit('/').next().and_then(|last| last.split_once(':')).map(|(_, tag)| tag);
+        let (_, tag, digest) = split_image(image);
         let name = match (tag, stated, digest) {
             (Some(tag), ..) => tag.to_owned(),
             (None, Some(version), Some(_)) => version.to_string(),
@@ -84,8 +82,7 @@ impl Release {
 
     /// The image without its tag and digest.
     pub(crate) fn repository(&self) -> &str {
-        let reference = self.image.split_once('@').map_or(self.image.as_str(), |(reference, _)| reference);
-        reference.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(reference, |(repository, _)| repository)
+        split_image(&self.image).0
     }
 
     pub(crate) fn is_later_patch_of(&self, other: &Self) -> bool {
@@ -99,4 +96,13 @@ impl Release {
         let retagged = actual.name != Self::of_image(&self.image, None, false).name;
         if retagged && (actual.version.is_some() || !image.contains('@')) { actual } else { self }
     }
+}
+
+/// The repository, the tag and the digest.
+fn split_image(image: &str) -> (&str, Option<&str>, Option<&str>) {
+    let (reference, digest) = image.split_once('@').map_or((image, None), |(r, d)| (r, Some(d)));
+    // Only the last path segment can hold a tag: a colon before it is a registry's port.
+    let tag = reference.rsplit('/').next().and_then(|last| last.split_once(':')).map(|(_, tag)| tag);
+    let repository = tag.and_then(|tag| reference.strip_suffix(tag)?.strip_suffix(':'));
+    (repository.unwrap_or(reference), tag, digest)
 }

@@ -148,3 +148,8 @@ fn strictly<T: serde::de::DeserializeOwned>(given: &serde_json::Value, path: &st
     let read = read.map_err(|error| format!("{path}.{error}."))?;
     unknown.first().map_or(Ok(read), |field| Err(format!("{path}.{field} is not a field that Kubernetes knows.")))
 }
+
+/// For a container's command or variable, in which the kubelet reads `$$` as `$`, and `$(NAME)` as a variable.
+fn unexpanded(text: &str) -> String {
+    text.replace('$', "$$")
+}

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::EnvVar;
 use serde_json::json;
 
 use super::stateless::STATELESS;
-use super::{Instance, typed};
+use super::{Instance, typed, unexpanded};
 use crate::api::instance::{Database, ProxyHeaders};
 use crate::api::reference::{CredentialsRef, SecretKeyRef};
 pub(super) use crate::api::reserved::stem;
@@ -172,7 +172,7 @@ fn variables_for(option: &str, source: &OptionValue) -> Vec<EnvVar> {
     let (plain, raw) = (format!("KC_{stem}"), format!("KCRAW_{stem}"));
     let from_secret = |at: &SecretKeyRef, optional: Option<bool>| json!({"name": raw, "valueFrom": {"secretKeyRef": {"name": at.name, "key": at.key, "optional": optional}}});
     let value = match source {
-        OptionValue::Text(value) if value.contains('$') => json!({"name": raw, "value": value.replace('$', "$$")}),
+        OptionValue::Text(value) if value.contains('$') => json!({"name": raw, "value": unexpanded(value)}),
         OptionValue::Text(value) => json!({"name": plain, "value": value}),
         OptionValue::Secret(at) => from_secret(at, None),
         OptionValue::Bootstrap(at) => from_secret(at, Some(true)),

@@ -18,7 +18,7 @@ use states::{Guard, GuardPlan};
 
 pub use self::holder::{HOLDER_SERVERS, holder_servers, with_resources_of};
 use super::pod::SERVER;
-use super::{GUARD_LABEL, Instance, ROLE_LABEL, marks, platform, typed};
+use super::{GUARD_LABEL, Instance, ROLE_LABEL, marks, platform, typed, unexpanded};
 
 /// Where a pod that waits finds the annotation that tells it to go on.
 const SIGNAL_DIRECTORY: &str = "/mnt/signal";
@@ -120,13 +120,12 @@ fn step(name: &str, server: &Container) -> Container {
 }
 
 fn run(container: Container, script: &str, arguments: impl IntoIterator<Item = String>) -> Container {
-    // The kubelet reads `$$` as `$`, and `$(NAME)` as a variable.
-    let command = ["bash", "-c", &script.replace('$', "$$"), &container.name].map(str::to_owned).into();
+    let command = ["bash", "-c", &unexpanded(script), &container.name].map(str::to_owned).into();
     Container { command: Some(command), args: Some(arguments.into_iter().collect()), ..container }
 }
 
 fn set_variable(container: &mut Container, name: &str, value: &str) {
-    container.env.get_or_insert_default().insert(0, typed(json!({"name": name, "value": value.replace('$', "$$")})));
+    container.env.get_or_insert_default().insert(0, typed(json!({"name": name, "value": unexpanded(value)})));
 }
 
 fn mount(pod: &mut PodSpec, container: &mut Container, path: &str, volume: serde_json::Value) {

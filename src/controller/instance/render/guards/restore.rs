@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::{Container, PodSpec};
 use states::{Guard, GuardPlan};
 
-use super::super::Instance;
+use super::super::{Instance, unexpanded};
 use super::Materials;
 
 impl Instance<'_> {
@@ -17,8 +17,7 @@ impl Instance<'_> {
         if plan.guard == Guard::RestoreCleanup {
             return self.backup_client(pod, server, materials, &["clean-up"]);
         }
-        let ignored =
-            materials.ignore_backups_until.map(|name| format!("--ignore-until={}", name.trim().replace('$', "$$")));
+        let ignored = materials.ignore_backups_until.map(|name| format!("--ignore-until={}", unexpanded(name.trim())));
         let mut arguments = vec![if plan.guard == Guard::Restore { "restore" } else { "stage" }];
         arguments.extend(plan.input.as_deref().into_iter().chain(ignored.as_deref()));
         arguments.extend(plan.keeps_replaced.then_some("--keep-replaced"));
