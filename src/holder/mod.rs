@@ -38,6 +38,8 @@ const PROOF_TIME: Duration = Duration::from_secs(20);
 const LAST_WAIT: Duration = Duration::from_secs(2);
 /// How long open connections may take to finish.
 pub const LEAVING_TIME: Duration = Duration::from_mins(5);
+/// On the management port. It succeeds when a server is ready and no caller waits any more.
+pub const CAUGHT_UP: &str = "/caught-up";
 
 /// Keeps connections waiting while no server is ready. The operator runs this in a pod, through a drain.
 #[derive(clap::Args)]
@@ -106,11 +108,16 @@ impl HoldCommand {
             limit_buffers(SockRef::from(&listener))?;
             ports.push(holder.accept(listener, port));
         }
-        let phase = holder.phase.subscribe();
-        let readiness = async move || {
-            if *phase.borrow() == Phase::Holding { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }
+        let probe = |holds: fn(&Holder) -> bool| {
+            let holder = holder.clone();
+            axum::routing::get(
+                async move || if holds(&holder) { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE },
+            )
         };
-        let probes = axum::serve(listen(self.management_port).await?, axum::Router::new().fallback(readiness));
+        let probes = axum::Router::new()
+            .route(CAUGHT_UP, probe(|holder| !holder.ready.borrow().is_empty() && holder.queue.is_empty()))
+            .fallback(probe(|holder| *holder.phase.borrow() == Phase::Holding));
+        let probes = axum::serve(listen(self.management_port).await?, probes);
         tokio::select! {
             end = holder.live(self.timeout, self.linger, leave) => end,
             end = upstreams::follow(&self.servers, self.management_port, &self.ports, &holder.ready) => end,

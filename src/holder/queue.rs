@@ -12,12 +12,13 @@ use tokio::net::TcpStream;
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-/// How many callers a cold server gets at once, and how many once it has run for a while.
+/// How many callers a cold server gets at once, and how many once it has run for a while. More turns make no busy server
+/// faster, only each of its answers later, so they are added slowly.
 pub(super) const FIRST_TURNS: usize = 8;
 const MOST_TURNS: usize = 1024;
-const NEW_TURNS_EVERY: Duration = Duration::from_millis(250);
+const NEW_TURN_EVERY: Duration = Duration::from_millis(250);
 /// How long a server that has just started may take to answer.
-const ANSWER_TIME: Duration = Duration::from_secs(1);
+const ANSWER_TIME: Duration = Duration::from_secs(3);
 /// How far the timeouts of one kind of caller differ, as the holder sees them.
 const JITTER: Duration = Duration::from_millis(200);
 /// A request that is larger than this may have filled the socket's buffer.
@@ -87,11 +88,10 @@ impl Queue {
     pub(super) async fn speed_up(&self, ready: &Ready) {
         let mut turns = FIRST_TURNS;
         while turns < MOST_TURNS {
-            sleep(NEW_TURNS_EVERY).await;
+            sleep(NEW_TURN_EVERY).await;
             if !self.is_empty() && !ready.borrow().is_empty() {
-                let more = turns.div_ceil(16);
-                self.turns.add_permits(more);
-                turns += more;
+                self.turns.add_permits(1);
+                turns += 1;
             }
         }
         std::future::pending().await

@@ -97,8 +97,12 @@ impl Running {
     }
 
     async fn is_ready(&self) -> Option<bool> {
+        self.probe("/").await
+    }
+
+    async fn probe(&self, path: &str) -> Option<bool> {
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        Some(http.get(format!("http://{}:{MANAGEMENT}/", self.address)).send().await.ok()?.status().is_success())
+        Some(http.get(format!("http://{}:{MANAGEMENT}{path}", self.address)).send().await.ok()?.status().is_success())
     }
 
     /// Stops `old`, and waits until the holder has noticed.
@@ -234,11 +238,13 @@ async fn callers_are_let_in_a_few_at_a_time_and_in_order() {
     sleep(Duration::from_millis(200)).await;
     unanswered.extend(std::iter::from_fn(|| requests.try_recv().ok()));
     assert!(unanswered.len() < 3 * queue::FIRST_TURNS && unanswered.iter().all(|(place, _)| *place < 40));
+    assert_eq!(holder.probe(CAUGHT_UP).await, Some(false));
     for _ in 0..callers.len() {
         let (place, mut stream) = if let Some(next) = unanswered.pop() { next } else { requests.recv().await.unwrap() };
         stream.write_u8(place).await.unwrap();
         assert_eq!(callers[usize::from(place)].read_u8().await.unwrap(), place);
     }
+    assert_eq!(holder.probe(CAUGHT_UP).await, Some(true));
 }
 
 #[tokio::test]

@@ -260,7 +260,7 @@ impl Task {
 }
 
 impl GuardPod {
-    pub(crate) fn has_passed(&self) -> bool {
+    pub fn has_passed(&self) -> bool {
         matches!(self.outcome, Outcome::Passed { .. })
     }
 

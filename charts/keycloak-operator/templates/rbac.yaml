@@ -13,6 +13,8 @@
 - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [get, list, create, patch, delete]}
 - {apiGroups: [monitoring.coreos.com], resources: [servicemonitors], verbs: [get, list, create, patch, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch, create, patch, delete]}
+# For the standby's readiness gate.
+- {apiGroups: [""], resources: [pods/status], verbs: [patch]}
 - {apiGroups: [""], resources: [pods/log], verbs: [get]}
 # For a login where Keycloak takes none over plain HTTP from a pod's address.
 - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}

@@ -15,7 +15,7 @@ use super::observe::World;
 use super::render::{
     Instance, Materials, NOT_EVICTED, PREPARED, SERVICE_ACCOUNT, STARTED, finishing_marks, with_resources_of,
 };
-use super::{ReconcileError, access, children, holder};
+use super::{ReconcileError, access, children, holder, standby};
 use crate::runtime::Context;
 use crate::runtime::cluster::ignore_missing;
 
@@ -50,9 +50,7 @@ pub async fn carry_out(
     if let Some(guard) = &plan.create_guard {
         create_guard(context, instance, world, guard, false).await?;
     }
-    let is_unprepared = |name: &&String| {
-        world.pods.iter().any(|pod| pod.name_any() == **name && !pod.annotations().contains_key(PREPARED))
-    };
+    let is_unprepared = |name: &&String| world.pod(name).is_some_and(|pod| !pod.annotations().contains_key(PREPARED));
     if let Some(name) = plan.prepare_standby.as_ref().filter(is_unprepared) {
         let prepare = json!({"metadata": {"annotations": {PREPARED: "true"}}});
         ignore_missing(pods.patch(name, &PatchParams::default(), &Patch::Merge(prepare)).await)?;
@@ -65,6 +63,7 @@ pub async fn carry_out(
     }
     if world.observed.pause.is_none() {
         holder::supply(context, instance, world).await?;
+        standby::let_into_service(context, instance, world).await?;
     }
     Ok(())
 }

@@ -10,18 +10,15 @@ use serde_json::json;
 use states::Outcome;
 
 use super::observe::World;
-use super::render::{self, HOLDER_SERVERS, Instance};
+use super::render::{self, HOLDER_SERVERS, Instance, MANAGEMENT_PORT};
+use crate::holder::CAUGHT_UP;
 use crate::runtime::Context;
 use crate::runtime::cluster::ignore_missing;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub async fn supply(context: &Context, instance: &Instance<'_>, world: &World) -> kube::Result<()> {
-    let Some((holder, pod)) =
-        world.observed.holder().and_then(|it| Some((it, world.pods.iter().find(|pod| pod.name_any() == it.name)?)))
-    else {
-        return Ok(());
-    };
+    let Some((holder, pod)) = world.holder() else { return Ok(()) };
     let servers = render::holder_servers(&world.pods);
     if pod.annotations().get(HOLDER_SERVERS) != Some(&servers) {
         let patch = Patch::Merge(json!({"metadata": {"annotations": {HOLDER_SERVERS: servers}}}));
@@ -39,7 +36,17 @@ pub async fn supply(context: &Context, instance: &Instance<'_>, world: &World) -
 async fn probe(holder: &Pod, world: &World) -> Option<()> {
     let (scheme, port) =
         world.pods.iter().filter(|pod| render::guard_of(&pod.metadata).is_none()).find_map(render::web_port_of)?;
+    ask(holder, scheme, port, "/").await.map(drop)
+}
+
+/// Whether no caller waits any more. `None` if the holder does not answer.
+pub async fn has_caught_up(holder: &Pod) -> Option<bool> {
+    Some(ask(holder, "http", MANAGEMENT_PORT.try_into().ok()?, CAUGHT_UP).await?.is_success())
+}
+
+async fn ask(holder: &Pod, scheme: &str, port: u16, path: &str) -> Option<reqwest::StatusCode> {
     let address = SocketAddr::new(holder.status.as_ref()?.pod_ip.as_ref()?.parse().ok()?, port);
     let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).tls_certs_only([]);
-    client.timeout(PROBE_TIMEOUT).build().ok()?.head(format!("{scheme}://{address}/")).send().await.ok().map(drop)
+    let request = client.timeout(PROBE_TIMEOUT).build().ok()?.head(format!("{scheme}://{address}{path}"));
+    Some(request.send().await.ok()?.status())
 }

@@ -15,6 +15,7 @@ mod record;
 pub mod render;
 mod rotation;
 mod schedule;
+mod standby;
 mod status;
 mod termination_message;
 mod triggers;
@@ -46,6 +47,7 @@ const RETRY: Duration = Duration::from_secs(5);
 const RETRY_WHEN_FORBIDDEN: Duration = Duration::from_secs(30);
 const RETRY_AFTER_RACE: Duration = Duration::from_millis(100);
 const LOOK_AGAIN: Duration = Duration::from_secs(15);
+const ASK_HOLDER_AGAIN: Duration = Duration::from_secs(1);
 
 static RECONCILES: Semaphore = Semaphore::const_new(16);
 
@@ -153,6 +155,7 @@ async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>
     let until_backup = stored.status.next_backup.as_ref().map(|due| due.0.duration_since(jiff::Timestamp::now()));
     let again = until_backup.map_or(again, |wait| again.min(wait.unsigned_abs()));
     let again = if is_rotating { again.min(LOOK_AGAIN) } else { again };
+    let again = if standby::is_catching_up(&world) { again.min(ASK_HOLDER_AGAIN) } else { again };
     Ok(Some(if world.children.missing_apis.is_empty() { again } else { again.min(LOOK_AGAIN) }))
 }
 

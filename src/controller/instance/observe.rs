@@ -46,6 +46,16 @@ pub struct World {
     pub stateless_by_default: bool,
 }
 
+impl World {
+    pub fn pod(&self, name: &str) -> Option<&Pod> {
+        self.pods.iter().find(|pod| pod.name_any() == name)
+    }
+
+    pub fn holder(&self) -> Option<(&GuardPod, &Pod)> {
+        self.observed.holder().and_then(|holder| Some((holder, self.pod(&holder.name)?)))
+    }
+}
+
 /// `given_map` replaces the cluster's.
 pub async fn world(
     context: &Context,

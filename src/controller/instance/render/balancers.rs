@@ -44,7 +44,7 @@ impl Instance<'_> {
         spec.service.balancer_delay.map_or(usual, |span| span.0)
     }
 
-    fn holds_requests(&self) -> bool {
+    pub(super) fn holds_requests(&self) -> bool {
         let is_set = self.spec.options.iter().any(|option| option.name == "proxy-trusted-addresses");
         self.spec.upgrade.hold_requests.unwrap_or(!is_set)
     }

@@ -22,9 +22,10 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::Resource;
 use kube::api::ObjectMeta;
 
+pub use self::addresses::MANAGEMENT_PORT;
 pub use self::children::{CHILD_KINDS, SERVICE_ACCOUNT, keep_challenges, keep_old_ports};
 pub use self::conceal::conceal;
-pub use self::guards::{HOLDER_SERVERS, Materials, holder_servers, with_resources_of};
+pub use self::guards::{HOLDER_SERVERS, MAY_JOIN_SERVICE, Materials, holder_servers, with_resources_of};
 pub use self::marks::{
     FINISHING, PREPARED, STARTED, finishing_marks, guard_of, main_container_of, server_of, upgrade_of,
 };

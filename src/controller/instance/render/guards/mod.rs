@@ -17,6 +17,7 @@ use serde_json::json;
 use states::{Guard, GuardPlan};
 
 pub use self::holder::{HOLDER_SERVERS, holder_servers, with_resources_of};
+pub use self::preflight::MAY_JOIN_SERVICE;
 use super::pod::SERVER;
 use super::{GUARD_LABEL, Instance, ROLE_LABEL, marks, platform, typed, unexpanded};
 

@@ -8,6 +8,8 @@ use super::super::pod::{BUILD, command_of, with_jvm_flags};
 use super::super::{Instance, marks, typed};
 use super::{SIGNAL_DIRECTORY, annotation_volume, mount, run, step};
 
+/// The readiness gate that keeps the standby out of the Service while the holder still has callers waiting.
+pub const MAY_JOIN_SERVICE: &str = "k8s.bnerd.com/may-join-service";
 const FIRST_WITH_DRY_RUN: Version = Version::new(26, 1, 0);
 
 impl Instance<'_> {
@@ -30,6 +32,9 @@ impl Instance<'_> {
             steps.push(with_jvm_flags(check, ""));
         }
 
+        if self.holds_requests() {
+            pod.readiness_gates.get_or_insert_default().push(typed(json!({"conditionType": MAY_JOIN_SERVICE})));
+        }
         let mut standby = run(server.clone(), include_str!("../scripts/stand-by.sh"), command_of(&server));
         let signals = [("prepare", marks::PREPARED), ("start", marks::STARTED)];
         mount(pod, &mut standby, SIGNAL_DIRECTORY, annotation_volume("signal", &signals));
