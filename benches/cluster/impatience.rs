@@ -1,7 +1,11 @@
 //! A minor upgrade under load, with callers who time out and ask again.
 
+use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 
 use crate::row;
 use crate::support::*;
@@ -11,6 +15,7 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 /// With these, the load ends by itself if the upgrade does not.
 const MOST_CALLS: u32 = PER_SECOND * 300;
 const MOST_TRIES: usize = 30;
+const FORM: &str = "grant_type=client_credentials&client_id=app&client_secret=secret";
 
 #[derive(Default)]
 struct Call {
@@ -32,15 +37,16 @@ pub fn run() {
         "realm": "load", "enabled": true, "eventsEnabled": true, "defaultSignatureAlgorithm": "HS512", "clients": [client],
     }));
     let url = format!("{}/realms/load/protocol/openid-connect/token", admin.url);
-    let form = [("grant_type", "client_credentials"), ("client_id", "app"), ("client_secret", "secret")];
-    (0..3000).for_each(|_| drop(HTTP.post(&url).form(&form).send().unwrap()));
+    (0..3000).for_each(|_| {
+        drop(HTTP.post(&url).header("content-type", "application/x-www-form-urlencoded").body(FORM).send().unwrap())
+    });
 
     // The load begins with the holder: the build before that would starve the old server here.
     sandbox.edit("{version: 26.7.0}");
     until("the holder is there", || sandbox.guard_pod("holder").is_some());
     let done = AtomicBool::new(false);
     let calls = std::thread::scope(|threads| {
-        let load = threads.spawn(|| load(&url, form, &done));
+        let load = threads.spawn(|| load(&url, &done));
         until("the new version serves", || sandbox.instance()["status"]["servingVersion"] == "26.7.0");
         until("the holder has left", || {
             sandbox.guard_pod("holder").is_none_or(|pod| pod["metadata"]["deletionTimestamp"].is_string())
@@ -62,26 +68,42 @@ pub fn run() {
     sandbox.kubectl("delete kci kc --cascade=foreground");
 }
 
+/// An HTTP client, or a lookup for each connection, would take from the server a good part of the cores that they share.
 #[tokio::main(flavor = "current_thread")]
-async fn load(url: &str, form: [(&'static str, &'static str); 3], done: &AtomicBool) -> Vec<Call> {
-    let http = reqwest::Client::builder().no_proxy().retry(reqwest::retry::never()).pool_max_idle_per_host(0);
-    let http = http.timeout(TIMEOUT).build().unwrap();
+async fn load(url: &str, done: &AtomicBool) -> Vec<Call> {
+    let url = reqwest::Url::parse(url).unwrap();
+    let (address, host, path) = (url.socket_addrs(|| None).unwrap()[0], url.authority(), url.path());
     let (mut calls, mut clock) =
         (tokio::task::JoinSet::new(), tokio::time::interval(Duration::from_secs(1) / PER_SECOND));
     for number in (0..MOST_CALLS).take_while(|_| !done.load(Ordering::Relaxed)) {
         clock.tick().await;
-        let name = std::net::Ipv4Addr::from_bits((172 << 24) + (16 << 16) + number).to_string();
-        calls.spawn(call(http.post(url).form(&form).header("x-forwarded-for", name)));
+        let name = std::net::Ipv4Addr::from_bits((172 << 24) + (16 << 16) + number);
+        let request = format!(
+            "POST {path} HTTP/1.1\r\nhost: {host}\r\nconnection: close\r\nx-forwarded-for: {name}\r\n\
+             content-type: application/x-www-form-urlencoded\r\ncontent-length: {}\r\n\r\n{FORM}",
+            FORM.len()
+        );
+        calls.spawn(call(address, request));
     }
     calls.join_all().await
 }
 
-async fn call(request: reqwest::RequestBuilder) -> Call {
+async fn call(address: SocketAddr, request: String) -> Call {
     let (mut call, start) = (Call::default(), Instant::now());
+    let ask = async || {
+        let (mut server, mut reply) = (TcpStream::connect(address).await?, String::new());
+        server.write_all(request.as_bytes()).await?;
+        server.read_to_string(&mut reply).await.map(|_| reply)
+    };
     loop {
-        match request.try_clone().unwrap().send().await.and_then(reqwest::Response::error_for_status) {
-            Err(error) if error.is_timeout() && call.timeouts < MOST_TRIES => call.timeouts += 1,
-            end => return Call { failure: end.err().map(|error| format!("{error:?}")), took: start.elapsed(), ..call },
-        }
+        call.failure = match tokio::time::timeout(TIMEOUT, ask()).await {
+            Err(_) if call.timeouts < MOST_TRIES => {
+                call.timeouts += 1;
+                continue;
+            }
+            Ok(Ok(reply)) if reply.starts_with("HTTP/1.1 200") => None,
+            end => Some(format!("{end:.80?}")),
+        };
+        return Call { took: start.elapsed(), ..call };
     }
 }
