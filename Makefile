@@ -27,7 +27,7 @@ test: ## Lint, unit tests, database tests and cluster tests
 	$(SCRIPTS)/database-tests
 	$(SCRIPTS)/cluster-tests $(addprefix --skip ,$(LONG))
 
-soak: export MORE_VERSIONS = 26.5.6 26.7.4
+soak: export MORE_VERSIONS = 26.4.7 26.5.6 26.7.4
 soak: ## A deeper model, faults and long stories; then the last commit, installed from Git, on each minor
 	@$(SCRIPTS)/setup soak
 	MODEL_DEPTH=2 cargo test --locked -p states explore

@@ -12,7 +12,8 @@ spec:
   hostname: auth.example.com
   ingress:
     tlsSecretRef: {name: auth-tls}
-    hideAdmin: true
+  adminHostname: admin.auth.example.com
+  adminIngress: {className: internal}
   networkPolicy: true
   serviceMonitor:
     labels: {release: prometheus}

@@ -1,7 +1,7 @@
 //! Runs Keycloak on Kubernetes, upgrades it safely, and keeps realms and clients in step with Git.
 //!
-//! Imports only go down these layers: `cli` and `controller`; `database`, `engine`, `holder` and `runtime`;
-//! `api` and `keycloak`; `states`.
+//! Imports only go down these layers: `cli` and `controller`; `database`, `engine`, `holder`, `old_workload`
+//! and `runtime`; `api` and `keycloak`; `states`.
 
 pub mod api;
 pub mod cli;
@@ -10,6 +10,7 @@ mod database;
 mod engine;
 mod holder;
 mod keycloak;
+mod old_workload;
 mod runtime;
 
 pub use controller::{run, run_controllers};

@@ -20,6 +20,7 @@ use super::reference::{CredentialsRef, LocalRef, SecretKeyRef};
 use super::scalar::{self, Scalar, Span};
 use super::status::Summary;
 use super::stored::ResourceKind;
+use super::takeover::TakeOver;
 use super::upgrade::{PastUpgrade, UpgradeSettings};
 use super::{is_default, reserved, rule};
 
@@ -48,6 +49,30 @@ use super::{is_default, reserved, rule};
 #[kube(validation = rule(
     "self.metadata.name.matches('^[a-z]([-a-z0-9]{0,50}[a-z0-9])?$')",
     "metadata.name names a StatefulSet and a Service: write at most 52 lower-case letters, digits and '-', starting with a letter",
+))]
+#[kube(validation = rule(
+    "!has(self.spec.takeOver) || self.spec.takeOver.kind != 'StatefulSet' || self.spec.takeOver.name != self.metadata.name",
+    "the instance's own StatefulSet is named like the instance: give it another name than the one in spec.takeOver",
+))]
+#[x_kube(validation = rule(
+    "!has(self.takeOver) || has(self.database) && has(self.database.existingVersion)",
+    "takeOver needs the old server's database in spec.database, with its Keycloak version in existingVersion",
+))]
+#[x_kube(validation = rule(
+    "has(self.hostname) || !has(self.adminHostname)",
+    "adminHostname is an address beside spec.hostname: set that",
+))]
+#[x_kube(validation = rule(
+    "has(self.adminHostname) || !(has(self.adminIngress) || has(self.adminHttpRoute))",
+    "adminIngress and adminHttpRoute route the host in spec.adminHostname: set that",
+))]
+#[x_kube(validation = rule(
+    "!(has(self.adminIngress) && has(self.adminIngress.hideAdmin) || has(self.adminHttpRoute) && has(self.adminHttpRoute.hideAdmin))",
+    "hideAdmin belongs to ingress and httpRoute: remove it from the admin console's own route",
+))]
+#[x_kube(validation = rule(
+    "!has(self.adminHostname) || !has(self.options) || !self.options.exists(option, option.name == 'hostname-admin')",
+    "adminHostname sets the option hostname-admin: remove that from options",
 ))]
 #[x_kube(validation = rule("has(self.version) || has(self.image)", "set version (such as stable, or \"26.6.4\") or image"))]
 #[x_kube(validation = rule(
@@ -116,11 +141,12 @@ pub struct InstanceSpec {
     pub replicas: u32,
     /// The public address: a host, which means `https://`, or a URL. Without it, each request's own host is used.
     #[schemars(length(max = 512))]
-    #[x_kube(validation = rule(
-        r"self.matches('^(?i)(https?://)?([a-z0-9]([-a-z0-9._]*[a-z0-9])?|\\[[0-9a-f:]+\\])(:[0-9]{1,5})?(/[^?#\\s]*)?$')",
-        "write a host such as auth.example.com, or a URL such as https://example.com/auth",
-    ))]
+    #[x_kube(validation = host_or_url())]
     pub hostname: Option<String>,
+    /// The address of the admin console and of the master realm's login: a host, which means `https://`, or a URL.
+    #[schemars(length(max = 512))]
+    #[x_kube(validation = host_or_url())]
+    pub admin_hostname: Option<String>,
     /// The headers that the proxy in front sets. Default: `xforwarded` with `ingress` or `httpRoute`, else none.
     pub proxy_headers: Option<ProxyHeaders>,
     /// Serve HTTPS.
@@ -154,6 +180,10 @@ pub struct InstanceSpec {
     pub ingress: Option<Ingress>,
     /// A Gateway API route for `hostname`.
     pub http_route: Option<HttpRoute>,
+    /// An Ingress for `adminHostname`, such as one of an internal class.
+    pub admin_ingress: Option<Ingress>,
+    /// A Gateway API route for `adminHostname`.
+    pub admin_http_route: Option<HttpRoute>,
     /// Leave only the web and management ports open to other pods.
     #[serde(default, skip_serializing_if = "is_default")]
     pub network_policy: bool,
@@ -196,6 +226,8 @@ pub struct InstanceSpec {
     /// How changes reach the pods.
     #[serde(default, skip_serializing_if = "is_default")]
     pub upgrade: UpgradeSettings,
+    /// A workload that runs Keycloak on this database now. The instance takes its place and its Service, and scales it to zero.
+    pub take_over: Option<TakeOver>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema, strum::Display)]
@@ -263,6 +295,9 @@ pub struct Database {
     pub schema: Option<String>,
     /// The user name and the password.
     pub credentials_secret_ref: Option<CredentialsRef>,
+    /// The user name, where the Secret has only the password.
+    #[schemars(length(min = 1, max = 255))]
+    pub username: Option<String>,
     /// The Keycloak version that last ran on a database that is taken over. Lower ones are refused.
     #[schemars(length(max = 64))]
     #[x_kube(validation = full_version())]
@@ -299,11 +334,15 @@ pub struct Storage {
     pub storage_class_name: Option<String>,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Admin {
     /// An admin of the master realm: made on an empty database, or already in it. This Secret is only read.
     pub credentials_secret_ref: CredentialsRef,
+    /// The user name, where the Secret has only the password.
+    #[schemars(length(min = 1, max = 255))]
+    pub username: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -421,6 +460,13 @@ impl ResourceKind for KeycloakInstance {
 
 fn one() -> u32 {
     1
+}
+
+fn host_or_url() -> kube::core::Rule {
+    rule(
+        r"self.matches('^(?i)(https?://)?([a-z0-9]([-a-z0-9._]*[a-z0-9])?|\\[[0-9a-f:]+\\])(:[0-9]{1,5})?(/[^?#\\s]*)?$')",
+        "write a host such as auth.example.com, or a URL such as https://example.com/auth",
+    )
 }
 
 fn full_version() -> kube::core::Rule {

@@ -19,9 +19,8 @@ pub struct Ingress {
     pub class_name: Option<String>,
     /// The certificate with which the ingress controller ends TLS.
     pub tls_secret_ref: Option<LocalRef>,
-    /// Route only what a login needs, which keeps the admin console and its API off this host.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub hide_admin: bool,
+    /// Keep the admin console, its API and the master realm off the public host. Default: true.
+    pub hide_admin: Option<bool>,
     /// Annotations for the Ingress.
     #[serde(default, skip_serializing_if = "is_default")]
     pub annotations: BTreeMap<String, String>,
@@ -34,9 +33,8 @@ pub struct HttpRoute {
     /// The Gateways to attach to.
     #[schemars(length(min = 1, max = 32))]
     pub parent_refs: Vec<GatewayRef>,
-    /// Route only what a login needs, which keeps the admin console and its API off this host.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub hide_admin: bool,
+    /// Keep the admin console, its API and the master realm off the public host. Default: true.
+    pub hide_admin: Option<bool>,
     /// How long the Gateway waits for an answer. `0s` leaves that to the Gateway. Default: 5m more than `upgrade.holdTimeout`.
     pub request_timeout: Option<Span>,
     /// Annotations for the HTTPRoute.

@@ -18,6 +18,7 @@ pub mod secrets;
 pub mod spelling;
 pub mod status;
 pub mod stored;
+pub mod takeover;
 pub mod upgrade;
 pub mod version_map;
 

@@ -75,7 +75,8 @@ impl Running {
     async fn proven(patience: Duration, max_connections: usize) -> (Self, JoinSet<()>) {
         let (address, servers) = (new_address(), [new_address(), new_address()]);
         let file = std::env::temp_dir().join(format!("holder-{address}"));
-        let listed = servers.map(|address| Upstream { container: String::new(), address, ready_path: "/".into() });
+        let listed =
+            servers.map(|address| Upstream { container: String::new(), address, ready_path: Some("/".into()) });
         std::fs::write(&file, serde_json::json!(listed).to_string()).unwrap();
         let command = HoldCommand {
             servers: file.clone(),

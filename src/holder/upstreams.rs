@@ -20,7 +20,8 @@ pub struct Upstream {
     /// Tells a restarted server from the one before it.
     pub container: String,
     pub address: IpAddr,
-    pub ready_path: String,
+    /// Without one, the server is ready for as long as it is listed and takes connections.
+    pub ready_path: Option<String>,
 }
 
 /// Keeps `ready` in step with the servers that `file` lists.
@@ -39,7 +40,10 @@ pub(super) async fn follow(
         {
             known.extract_if(.., |server, _| !listed.contains(server)).for_each(|(_, (task, _))| task.abort());
             for server in listed {
-                let url = format!("http://{}{}", SocketAddr::new(server.address, port), server.ready_path);
+                let url = server
+                    .ready_path
+                    .as_ref()
+                    .map(|path| format!("http://{}{path}", SocketAddr::new(server.address, port)));
                 let web = web_ports.iter().map(|&port| SocketAddr::new(server.address, port)).collect();
                 known.entry(server).or_insert_with(|| {
                     let (tell, is_ready) = watch::channel(false);
@@ -55,7 +59,13 @@ pub(super) async fn follow(
 }
 
 /// Ends when the server has closed its port. The list may be stale by then, and the address another pod's.
-async fn ask(http: reqwest::Client, url: String, web: Vec<SocketAddr>, is_ready: watch::Sender<bool>) {
+async fn ask(http: reqwest::Client, url: Option<String>, web: Vec<SocketAddr>, is_ready: watch::Sender<bool>) {
+    let Some(url) = url else {
+        loop {
+            is_ready.send_replace(is_any_open(&web).await);
+            sleep(PERIOD).await;
+        }
+    };
     let mut has_answered = false;
     loop {
         let reply = http.get(&url).send().await;

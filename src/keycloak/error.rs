@@ -36,6 +36,10 @@ impl Error {
         Self::BadReply("the reply is over the limit of 64 MiB or 2 million values".to_owned())
     }
 
+    pub fn forbidden(role: &str) -> Self {
+        Self::Refused { status: 403, message: format!("the account needs the role {role} in this realm") }
+    }
+
     pub fn is_status(&self, code: u16) -> bool {
         matches!(self, Self::Refused { status, .. } if *status == code)
     }

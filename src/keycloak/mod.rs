@@ -2,6 +2,7 @@
 
 mod error;
 mod limits;
+mod master_realm;
 mod path;
 mod server;
 mod service_client;
@@ -12,6 +13,7 @@ mod tests;
 mod trust;
 
 pub use error::Error;
+pub use master_realm::set_master_url;
 pub use path::Path;
 pub use server::{Endpoint, MAX_REPLY_BYTES, Server, Servers, is_private};
 pub use service_client::{

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::Method;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -45,6 +46,24 @@ impl Path {
     /// The realm that this is below, as the URL has it. Empty for the server as a whole.
     pub(super) fn realm_name(&self) -> &str {
         self.path.split('/').skip_while(|segment| *segment != "realms").nth(1).unwrap_or_default()
+    }
+
+    /// The role of `realm-management` that Keycloak asks for.
+    pub fn role_to_call(&self, method: &Method) -> &'static str {
+        let [view, manage] = match self.path.split('/').nth(4) {
+            None if self.realm_name().is_empty() => ["view-realm", "create-realm"],
+            Some("clients" | "client-scopes" | "default-default-client-scopes" | "default-optional-client-scopes") => {
+                ["view-clients", "manage-clients"]
+            }
+            Some("users") if self.path.ends_with("/users/profile") => ["view-realm", "manage-realm"],
+            Some("users" | "groups") => ["view-users", "manage-users"],
+            Some("identity-provider") => ["view-identity-providers", "manage-identity-providers"],
+            Some("admin-events") => ["view-events", "manage-events"],
+            Some("organizations") => ["manage-realm"; 2],
+            Some("workflows") => ["realm-admin"; 2],
+            _ => ["view-realm", "manage-realm"],
+        };
+        if method == Method::GET { view } else { manage }
     }
 
     /// A URL cannot carry these segments: they would address the parent.

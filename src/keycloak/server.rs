@@ -30,6 +30,8 @@ const FORGET_AFTER: Duration = Duration::from_mins(10);
 pub struct Endpoint {
     /// With its path prefix, and no trailing slash.
     pub url: String,
+    /// The realm that the account is in, if that is not the master realm.
+    pub login_realm: Option<String>,
     pub trust: Trust,
     pub tunnel: Option<Tunnel>,
 }
@@ -54,7 +56,8 @@ impl Servers {
     }
 
     pub fn get(&self, endpoint: &Endpoint, credentials: Credentials) -> Result<Arc<Server>, Error> {
-        let identity = serde_json::json!([endpoint.url, endpoint.trust, credentials.form()]).to_string();
+        let identity =
+            serde_json::json!([endpoint.url, endpoint.login_realm, endpoint.trust, credentials.form()]).to_string();
         let key = Sha256::digest(identity).into();
         let mut servers = self.known.lock();
         servers.retain(|_, (server, used)| Arc::strong_count(server) > 1 || used.elapsed() < FORGET_AFTER);
@@ -110,6 +113,7 @@ impl Server {
     /// Once its cause has been mended, so that the next call is made at once.
     pub fn forget_failure(&self) {
         self.limits.forget_failures();
+        self.session.note_lack_of_rights(SecretString::default());
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &Path) -> Result<T, Error> {
@@ -151,13 +155,20 @@ impl Server {
             let request = body(request.header(ACCEPT, "application/json, */*;q=0.1"));
             read_reply(request.bearer_auth(token.expose_secret()).send().await?).await
         };
+        let forbidden = || Error::forbidden(path.role_to_call(method));
         let token = self.session.token(&self.http, None).await.inspect_err(|it| self.limits.record_failed_login(it))?;
         match send(&token).await {
+            Err(Error::Refused { status: 403, .. }) if self.session.lacks_rights(&token) => return Err(forbidden()),
             // The server was restored, or the token is older than the realm.
             Err(Error::Refused { status: 401 | 403, .. }) => {}
             reply => return reply,
         }
-        match send(&self.session.token(&self.http, Some(&token)).await?).await {
+        let token = self.session.token(&self.http, Some(&token)).await?;
+        match send(&token).await {
+            Err(Error::Refused { status: 403, .. }) => {
+                self.session.note_lack_of_rights(token);
+                Err(forbidden())
+            }
             Err(Error::Refused { status: 401, message }) => Err(Error::Denied(format!(
                 "the admin API does not take its token ({message}). From Keycloak 26.8.2 on, a client needs the default scope {ADMIN_API_SCOPE}"
             ))),

@@ -1,4 +1,4 @@
-//! Logging in to the master realm, once for each token's lifetime.
+//! Logging in, once for each token's lifetime.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -33,6 +33,8 @@ pub(super) struct Session {
     tunnel: Option<Tunnel>,
     credentials: Credentials,
     token: Mutex<Option<(Token, Instant)>>,
+    /// A token that was refused something although it was new. Logging in again would not help.
+    limited: parking_lot::Mutex<SecretString>,
 }
 
 #[derive(Deserialize)]
@@ -60,8 +62,17 @@ impl Credentials {
 
 impl Session {
     pub fn new(endpoint: &Endpoint, credentials: Credentials) -> Self {
-        let url = format!("{}{}", endpoint.url, Path::public("master").at("protocol/openid-connect/token"));
-        Self { url, tunnel: endpoint.tunnel.clone(), credentials, token: Mutex::default() }
+        let realm = endpoint.login_realm.as_deref().unwrap_or("master");
+        let url = format!("{}{}", endpoint.url, Path::public(realm).at("protocol/openid-connect/token"));
+        Self { url, tunnel: endpoint.tunnel.clone(), credentials, token: Mutex::default(), limited: Default::default() }
+    }
+
+    pub fn lacks_rights(&self, token: &SecretString) -> bool {
+        self.limited.lock().expose_secret() == token.expose_secret()
+    }
+
+    pub fn note_lack_of_rights(&self, token: SecretString) {
+        *self.limited.lock() = token;
     }
 
     /// A token that is still good, and is not the `rejected` one.

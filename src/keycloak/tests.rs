@@ -24,8 +24,12 @@ async fn stand_in(replies: &'static [(&str, u16, &str)]) -> (Server, Arc<Mutex<V
         (StatusCode::from_u16(status).unwrap(), body)
     };
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let endpoint =
-        Endpoint { url: format!("http://{}", listener.local_addr().unwrap()), trust: Trust::System, tunnel: None };
+    let endpoint = Endpoint {
+        url: format!("http://{}", listener.local_addr().unwrap()),
+        login_realm: None,
+        trust: Trust::System,
+        tunnel: None,
+    };
     tokio::spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
     (Server::new(&endpoint, Credentials::Client { id: "a".into(), secret: "b".into() }).unwrap(), writes)
 }

@@ -10,7 +10,7 @@ use crate::goal::Change;
 use crate::guard::{Pods, Waiting};
 use crate::machine::{Cause, Node};
 use crate::{Event, Observation, Obstacle, Place, Plan, Reason, Report, State, StateGroup, Transition};
-use crate::{compatibility, guard_pods, rollout, scheduled_backups};
+use crate::{compatibility, guard_pods, rollout, scheduled_backups, takeover};
 
 const RECHECK_WHEN_READY: Duration = Duration::from_secs(120);
 const RECHECK_WHEN_DRAINING: Duration = Duration::from_secs(5);
@@ -36,9 +36,12 @@ impl<'a> Context<'a> {
         let target = observed.resolution().ok().map(|resolution| resolution.release);
         let next = spec.resolve_again(observed.map.as_ref(), &observed.record).ok().map(|next| next.release);
         let oldest_serving = observed.serving().min_by_key(|pod| pod.current);
+        let old = observed.to_take_over().filter(|old| old.serving > 0 && oldest_serving.is_none());
         let report = Report {
-            serving_replicas: observed.serving().count() as u32,
-            serving_version: oldest_serving.map(|pod| pod.server.release.name.clone()),
+            serving_replicas: old.map_or(observed.serving().count() as u32, |old| old.serving),
+            serving_version: oldest_serving
+                .map(|pod| pod.server.release.name.clone())
+                .or(old.map(|old| old.version.to_string())),
             next_version: next.filter(|next| Some(next) != target.as_ref()).map(|next| next.name),
             target_version: target.map(|target| target.name),
             rehearsal: rehearsing::duration(observed),
@@ -97,6 +100,7 @@ impl<'a> Context<'a> {
             (State::Draining, _) | (_, Reason::Preflight | Reason::NodeLost) => RECHECK_WHEN_DRAINING,
             _ => RECHECK.min(until_window),
         };
+        takeover::steer(self);
         Handled
     }
 

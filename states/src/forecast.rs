@@ -2,7 +2,7 @@
 
 use crate::draining::beginning;
 use crate::goal::{Change, Goal};
-use crate::{LATEST, Observation, Release, Revision};
+use crate::{Guard, LATEST, Observation, Release, Revision};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -28,10 +28,29 @@ pub fn forecast(observed: &Observation) -> Forecast {
     let (effect, why) = match (Goal::of(observed, &mut observed.record.clone()), &observed.workload) {
         (Goal::Pause(why), _) => (Effect::Blocked, why),
         (Goal::Blocked(obstacle), _) => (Effect::Blocked, obstacle.message),
-        (Goal::NoReplicas, _) if observed.drained() => {
+        (Goal::NoReplicas, _) if observed.is_handing_back() && !observed.rests_at_zero() => (
+            Effect::Scale,
+            "Every pod stops, and then the old workload starts again. Requests fail until it is ready.".into(),
+        ),
+        (Goal::NoReplicas, _) if observed.own_pods_are_stopped() => {
             (Effect::None, "No pod runs. The version is checked at the scale-up.".into())
         }
         (Goal::NoReplicas, _) => (Effect::Scale, "Every pod stops.".into()),
+        (Goal::FullStop(Change { stops_old_workload: Some(why), .. }), _) => {
+            let requests = if observed.asks_for(Guard::Holder) { "wait" } else { "fail" };
+            (
+                Effect::Drain,
+                format!("Every pod stops before a new one starts, and requests {requests} meanwhile: {why}."),
+            )
+        }
+        (Goal::Run(_), _) if let Some(old) = observed.to_take_over().filter(|old| !old.is_stopped()) => (
+            Effect::Roll,
+            format!(
+                "New pods join the cluster of {}, get its Service, and its pods leave one by one. If the new pods \
+                 turn out not to reach the old ones, those are stopped first, as in a full stop.",
+                old.name
+            ),
+        ),
         (_, None) => (Effect::Start, "The instance has no pods yet.".into()),
         (Goal::FullStop(change), _) if change.restore.as_deref() == Some(LATEST) => {
             (Effect::Start, "If the database is empty, the newest backup is restored first.".into())

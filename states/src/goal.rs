@@ -2,7 +2,7 @@
 
 use crate::draining::{checking_database, recovering_access};
 use crate::{Floor, Guard, Observation, Obstacle, Reason, Record, Resolution, Revision, Strategy};
-use crate::{backups, compatibility, guard, patches, restores};
+use crate::{backups, compatibility, guard, patches, restores, takeover};
 
 #[derive(Debug)]
 pub(crate) enum Goal {
@@ -28,6 +28,8 @@ pub(crate) struct Change {
     pub needs_admin: bool,
     /// The target is the old version, in place of one that never served.
     pub is_rollback: bool,
+    /// Why the old workload's pods must be gone before the target starts.
+    pub stops_old_workload: Option<String>,
 }
 
 impl Goal {
@@ -39,6 +41,7 @@ impl Goal {
         backups::note(observed, record);
         restores::note(observed, record);
         note_servers(observed, record);
+        takeover::note(observed, record);
         // The state that reports a failure stores it again, for as long as it stands.
         record.failure = None;
         let resolution = observed.resolution().map(|resolution| patches::note(observed, resolution, record));
@@ -46,7 +49,8 @@ impl Goal {
             record.resolution = Some(resolution.clone());
         }
         // Stopping is always safe, and a restore needs it most when the target is refused.
-        if observed.spec.replicas == 0 && (observed.config.is_ok() || observed.workload.is_some()) {
+        let is_at_zero = observed.spec.replicas == 0 && (observed.config.is_ok() || observed.workload.is_some());
+        if is_at_zero || observed.is_handing_back() {
             return Self::NoReplicas;
         }
         Self::of_replicas(observed, resolution, record).unwrap_or_else(Self::Blocked)
@@ -65,8 +69,10 @@ impl Goal {
             return Err(Obstacle::new(Reason::InvalidSpec, message));
         }
         let attempt = guard::attempt(observed, &target);
-        let mut change = Change { target, attempt, restore: None, needs_admin: false, is_rollback: false };
+        let mut change =
+            Change { target, attempt, restore: None, needs_admin: false, is_rollback: false, stops_old_workload: None };
         restores::redirect(observed, &mut change, record);
+        takeover::refuse(observed, &change)?;
 
         let floor = record.floor_for(&observed.spec);
         let downgrade = floor.objection(&change.target.release).filter(|_| change.restore.is_none());
@@ -76,8 +82,10 @@ impl Goal {
         record.half_restored &= change.restore.is_some();
         compatibility::note_metadata(observed, &change.target, record);
         change.needs_admin = recovering_access::is_due(observed, &change.target, record);
+        change.stops_old_workload = takeover::why_stop(observed, &change, record);
 
         let needs_full_stop = downgrade.is_some()
+            || change.stops_old_workload.is_some()
             || change.restore.is_some()
             || (change.needs_admin && observed.spec.embedded_database)
             || cannot_roll(observed, &change.target, &resolution)

@@ -117,6 +117,8 @@ pub struct Findings {
     pub database: Option<Version>,
     /// Servers that use the database and are not this instance's.
     pub other_servers: Vec<String>,
+    /// Every pod of the old workload is among the database's servers, and answers.
+    pub reaches_old_pods: bool,
     /// What `update-compatibility metadata` wrote.
     pub metadata: Option<String>,
     /// What `update-compatibility check` has against a roll.

@@ -25,6 +25,7 @@ mod restores;
 mod rollout;
 mod scheduled_backups;
 mod state;
+mod takeover;
 mod version;
 
 pub use backups::Backup;
@@ -41,6 +42,7 @@ pub use plan::{Event, GuardPlan, Plan, Reason, Record, Report, WorkloadPlan};
 pub use restores::{LATEST, RestoreNote, Rollback};
 pub use scheduled_backups::Scheduled;
 pub use state::{Place, State, StateGroup, Step, Transition};
+pub use takeover::{OldWorkload, ServiceTarget, TakeoverPlan};
 pub use version::floor::Floor;
 pub use version::resolve::{MapEntry, Resolution, VersionMap, VersionRequest};
 pub use version::{Release, Version};

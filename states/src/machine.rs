@@ -63,7 +63,13 @@ impl Context<'_> {
         let observed = self.observed;
         match goal {
             Goal::Blocked(obstacle) if obstacle.state() == State::Pending => self.stay_blocked(obstacle),
-            Goal::NoReplicas if observed.drained() => self.go(Node::Ready, "converged"),
+            Goal::NoReplicas if observed.rests_at_zero() => self.go(Node::Ready, "converged"),
+            Goal::NoReplicas if observed.is_handing_back() => {
+                self.scale_to_zero();
+                let message =
+                    "The instance's pods stop, and then the old workload gets its replicas and its Service back.";
+                self.stay(Reason::HandingBack, message.to_owned())
+            }
             Goal::NoReplicas => {
                 self.scale_to_zero();
                 self.stay(Reason::Scaling, progress::with_holdup(observed, "Scaling to zero."))
@@ -85,7 +91,12 @@ impl Context<'_> {
     fn ready(&mut self, goal: &Goal) -> Next {
         let observed = self.observed;
         match goal {
-            Goal::NoReplicas if observed.drained() => {
+            Goal::NoReplicas if observed.rests_at_zero() && observed.is_handing_back() => {
+                self.scale_to_zero();
+                self.plan.report.ready = true;
+                self.stay(Reason::HandedBack, "The old workload serves again. The instance can be deleted.".to_owned())
+            }
+            Goal::NoReplicas if observed.rests_at_zero() => {
                 self.scale_to_zero();
                 self.plan.report.ready = true;
                 self.stay(Reason::ScaledToZero, "No pod runs. The version is checked at the scale-up.".to_owned())
@@ -268,6 +279,10 @@ impl Context<'_> {
             Goal::FullStop(change) => {
                 // Only straight after the check, so that it is told once.
                 let is_news = self.observed.last_reason == Some(Reason::Preflight);
+                let is_found_now = self.plan.record.unreachable_in != self.observed.record.unreachable_in;
+                if let Some(why) = change.stops_old_workload.as_ref().filter(|_| is_found_now) {
+                    self.tell(Reason::CannotRoll, format!("Every pod stops before a new one starts: {why}."));
+                }
                 if let Some(why) = compatibility::objection(self.observed, &change.target).filter(|_| is_news) {
                     let message = format!("Keycloak says that this change needs every pod stopped: {why}");
                     self.tell(Reason::CannotRoll, message);

@@ -5,7 +5,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Guard, GuardPod, Guards, Reason, Record, Release, Resolution, Version, VersionMap, VersionRequest};
+use crate::{
+    Guard, GuardPod, Guards, OldWorkload, Reason, Record, Release, Resolution, ServiceTarget, Version, VersionMap,
+    VersionRequest,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Observation {
@@ -23,6 +26,8 @@ pub struct Observation {
     /// The preflight's pod, from the moment it was told to start its server.
     pub standby: Option<Pod>,
     pub guards: Vec<GuardPod>,
+    /// What ran Keycloak before the instance did, if the spec names it and it still exists.
+    pub old_workload: Option<OldWorkload>,
     /// Why the pods of guards that are due cannot be created.
     pub refusals: Vec<(Guard, String)>,
     /// Whether the operator could log in, by the stored status. `None` while the server does not answer.
@@ -185,7 +190,7 @@ impl Observation {
     }
 
     pub(crate) fn anything_serves(&self) -> bool {
-        self.serving().next().is_some()
+        self.serving().next().is_some() || self.to_take_over().is_some_and(|old| old.serving > 0)
     }
 
     pub(crate) fn upgrade(&self) -> Option<Upgrade> {
@@ -195,6 +200,7 @@ impl Observation {
     /// The operator has scaled a running version to zero, and not yet passed the point of no return.
     pub(crate) fn stop_has_begun(&self) -> bool {
         self.workload.as_ref().is_some_and(|set| set.upgrade == Some(Upgrade::Draining) && set.replicas == 0)
+            || self.to_take_over().is_some_and(|old| old.replicas_before.is_some())
     }
 
     pub fn holder(&self) -> Option<&GuardPod> {
@@ -236,9 +242,22 @@ impl Observation {
         self.pods.len() == self.spec.replicas as usize && self.pods.iter().all(Pod::serves)
     }
 
-    /// No pod exists and none can appear. The StatefulSet's own counts cannot tell: they are 0
-    /// after a forced delete.
+    /// No server uses the database, and none can appear.
     pub(crate) fn drained(&self) -> bool {
+        self.own_pods_are_stopped() && self.old_workload.as_ref().is_none_or(OldWorkload::is_stopped)
+    }
+
+    /// The instance has no pod, and an old workload that it hands back to serves.
+    pub(crate) fn rests_at_zero(&self) -> bool {
+        let is_back = |old: &OldWorkload| {
+            let is_empty = old.is_stopped() && old.replicas_before.is_none();
+            old.service == ServiceTarget::OldPods && (old.can_be_relied_on() || is_empty)
+        };
+        self.own_pods_are_stopped() && (!self.is_handing_back() || self.to_take_over().is_some_and(is_back))
+    }
+
+    /// The StatefulSet's own counts cannot tell: they are 0 after a forced delete.
+    pub(crate) fn own_pods_are_stopped(&self) -> bool {
         self.servers().next().is_none() && self.workload.as_ref().is_none_or(|set| set.replicas == 0 && set.observed)
     }
 
@@ -247,6 +266,8 @@ impl Observation {
         let (set, desired) = (self.workload.as_ref()?, self.spec.replicas);
         let settled = set.observed && set.revisions_agree && set.replicas == desired && set.updated_replicas >= desired;
         let uniform = self.pods.iter().all(|pod| pod.current && pod.server == set.template);
-        (desired > 0 && settled && uniform && self.all_serve() && self.standby.is_none()).then_some(&set.template)
+        let is_alone = self.standby.is_none()
+            && self.old_workload.as_ref().is_none_or(|old| old.is_stopped() && old.service != ServiceTarget::OldPods);
+        (desired > 0 && settled && uniform && self.all_serve() && is_alone).then_some(&set.template)
     }
 }

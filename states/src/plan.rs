@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Backup, FailedPatch, Failure, Floor, Guard, Holding, Metadata, Patch, Recovery, Resolution, RestoreNote, Revision,
-    Rollback, Scheduled, Spec, Transition, Upgrade,
+    Rollback, Scheduled, Spec, TakeoverPlan, Transition, Upgrade,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,6 +25,8 @@ pub struct Plan {
     pub delete_pods: Vec<String>,
     /// `None` leaves the StatefulSet alone.
     pub workload: Option<WorkloadPlan>,
+    /// `None` leaves the old workload and its Service alone.
+    pub takeover: Option<TakeoverPlan>,
     pub create_guard: Option<GuardPlan>,
     /// The preflight's pod, which is to start its JVM. That gives it no way to the database.
     pub prepare_standby: Option<String>,
@@ -80,6 +82,12 @@ pub struct Record {
     pub patch: Option<Patch>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failed_patch: Option<FailedPatch>,
+    /// The old workload that the instance's servers have taken over from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub taken_over: Option<String>,
+    /// The attempt in which the old workload's pods could not be reached, so that they are stopped first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unreachable_in: Option<String>,
 }
 
 impl Record {
@@ -201,6 +209,10 @@ pub enum Reason {
     CleanupFailed,
     PatchStarted,
     PatchFailed,
+    TakingOver,
+    TakenOver,
+    HandingBack,
+    HandedBack,
 }
 
 impl Reason {

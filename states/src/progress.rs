@@ -7,6 +7,8 @@ pub(crate) fn reason(observed: &Observation) -> Reason {
     let desired = observed.spec.replicas;
     if observed.pods.iter().any(|pod| pod.diagnosis.is_some()) {
         Reason::PodsNotReady
+    } else if observed.old_workload.as_ref().is_some_and(|old| !old.is_stopped()) {
+        Reason::TakingOver
     } else if observed.workload.as_ref().is_some_and(|set| set.replicas > desired)
         || observed.pods.len() > desired as usize
     {
@@ -24,6 +26,9 @@ pub(crate) fn with_holdup(observed: &Observation, what: &str) -> String {
 pub(crate) fn of_old_version(observed: &Observation, plan: &Plan, way_on: Option<&str>) -> String {
     let Some(way_on) = way_on.filter(|_| !observed.anything_serves()) else { return String::new() };
     let way_on = format!("To go on without this guard, {way_on}.");
+    if let Some(old) = observed.to_take_over().filter(|old| old.replicas_before.unwrap_or(old.replicas) > 0) {
+        return format!(" No pod of {} is ready yet. {way_on}", old.name);
+    }
     let Some(old) = observed.workload.as_ref().filter(|_| plan.workload.is_some()) else {
         return format!(" Nothing serves, and no earlier version may be started on this database. {way_on}");
     };
@@ -53,7 +58,10 @@ fn holdup(observed: &Observation) -> Option<String> {
     let waiting = observed.servers().filter(|pod| !pod.serves());
     let worst = waiting.min_by_key(|pod| pod.diagnosis.is_none());
     let uncreated = observed.workload.as_ref().and_then(|set| set.diagnosis.as_ref());
-    worst.map(of_pod).or_else(|| Some(format!("A pod cannot be created: {}", uncreated?)))
+    let old = observed.old_workload.as_ref().filter(|old| old.pods > 0);
+    (worst.map(of_pod))
+        .or_else(|| Some(format!("A pod cannot be created: {}", uncreated?)))
+        .or_else(|| old.map(|old| format!("Pods of {} that are left: {}.", old.name, old.pods)))
 }
 
 pub(crate) fn of_pod(pod: &Pod) -> String {

@@ -67,7 +67,10 @@ fn other_tools_find_what_they_need_and_keep_what_they_add() {
                 .map(|it| format!("{} {}", it["pathType"].text(), it["path"].text())),
         )
     };
-    assert_eq!(paths(), ["Prefix /realms/", "Prefix /resources/", "ImplementationSpecific /.well-known/"]);
+    assert_eq!(
+        paths(),
+        ["Prefix /realms/master/", "Prefix /realms/", "Prefix /resources/", "ImplementationSpecific /.well-known/"]
+    );
     let solver = json!({"service": {"name": "solver", "port": {"number": 8089}}});
     let challenge = json!({"path": "/.well-known/acme-challenge/token", "pathType": "Exact", "backend": solver});
     let patch = json!([{"op": "add", "path": "/spec/rules/0/http/paths/0", "value": challenge}]).to_string();

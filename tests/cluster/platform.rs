@@ -29,7 +29,7 @@ fn each_child_comes_with_its_field_is_repaired_and_goes_with_it() {
     let instance = sandbox.until_ready("27.0.0");
     assert_mentions(instance.condition("ApiMissing")["message"].text(), &["ServiceMonitor", "monitoring.coreos.com"]);
     install_crds_of("prometheus");
-    until("the API is found", || !sandbox.instance().is("ApiMissing") && children(&sandbox).len() == 7);
+    until("the API is found", || !sandbox.instance().is("ApiMissing") && children(&sandbox).len() == 8);
     let monitor = child(&sandbox, "servicemonitor");
     assert_eq!(monitor["metadata"]["labels"]["release"], "main");
     let selected = monitor["spec"]["selector"]["matchLabels"].as_object().unwrap().iter();
@@ -54,9 +54,9 @@ fn each_child_comes_with_its_field_is_repaired_and_goes_with_it() {
 
     let pods = sandbox.pod_ids();
     sandbox.kubectl("delete ingress,networkpolicy,pdb kc");
-    until("they are back", || children(&sandbox).len() == 7);
+    until("they are back", || children(&sandbox).len() == 8);
     sandbox.kubectl("label service kc k8s.bnerd.com/instance-");
-    until("the label is back", || sandbox.list("services", "k8s.bnerd.com/instance").len() == 2);
+    until("the label is back", || sandbox.list("services", "k8s.bnerd.com/instance").len() == 3);
     sandbox.edit("{ingress: {className: null, tlsSecretRef: null, annotations: null}}");
     until("the fields are gone", || child(&sandbox, "ingress")["spec"].as_object().unwrap().len() == 1);
     assert!(child(&sandbox, "ingress")["metadata"]["annotations"]["a"].is_null());
@@ -150,6 +150,7 @@ fn a_browser_logs_in_through_traefik_with_a_theme_a_provider_and_traces() {
     install_crds_of("gateway");
     let (secure, plain, collector) = (free_port(), free_port(), TcpListener::bind((NODE, 0)).unwrap());
     let public = format!("https://auth.example.com:{secure}");
+    let console = format!("https://admin.example.com:{secure}");
     let (certificate, key) = certificate("auth.example.com");
     sandbox.put_secret("auth-tls", &[("tls.crt", &certificate), ("tls.key", &key)]);
     let example = std::fs::read_to_string("examples/instance-platform.yaml").unwrap();
@@ -158,6 +159,8 @@ fn a_browser_logs_in_through_traefik_with_a_theme_a_provider_and_traces() {
         "replicas": 1,
         "database": yaml(&sandbox.create_database("secret")),
         "hostname": public,
+    "adminHostname": console,
+    "adminIngress": {"className": null, "annotations": {"traefik.ingress.kubernetes.io/router.entrypoints": "secure"}},
         "ingress": {"annotations": {"traefik.ingress.kubernetes.io/router.entrypoints": "secure"}},
         "httpRoute": {"parentRefs": [{"name": "edge"}]},
         "tracing": {"endpoint": format!("http://{}", collector.local_addr().unwrap()), "protocol": "http/protobuf", "samplerRatio": 1},
@@ -196,9 +199,13 @@ fn a_browser_logs_in_through_traefik_with_a_theme_a_provider_and_traces() {
     let by_ingress = |path| status(format!("https://{NODE}:{secure}"), path);
     let by_route = |path| status(format!("http://{NODE}:{plain}"), path);
     until("both routes lead to it", || by_ingress("/realms/shop") == 200 && by_route("/realms/shop") == 200);
-    assert_eq!((by_ingress("/admin/realms"), by_route("/admin/realms")), (404, 401));
-    sandbox.edit("{httpRoute: {hideAdmin: true}}");
-    until("the route hides it too", || by_route("/admin/realms") == 404 && by_route("/realms/shop") == 200);
+    let master = "/realms/master/.well-known/openid-configuration";
+    assert_eq!(
+        [by_ingress("/admin/realms"), by_route("/admin/realms"), by_ingress(master), by_route(master)],
+        [404, 404, 502, 502]
+    );
+    sandbox.edit("{httpRoute: {hideAdmin: false}}");
+    until("the route has them on request", || by_route("/admin/realms") == 401 && by_route(master) == 200);
 
     let browser = Browser::start();
     browser
@@ -217,6 +224,14 @@ fn a_browser_logs_in_through_traefik_with_a_theme_a_provider_and_traces() {
     let client = [("grant_type", "authorization_code"), ("client_id", "web"), ("client_secret", &secret)];
     assert!(admin.grant(SHOP, &[&client[..], &[("code", &code), ("redirect_uri", &issuer)]].concat()).is_some());
     assert_mentions(&sandbox.kubectl("logs kc-0 -c keycloak"), &["The greeter saw LOGIN"]);
+
+    browser.open(&format!("{console}/admin/master/console/"));
+    until("the console asks for a login", || {
+        browser.evaluate("String(!!document.querySelector('#password'))") == "true"
+    });
+    browser.type_into("#username", "admin");
+    browser.type_into("#password", &format!("{}\n", admin.password));
+    until("the console is open", || browser.evaluate("document.body.innerText").contains("Realm settings"));
 
     collector.set_nonblocking(true).unwrap();
     let (traces, _) = until_some("a trace arrives", || collector.accept().ok());

@@ -116,7 +116,7 @@ fn the_main_job_works_on_this_network_and_behind_a_proxy() {
 #[test]
 fn helm_3_applies_changes_to_the_version_map_and_keeps_edits() {
     let (_alone, _sandbox) = Sandbox::exclusive("helm3");
-    let helm3 = format!("{}/../../helm3/bin/helm", *CLUSTER_STATE);
+    let helm3 = helm3();
     let start_afresh = |helm: &str| {
         run("helm", &words("uninstall keycloak-operator -n keycloak-operator --wait"));
         run("kubectl", &words("delete crd keycloakversionmaps.k8s.bnerd.com"));

@@ -53,7 +53,12 @@ fn of_an_instance() {
     };
     edit(json!({}));
     until("there is a pod", || !sandbox.pods().is_empty());
-    each_field("keycloakinstances", "version image imageVersion storage upgrade", edit, look);
+    each_field(
+        "keycloakinstances",
+        "version image imageVersion storage upgrade backup takeOver adminIngress adminHttpRoute",
+        edit,
+        look,
+    );
 }
 
 #[test]

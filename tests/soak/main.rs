@@ -13,6 +13,7 @@ mod releases;
 #[allow(dead_code, unused_imports, reason = "the cluster tests use the rest")]
 #[path = "../cluster/support/mod.rs"]
 mod support;
+mod takeover;
 mod tutorial;
 
 use support::*;

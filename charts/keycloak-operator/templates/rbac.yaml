@@ -7,6 +7,10 @@
 - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, create, update, delete]}
 # For credentialsSecret.restart.
 - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [patch]}
+# For takeOver: the old workload, its Service, and whether the official operator has been paused.
+- {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [services], verbs: [update]}
+- {apiGroups: [k8s.keycloak.org], resources: [keycloaks], verbs: [get]}
 - {apiGroups: [""], resources: [services, serviceaccounts], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [networking.k8s.io], resources: [ingresses, networkpolicies], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch, delete]}

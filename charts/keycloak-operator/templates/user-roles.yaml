@@ -36,7 +36,8 @@ rules:
   - {apiGroups: [""], resources: [secrets, configmaps, persistentvolumeclaims, pods/log], verbs: [get]}
   - {apiGroups: [""], resources: [pods, events], verbs: [list]}
   - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
-  - {apiGroups: [apps], resources: [statefulsets], verbs: [get]}
+  - {apiGroups: [apps], resources: [statefulsets, deployments], verbs: [get]}
+  - {apiGroups: [k8s.keycloak.org], resources: [keycloaks], verbs: [get]}
   - {apiGroups: [""], resources: [services, serviceaccounts], verbs: [get, list]}
   - {apiGroups: [networking.k8s.io], resources: [ingresses, networkpolicies], verbs: [get, list]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list]}

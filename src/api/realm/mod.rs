@@ -37,7 +37,13 @@ pub const MAX_USERS: usize = 100;
      == (has(oldSelf.spec.realmName) ? oldSelf.spec.realmName : self.metadata.name)",
     "spec.realmName cannot change: make a new KeycloakRealm",
 ))]
+#[kube(validation = rule(
+    "!has(self.spec.external) || !has(self.spec.external.loginRealm) \
+     || self.spec.external.loginRealm in ['master', has(self.spec.realmName) ? self.spec.realmName : self.metadata.name]",
+    "an account only has rights in its own realm: external.loginRealm must be master or this realm",
+))]
 #[x_kube(validation = rule("has(self.instanceRef) != has(self.external)", "set exactly one of instanceRef and external"))]
+#[x_kube(validation = only_clients_rule())]
 #[serde(rename_all = "camelCase")]
 pub struct RealmSpec {
     /// The KeycloakInstance that holds the realm.
@@ -48,6 +54,8 @@ pub struct RealmSpec {
     #[schemars(length(min = 1, max = 240))]
     #[x_kube(validation = rule("!self.contains('/') && self != '.' && self != '..'", "Keycloak takes no realm name with a slash, and neither . nor .."))]
     pub realm_name: Option<String>,
+    /// How much of the realm this resource manages. Default: `Declared`. With `Clients` it only lets KeycloakClients into a realm that someone else owns, and never writes, creates or deletes the realm.
+    pub manage: Option<Manage>,
     /// Takes over a realm that exists in Keycloak and that no other resource owns.
     pub adopt: Option<bool>,
     /// What deleting this resource does to the realm. Default: `DeleteIfEmpty`, or `Retain` if it was adopted.
@@ -112,6 +120,31 @@ pub struct RealmSpec {
     pub users: Option<Vec<User>>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+pub enum Manage {
+    Clients,
+    Declared,
+}
+
+impl RealmSpec {
+    pub fn manages_only_clients(&self) -> bool {
+        self.manage == Some(Manage::Clients)
+    }
+}
+
+/// Refuses the fields that would be written to the realm.
+fn only_clients_rule() -> kube::core::Rule {
+    let fields = "adopt deletionPolicy settings smtpPasswordSecretRef roles defaultRoles groups defaultGroups clientScopes \
+                  defaultDefaultClientScopes defaultOptionalClientScopes identityProviders authenticationFlows requiredActions \
+                  userFederation keyProviders userProfile organizations clientProfiles clientPolicies localizations \
+                  adminPolicies adminPermissions anonymousRegistrationPolicies authenticatedRegistrationPolicies workflows users";
+    let has_any = Vec::from_iter(fields.split(' ').map(|field| format!("has(self.{field})"))).join(" || ");
+    rule(
+        &format!("!has(self.manage) || self.manage != 'Clients' || !({has_any})"),
+        "manage: Clients writes nothing to the realm: keep only external or instanceRef, realmName, clientGrants and removals",
+    )
+}
+
 #[skip_serializing_none]
 #[derive(Clone, Debug, Deserialize, Serialize, KubeSchema)]
 #[serde(rename_all = "camelCase")]
@@ -120,7 +153,10 @@ pub struct External {
     #[schemars(length(max = 2048))]
     #[x_kube(validation = rule("self.matches('^https?://[^/?#@ ]+(/[^?# ]*)?$')", "write a URL such as https://sso.example.com/auth, with no user, query or fragment"))]
     pub url: String,
-    /// An admin of the master realm: keys `username` and `password`, or `client-id` and `client-secret`.
+    /// The realm that the account is in. Default: `master`. An account of another realm can only manage that one.
+    #[schemars(length(min = 1, max = 240))]
+    pub login_realm: Option<String>,
+    /// The account: keys `username` and `password`, or `client-id` and `client-secret`.
     pub credentials_secret_ref: CredentialsRef,
     /// The certificates to trust instead of the system's.
     pub ca_secret_ref: Option<CaRef>,

@@ -7,7 +7,9 @@ mod merge;
 mod migration;
 mod names;
 mod placeholders;
+mod workload;
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -18,22 +20,25 @@ use serde_json::{Value, json};
 
 use self::drafts::{Draft, Exporter};
 use self::placeholders::Placeholders;
+use self::workload::WorkloadFlags;
 use super::files::{self, InputDocument};
 use crate::api::client::ClientSpec;
 use crate::api::realm::RealmSpec;
+use crate::api::takeover::WorkloadKind;
 use crate::engine::io::read;
 use crate::engine::model::json::{entries, items, take};
+use crate::engine::model::kind::Kind;
 use crate::keycloak::{Credentials, Endpoint, Server, Trust};
 
 /// As JSON, which is what counts, it may be a third larger.
 const LARGE_MANIFEST_BYTES: usize = 192 << 10;
 
-/// Prints a realm as manifests, ready to apply. What they cannot say is listed on stderr.
+/// Prints a realm, or a running server, as manifests, ready to apply. What they cannot say is listed on stderr.
 ///
-/// With --url it logs in to the master realm with KEYCLOAK_USER and KEYCLOAK_PASSWORD, or with KEYCLOAK_CLIENT_ID and
+/// With --url it logs in with KEYCLOAK_USER and KEYCLOAK_PASSWORD, or with KEYCLOAK_CLIENT_ID and
 /// KEYCLOAK_CLIENT_SECRET.
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("source").required(true).args(["url", "file"]))]
+#[command(group = clap::ArgGroup::new("source").required(true).args(["url", "file", "workload"]))]
 pub struct ExportCommand {
     /// A running Keycloak, with its path prefix if it has one.
     #[arg(long, requires = "realm")]
@@ -41,10 +46,17 @@ pub struct ExportCommand {
     /// A realm export, a keycloak-config-cli file or a KeycloakRealmImport; a directory of them; or - for stdin.
     #[arg(long, short)]
     file: Option<PathBuf>,
+    /// The StatefulSet or Deployment of a Keycloak to take over, such as statefulset/keycloak.
+    #[arg(long, value_name = "KIND/NAME", value_parser = workload::parse)]
+    #[arg(conflicts_with_all = ["realm", "user", "fill_placeholders", "ca_file"])]
+    workload: Option<(WorkloadKind, String)>,
+    #[command(flatten)]
+    about_workload: WorkloadFlags,
     /// The realm. With --file, the default is all of them.
     #[arg(long)]
     realm: Option<String>,
     /// The KeycloakInstance that is to hold the realm. Default: the server at --url, or the instance "keycloak".
+    /// With --workload, the name of the new instance. Default: the workload's, with "-managed".
     #[arg(long)]
     instance: Option<String>,
     /// A user to include. Repeat it for more.
@@ -53,6 +65,9 @@ pub struct ExportCommand {
     /// Fills placeholders such as ${APP_URL:http://localhost} from the environment, as Keycloak's import does.
     #[arg(long, conflicts_with = "url")]
     fill_placeholders: bool,
+    /// The realm that the account for --url is in. Default: master.
+    #[arg(long, requires = "url")]
+    login_realm: Option<String>,
     /// The certificates to trust for --url, as PEM.
     #[arg(long, conflicts_with = "file")]
     ca_file: Option<PathBuf>,
@@ -76,12 +91,28 @@ struct Manifest<Spec> {
     spec: Spec,
 }
 
+impl<Spec> Manifest<Spec> {
+    fn new(kind: &'static str, metadata: Value, spec: Spec) -> Self {
+        Self { api_version: "k8s.bnerd.com/v1alpha1", kind, metadata, spec }
+    }
+}
+
 impl ExportCommand {
     pub async fn run(self) -> anyhow::Result<()> {
+        let Some(named) = &self.workload else { return self.export_realms().await };
+        let (text, warnings) =
+            Box::pin(workload::export(named, &self.about_workload, self.instance.as_deref())).await?;
+        warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+        Ok(std::io::stdout().write_all(text.as_bytes())?)
+    }
+
+    async fn export_realms(self) -> anyhow::Result<()> {
         let url = self.url.as_ref().map(|url| url.as_str().trim_end_matches('/'));
         ensure!(self.url.iter().all(|url| url.username().is_empty()), "give the login in KEYCLOAK_USER, not in --url");
         let mut exporter = Exporter::new(match (&self.instance, url) {
-            (None, Some(url)) => json!({"external": {"url": url, "credentialsSecretRef": {"name": "keycloak-admin"}}}),
+            (None, Some(url)) => {
+                json!({"external": {"url": url, "loginRealm": self.login_realm, "credentialsSecretRef": {"name": "keycloak-admin"}}})
+            }
             (instance, _) => json!({"instanceRef": {"name": instance.as_deref().unwrap_or("keycloak")}}),
         });
         let realms = match url {
@@ -121,14 +152,21 @@ impl ExportCommand {
             Some(path) => Trust::Only { pem: std::fs::read_to_string(path).context("--ca-file")?, public_host: None },
             None => Trust::System,
         };
-        let server = Server::new(&Endpoint { url: url.to_owned(), trust, tunnel: None }, credentials)?;
+        let server = Server::new(
+            &Endpoint { url: url.to_owned(), login_realm: self.login_realm.clone(), trust, tunnel: None },
+            credentials,
+        )?;
         let value = read::document(&server, realm, &self.user).await?;
-        let value = value.with_context(|| format!("{url} has no realm {realm:?}"))?;
+        let (value, unseen) = value.with_context(|| format!("{url} has no realm {realm:?}"))?;
+        for role in BTreeSet::from_iter(unseen.values()) {
+            let kinds = Vec::from_iter(unseen.iter().filter(|(_, it)| *it == role).map(|(kind, _)| kind.to_string()));
+            notes.push(format!("{realm}: without the role {role}, these kinds are left out: {}", kinds.join(", ")));
+        }
         for name in &self.user {
             let found = items(&value["users"]).iter().any(|user| user["username"] == name.to_lowercase());
             ensure!(found, "the realm has no user {name:?}");
         }
-        if read::count_users(&server, realm).await? > 0 {
+        if !unseen.contains_key(&Kind::User) && read::count_users(&server, realm).await? > 0 {
             notes.push(format!("{realm}: users are left out, except those named with --user"));
         }
         Ok(RealmSource { origin: url.to_owned(), is_file: false, export: value, placeholders: Placeholders::default() })
@@ -184,10 +222,12 @@ fn print<Spec: Serialize + DeserializeOwned>(
     notes.extend(unknown.iter().map(|path| {
         format!("{kind} {}: {} cannot be declared, and is left out", draft.name, by_names(&draft.spec, path))
     }));
-    let manifest =
-        Manifest { api_version: "k8s.bnerd.com/v1alpha1", kind, metadata: json!({"name": draft.name}), spec };
+    document(&Manifest::new(kind, json!({"name": draft.name}), spec))
+}
+
+fn document(manifest: &impl Serialize) -> anyhow::Result<String> {
     let options = serde_saphyr::ser_options! { folded_wrap_chars: 4096 };
-    Ok(format!("---\n{}", serde_saphyr::to_string_with_options(&manifest, options)?))
+    Ok(format!("---\n{}", serde_saphyr::to_string_with_options(manifest, options)?))
 }
 
 /// `roles "admin": color` for `roles.0.color`.

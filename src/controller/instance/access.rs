@@ -95,7 +95,12 @@ pub async fn check(
     let reader = Task::Instance(instance.key.clone());
     let waiting = |message| AccessProblem { reason: "Unreachable", message, retry: Duration::from_secs(5) };
     let client = pair(context, instance, instance.service_client(), &reader).await?;
-    let admin = pair(context, instance, [instance.admin().username(), instance.admin().password()], &reader).await?;
+    let username = match instance.admin_name() {
+        Some(name) => Ok(name.clone()),
+        None => context.secrets.text(&instance.key, &instance.admin().username(), &reader).await?,
+    };
+    let password = context.secrets.text(&instance.key, &instance.admin().password(), &reader).await?;
+    let admin = username.and_then(|username| Ok([username, password?]));
     let ([id, secret], [username, password]) = match (client, admin) {
         (Ok(client), Ok(admin)) => (client, admin),
         (Err(message), _) | (_, Err(message)) => return Ok(Err(waiting(message))),
@@ -127,10 +132,10 @@ pub async fn check(
             }
             other => other?,
         }
-        match temporary {
-            Some(temporary) => keycloak::remove_client(&server, temporary).await,
-            None => Ok(()),
+        if let Some(temporary) = temporary {
+            keycloak::remove_client(&server, temporary).await?;
         }
+        keycloak::set_master_url(&server, instance.master_realm_url().as_deref()).await
     };
     Ok(attempt.await.map_err(|error| match error {
         keycloak::Error::Denied(_) | keycloak::Error::Refused { status: 401 | 403, .. } => {
@@ -178,5 +183,5 @@ pub async fn endpoint(context: &Context, instance: &Instance<'_>, reader: &Task)
         (context.cluster.api(&instance.key), instance.server_selector_text(), instance.container_port());
     let tunnel: Tunnel = Arc::new(move || forward::open(pods.clone(), selector.clone(), port).boxed());
     let trust = Trust::Only { pem, public_host: instance.public_host() };
-    Ok(Endpoint { url: instance.internal_url(), trust, tunnel: Some(tunnel) })
+    Ok(Endpoint { url: instance.internal_url(), login_realm: None, trust, tunnel: Some(tunnel) })
 }

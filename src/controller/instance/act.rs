@@ -47,6 +47,9 @@ pub async fn carry_out(
     if let Some(workload) = &plan.workload {
         write_workload(context, instance, world.set.as_ref(), &world.templates, workload, false).await?;
     }
+    if let Some((takeover, plan)) = world.takeover.as_ref().zip(plan.takeover.as_ref()) {
+        takeover.carry_out(context, instance, plan).await?;
+    }
     if let Some(guard) = &plan.create_guard {
         create_guard(context, instance, world, guard, false).await?;
     }
@@ -62,7 +65,7 @@ pub async fn carry_out(
         pods.patch(name, &PatchParams::default(), &Patch::Merge(start)).await?;
     }
     if world.observed.pause.is_none() {
-        holder::supply(context, instance, world).await?;
+        holder::supply(context, instance, world, plan).await?;
         standby::let_into_service(context, instance, world).await?;
     }
     Ok(())

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use states::{Obstacle, Reason};
 
 use super::render::{CHILD_KINDS, Instance, keep_challenges, keep_old_ports};
+use super::takeover::{Takeover, leave_as_it_was};
 use crate::api::OPERATOR;
 use crate::engine::model::change::Action;
 use crate::runtime::Context;
@@ -50,13 +51,20 @@ impl ChildWrite {
     }
 }
 
-pub async fn compare(context: &Context, instance: &Instance<'_>) -> kube::Result<Result<Children, Obstacle>> {
+pub async fn compare(
+    context: &Context,
+    instance: &Instance<'_>,
+    takeover: Option<&Takeover>,
+) -> kube::Result<Result<Children, Obstacle>> {
     let (mut changes, mut missing_apis) = (Vec::new(), Vec::new());
     let labelled = ListParams::default().labels(&instance.selector_text());
     let list = async |resource: ApiResource| api(context, instance, &resource).list(&labelled).await;
     let lists = join_all(CHILD_KINDS.iter().map(|kind| list(kind.resource()))).await;
     for (kind, list) in CHILD_KINDS.iter().zip(lists) {
-        let (resource, desired) = (kind.resource(), kind.objects(instance));
+        let (resource, mut desired) = (kind.resource(), kind.objects(instance));
+        if resource.kind == "Service" && takeover.is_some_and(|it| it.keeps_service(instance)) {
+            desired.retain(|service| service.name_any() != instance.service_name());
+        }
         let api = api(context, instance, &resource);
         let mut live = match list {
             Err(kube::Error::Api(status)) if status.code == 404 || (status.code == 403 && desired.is_empty()) => {
@@ -67,7 +75,7 @@ pub async fn compare(context: &Context, instance: &Instance<'_>) -> kube::Result
         };
         for mut object in desired {
             let name = object.name_any();
-            let ours = match live.iter().position(|old| old.name_any() == name) {
+            let mut ours = match live.iter().position(|old| old.name_any() == name) {
                 Some(index) => Some(live.swap_remove(index)),
                 None => match api.get_opt(&name).await? {
                     Some(other) if !instance.controls(&other.metadata) => {
@@ -76,15 +84,23 @@ pub async fn compare(context: &Context, instance: &Instance<'_>) -> kube::Result
                     unlabelled => unlabelled,
                 },
             };
-            ours.iter().for_each(|ours| keep_challenges(&mut object, ours));
+            if let Some(ours) = &mut ours {
+                keep_challenges(&mut object, ours);
+                leave_as_it_was(instance, &mut object, ours);
+            }
             // The items of a list do not name their kind.
             let (types, exists) = (object.types.clone(), ours.is_some());
+            // A label that someone has added to a selector leaves a Service without pods.
+            let ours = ours.filter(|ours| {
+                resource.kind != "Service" || ours.data["spec"]["selector"] == object.data["spec"]["selector"]
+            });
             if !ours.is_some_and(|ours| covers(&json!(DynamicObject { types, ..ours }), &json!(object))) {
                 changes.push(ChildWrite::Apply { resource: resource.clone(), object: object.into(), exists });
             }
         }
         // Tools copy labels, so only what the instance also owns is removed.
-        let surplus = live.iter().filter(|old| instance.controls(&old.metadata));
+        let is_wanted = |old: &DynamicObject| resource.kind == "Service" && old.name_any() == instance.service_name();
+        let surplus = live.iter().filter(|old| instance.controls(&old.metadata) && !is_wanted(old));
         changes.extend(surplus.map(|old| ChildWrite::Delete(resource.clone(), old.name_any())));
     }
     Ok(Ok(Children { changes, missing_apis }))

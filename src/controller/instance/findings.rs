@@ -1,28 +1,40 @@
 //! Reads what a guard's pod reports: lines of `NAME=VALUE`, in its termination message. Pure.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Pod;
 use states::{Backup, Findings, Version};
 
-/// `own` are the instance's pods. Once they `have_been_stopped`, those that answered the check are no longer among them.
-pub fn parse(report: &str, instance: &str, own: &[Pod], have_been_stopped: bool) -> Findings {
+/// The servers that the operator stops itself: the instance's, and those of a workload that it takes over.
+#[derive(Default)]
+pub struct OwnServers<'a> {
+    pub instance: &'a str,
+    pub pods: &'a [Pod],
+    pub old_workload: Option<&'a str>,
+    pub old_pods: &'a [Pod],
+    /// Then the pods that answered the check may be gone.
+    pub have_been_stopped: bool,
+}
+
+pub fn parse(report: &str, own: &OwnServers) -> Findings {
     let all = |name: &'static str| report.lines().filter_map(move |line| line.strip_prefix(name)?.strip_prefix('='));
     let one = |name| all(name).next().map(str::to_owned);
     let seconds = |name| all(name).find_map(|text| text.parse().ok()).map(Duration::from_secs);
     let highest = |name| all(name).filter_map(Version::parse).max();
 
-    let addresses = own.iter().flat_map(|pod| pod.status.iter().flat_map(|status| status.pod_ips.iter().flatten()));
-    let addresses: Vec<std::net::IpAddr> = addresses.filter_map(|address| address.ip.parse().ok()).collect();
     let servers = |name| all(name).filter_map(|server| server.split_once(' '));
     // An address that stays silent may hide a server behind a policy, unless the row is from a pod of ours that is gone.
-    let silent = servers("silent-server").filter(|(_, name)| !is_named_after(name, instance));
-    let answered = servers("server").filter(|(_, name)| !(have_been_stopped && is_named_after(name, instance)));
-    let others = answered.chain(silent).filter(|(at, _)| !at.parse().is_ok_and(|at| addresses.contains(&at)));
+    let silent = servers("silent-server").filter(|(_, name)| !own.has_name(name));
+    let answered = servers("server").filter(|(_, name)| !(own.have_been_stopped && own.has_name(name)));
+    let others =
+        answered.chain(silent).filter(|(at, _)| !own.pods.iter().chain(own.old_pods).any(|pod| is_at(pod, at)));
+    let has_answered = |pod| servers("server").any(|(at, _)| is_at(pod, at));
 
     Findings {
         database: highest("database"),
         other_servers: others.map(|(address, name)| format!("{name} at {address}")).collect(),
+        reaches_old_pods: !own.old_pods.is_empty() && own.old_pods.iter().all(has_answered),
         metadata: one("metadata").filter(|text| serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()),
         recreate: one("recreate"),
         backup: one("backup").map(|name| Backup { name, version: highest("backup-version"), ..Backup::default() }),
@@ -47,10 +59,22 @@ fn listed_backup(text: &str) -> Backup {
     }
 }
 
-/// A server's name in its cluster is its pod's, and a number.
-fn is_named_after(server: &str, instance: &str) -> bool {
-    let rest = server.strip_prefix(instance).and_then(|rest| rest.strip_prefix('-'));
-    rest.is_some_and(|rest| rest.trim_start_matches("preflight").chars().all(|c| c == '-' || c.is_ascii_digit()))
+fn is_at(pod: &Pod, address: &str) -> bool {
+    let mut own = pod.status.iter().flat_map(|status| status.pod_ips.iter().flatten());
+    address.parse::<IpAddr>().is_ok_and(|address| own.any(|own| own.ip.parse() == Ok(address)))
+}
+
+impl OwnServers<'_> {
+    /// A server's name in its cluster is its pod's, and a number.
+    fn has_name(&self, server: &str) -> bool {
+        let after = |name| server.strip_prefix(name)?.strip_prefix('-');
+        let is_numbered =
+            |rest: &str| rest.trim_start_matches("preflight").chars().all(|c| c == '-' || c.is_ascii_digit());
+        // The pods of a Deployment end in five random characters.
+        let is_of_deployment = |rest: &str| rest.split('-').nth(1).is_some_and(|random| random.len() == 5);
+        after(self.instance).is_some_and(is_numbered)
+            || self.old_workload.and_then(after).is_some_and(|rest| is_numbered(rest) || is_of_deployment(rest))
+    }
 }
 
 #[cfg(test)]
@@ -59,13 +83,19 @@ mod tests {
 
     #[test]
     fn the_version_is_the_highest_and_only_servers_of_others_are_named() {
-        let own = serde_json::from_value(serde_json::json!({"status": {"podIPs": [{"ip": "fd00::5"}]}})).unwrap();
+        let own = [serde_json::from_value(serde_json::json!({"status": {"podIPs": [{"ip": "fd00::5"}]}})).unwrap()];
         let report = "database=9.0.3\ndatabase=26.10.0\ndatabase=26.7.0\nserver=fd00:0:0:0:0:0:0:5 kc-0-11\n\
                       server=10.0.0.2 kc-0-22\nsilent-server=10.0.0.3 kc-preflight-20260101-000000-33\n\
                       silent-server=10.0.0.4 kc-old-0-44\n";
-        let findings = parse(report, "kc", &[own], false);
+        let findings = parse(report, &OwnServers { instance: "kc", pods: &own, ..OwnServers::default() });
         assert_eq!(findings.database, Version::parse("26.10.0"));
         assert_eq!(findings.other_servers, ["kc-0-22 at 10.0.0.2", "kc-old-0-44 at 10.0.0.4"]);
-        assert_eq!(parse(report, "kc", &[], true).other_servers, ["kc-old-0-44 at 10.0.0.4"]);
+        let stopped = OwnServers { instance: "kc", have_been_stopped: true, ..OwnServers::default() };
+        assert_eq!(parse(report, &stopped).other_servers, ["kc-old-0-44 at 10.0.0.4"]);
+
+        let taking_over = OwnServers { old_workload: Some("kc-old"), old_pods: &own, ..stopped };
+        let findings = parse(report, &taking_over);
+        assert!(findings.other_servers.is_empty() && findings.reaches_old_pods);
+        assert!(!parse(&report.replace("server=fd00", "silent-server=fd00"), &taking_over).reaches_old_pods);
     }
 }

@@ -3,11 +3,12 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
-use states::Outcome;
+use states::{Outcome, Plan};
 
 use super::observe::World;
 use super::render::{self, HOLDER_SERVERS, Instance, MANAGEMENT_PORT};
@@ -17,9 +18,10 @@ use crate::runtime::cluster::ignore_missing;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub async fn supply(context: &Context, instance: &Instance<'_>, world: &World) -> kube::Result<()> {
+pub async fn supply(context: &Context, instance: &Instance<'_>, world: &World, plan: &Plan) -> kube::Result<()> {
     let Some((holder, pod)) = world.holder() else { return Ok(()) };
-    let servers = render::holder_servers(&world.pods);
+    let old = world.takeover.as_ref().map(|it| it.upstreams(instance, plan.takeover.as_ref(), Timestamp::now()));
+    let servers = render::holder_servers(&world.pods, old.unwrap_or_default());
     if pod.annotations().get(HOLDER_SERVERS) != Some(&servers) {
         let patch = Patch::Merge(json!({"metadata": {"annotations": {HOLDER_SERVERS: servers}}}));
         ignore_missing(
@@ -27,15 +29,17 @@ pub async fn supply(context: &Context, instance: &Instance<'_>, world: &World) -
         )?;
     }
     if holder.outcome == Outcome::Running {
-        probe(pod, world).await;
+        probe(pod, instance, world).await;
     }
     Ok(())
 }
 
 /// The holder becomes ready once a server's answer has passed through it. What the answer says does not matter.
-async fn probe(holder: &Pod, world: &World) -> Option<()> {
-    let (scheme, port) =
-        world.pods.iter().filter(|pod| render::guard_of(&pod.metadata).is_none()).find_map(render::web_port_of)?;
+async fn probe(holder: &Pod, instance: &Instance<'_>, world: &World) -> Option<()> {
+    let of_server =
+        world.pods.iter().filter(|pod| render::guard_of(&pod.metadata).is_none()).find_map(render::web_port_of);
+    // A workload that is taken over has the ports of the spec.
+    let (scheme, port) = of_server.unwrap_or((instance.web_ports()[0].scheme, instance.container_port()));
     ask(holder, scheme, port, "/").await.map(drop)
 }
 

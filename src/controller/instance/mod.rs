@@ -17,6 +17,7 @@ mod rotation;
 mod schedule;
 mod standby;
 mod status;
+mod takeover;
 mod termination_message;
 mod triggers;
 mod updates;
@@ -129,6 +130,15 @@ async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>
     let access = if plan.check_access { Some(access::check(context, &instance, &plan.record).await?) } else { None };
     if matches!(access, Some(Ok(()))) && world.observed.has_access.replace(true) == Some(false) {
         (state, plan) = decide(&mut world).await?;
+    }
+
+    if let Some(takeover) =
+        world.takeover.as_mut().filter(|_| plan.takeover.is_some_and(|it| it.replicas_before.is_some()))
+    {
+        takeover.keep_from_helm(context, &instance).await?;
+        if let Some(message) = takeover.scaled_up().filter(|_| takeover.is_newly_scaled_up()) {
+            context.cluster.announce(&stored, true, takeover::SCALED_UP_AGAIN, &message).await;
+        }
     }
 
     let next = status::next(&read, &instance, (state, &plan), &world, access.as_ref());

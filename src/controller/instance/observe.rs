@@ -14,7 +14,9 @@ use states::{
 };
 
 use super::children::{self, ChildWrite, Children};
+use super::findings::OwnServers;
 use super::render::{self, FINISHING, Inputs, Instance, STARTED};
+use super::takeover::{self, Takeover};
 use super::{
     ReconcileError, access, act, diagnosis, findings, migration, record, schedule, status, termination_message,
 };
@@ -44,6 +46,7 @@ pub struct World {
     pub url: Option<String>,
     pub ignore_backups_until: Option<String>,
     pub stateless_by_default: bool,
+    pub takeover: Option<Takeover>,
 }
 
 impl World {
@@ -75,7 +78,8 @@ pub async fn world(
     let config_map = cluster.api::<ConfigMap>(key).get_opt(&instance.record_name()).await?;
     let record = config_map.as_ref().map(record::parse).transpose()?.or(stored.status.versions.clone());
     let record = migration::record(record.unwrap_or_default(), &stored.status);
-    let children = children::compare(context, instance).await?;
+    let mut takeover = Takeover::read(context, instance).await?;
+    let children = children::compare(context, instance, takeover.as_ref()).await?;
     let found = cluster.api::<StatefulSet>(key).get_opt(&key.name).await?;
     let set = found.clone().filter(|set| instance.owns(&set.metadata));
     let release = spec.resolution(map.as_ref(), &record).ok().map(|resolution| resolution.release);
@@ -106,10 +110,14 @@ pub async fn world(
 
     let mut pods = cluster.api::<Pod>(key).list(&ListParams::default().labels(&instance.selector_text())).await?.items;
     pods.sort_by_key(|pod| (pod.name_any().len(), pod.name_any()));
+    if let Some(takeover) = &mut takeover {
+        takeover.pods = takeover.workload.pods(&cluster.0).await?;
+    }
+    let old_pods = takeover.as_ref().map_or(&[][..], |takeover| &takeover.pods);
     let api = cluster.api(key);
     futures::future::join_all(pods.iter_mut().map(|pod| termination_message::complete(&api, pod))).await;
     let warnings = warnings(context, instance, set.as_ref(), &pods).await?;
-    let lost_nodes = lost_nodes(context, &pods).await?;
+    let lost_nodes = lost_nodes(context, pods.iter().chain(old_pods)).await?;
     let evidence = diagnosis::Evidence {
         warnings: &warnings,
         lost_nodes: &lost_nodes,
@@ -121,7 +129,19 @@ pub async fn world(
     let (standby, guards): (Vec<_>, Vec<_>) =
         extra.into_iter().partition(|pod| pod.annotations().contains_key(STARTED));
     let is_stopped = set.as_ref().is_some_and(|set| render::upgrade_of(&set.metadata) == Some(Upgrade::Draining));
-    let observed = Observation {
+    let is_holder = |pod: &&&Pod| render::guard_of(&pod.metadata).is_some_and(|(guard, _)| guard == Guard::Holder);
+    let holder = guards.iter().filter(is_holder).find(|pod| pod.metadata.deletion_timestamp.is_none());
+    let is_refused = takeover.as_ref().is_some_and(|it| it.is_refused(instance));
+    let old_workload =
+        takeover.as_ref().filter(|_| !is_refused).map(|it| it.observed(instance, holder.copied(), evidence.now));
+    let own = OwnServers {
+        instance: &key.name,
+        pods: &pods,
+        old_workload: takeover.as_ref().map(|it| it.workload.name()),
+        old_pods,
+        have_been_stopped: is_stopped || old_workload.as_ref().is_some_and(|old| old.replicas_before.is_some()),
+    };
+    let mut observed = Observation {
         pause,
         spec,
         config,
@@ -130,12 +150,19 @@ pub async fn world(
         workload: set.as_ref().map(|set| workload(instance, set, members.len(), &evidence)),
         pods: members.iter().map(|found| pod(found, set.as_ref(), &evidence)).collect(),
         standby: standby.first().map(|found| pod(found, None, &evidence)),
-        guards: guards.iter().filter_map(|found| guard(instance, found, &pods, is_stopped, &evidence)).collect(),
+        guards: guards.iter().filter_map(|found| guard(found, &own, &evidence)).collect(),
+        old_workload,
         refusals: Vec::new(),
         has_access: status::has_access(&stored.status),
         was_ready: stored.is_ready(),
         last_reason: status::reason(&stored.status),
     };
+    let obstacle = match (&takeover, &instance.spec.take_over) {
+        (Some(takeover), _) if is_refused || observed.to_take_over().is_some() => takeover.obstacle(&evidence),
+        (None, Some(named)) if named.hand_back => Some(takeover::nothing_to_hand_back_to(named)),
+        _ => None,
+    };
+    observed.config = obstacle.map_or(observed.config, Err);
     let live = set.as_ref().and_then(|set| Some(set.spec.as_ref()?.template.clone()));
     let templates = live.into_iter().chain(config_map.as_ref().and_then(record::template)).collect();
     let (url, ignore_backups_until) =
@@ -150,6 +177,7 @@ pub async fn world(
         url,
         ignore_backups_until,
         stateless_by_default,
+        takeover,
     })
 }
 
@@ -294,8 +322,8 @@ async fn warnings(
 }
 
 /// Kubernetes marks every pod on such a node as not ready.
-async fn lost_nodes(context: &Context, pods: &[Pod]) -> kube::Result<Vec<String>> {
-    let suspects = pods.iter().filter(|pod| !diagnosis::is_ready(pod) || pod.metadata.deletion_timestamp.is_some());
+async fn lost_nodes(context: &Context, pods: impl Iterator<Item = &Pod>) -> kube::Result<Vec<String>> {
+    let suspects = pods.filter(|pod| !diagnosis::is_ready(pod) || pod.metadata.deletion_timestamp.is_some());
     let mut lost = Vec::new();
     for name in suspects.filter_map(|pod| pod.spec.as_ref()?.node_name.clone()).collect::<BTreeSet<_>>() {
         let node = match Api::<Node>::all(context.cluster.0.clone()).get_opt(&name).await {
@@ -349,15 +377,9 @@ fn pod(pod: &Pod, set: Option<&StatefulSet>, evidence: &diagnosis::Evidence) -> 
     }
 }
 
-fn guard(
-    instance: &Instance,
-    pod: &Pod,
-    all: &[Pod],
-    is_stopped: bool,
-    evidence: &diagnosis::Evidence,
-) -> Option<GuardPod> {
+fn guard(pod: &Pod, own: &OwnServers, evidence: &diagnosis::Evidence) -> Option<GuardPod> {
     let (guard, spec) = render::guard_of(&pod.metadata)?;
-    let mut findings = findings::parse(diagnosis::report(pod), &instance.key.name, all, is_stopped);
+    let mut findings = findings::parse(diagnosis::report(pod), own);
     findings.recreate = findings.recreate.map(|why| evidence.quote(&why));
     Some(GuardPod {
         name: pod.name_any(),

@@ -9,7 +9,7 @@ use states::{Holding, Plan, Reason, Record, State};
 use super::access::{AccessProblem, LOCKED_OUT};
 use super::observe::World;
 use super::render::{self, Instance};
-use super::{backup_status, history, schedule, updates};
+use super::{backup_status, history, schedule, takeover, updates};
 use crate::api::ALLOW_DOWNGRADE;
 use crate::api::instance::{InstanceStatus, KeycloakInstance};
 use crate::api::status::{Standing, Summary, WARNING};
@@ -94,6 +94,7 @@ pub fn next(
         summary.set(LOGINS_SURVIVE, false, "NotStateless", LOST_IN_A_STOP);
     }
     updates::set_conditions(&mut summary, &world.observed, &plan.record);
+    takeover::set_condition(&mut summary, world.takeover.as_ref(), &world.observed);
     let should_hold = instance.spec.upgrade.hold_requests != Some(false);
     match &report.holding {
         Holding::Yes => summary.set(REQUESTS_HELD, true, "Holding", "Connections wait while nothing serves."),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Debug;
 
-use k8s_openapi::api::apps::v1::StatefulSet;
+use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
 use k8s_openapi::api::core::v1::{ConfigMap, Pod, Service, ServiceAccount};
 use k8s_openapi::api::networking::v1::{Ingress, NetworkPolicy};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
@@ -70,6 +70,7 @@ pub async fn follow(context: &Context) {
         instances,
         watch::one(Api::all(context.cluster.0.clone()), "", &ring_all),
         labelled::<StatefulSet>(context),
+        labelled::<Deployment>(context),
         labelled::<Pod>(context),
         labelled::<Service>(context),
         labelled::<ServiceAccount>(context),

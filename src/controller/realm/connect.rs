@@ -141,6 +141,7 @@ pub async fn to_external(
         };
         let endpoint = Endpoint {
             url: external.url.trim_end_matches('/').to_owned(),
+            login_realm: external.login_realm.clone(),
             trust: trust.map_err(missing)?,
             tunnel: None,
         };

@@ -101,7 +101,11 @@ impl Realms<'_> {
         let fate = if waiting {
             // They need its resource to find the server.
             Err(Problem::new(Cause::Refused, "Its clients go first. See their status."))
-        } else if realm.spec.as_ref().is_ok_and(|spec| spec.deletion_policy == Some(RealmDeletion::Retain)) {
+        } else if realm
+            .spec
+            .as_ref()
+            .is_ok_and(|spec| spec.deletion_policy == Some(RealmDeletion::Retain) || spec.manages_only_clients())
+        {
             Ok(Fate::Leave)
         } else {
             // It is judged by what its clients have left behind.

@@ -60,13 +60,14 @@ pub async fn client(context: &Context, client: &Stored<KeycloakClient>, realm: &
 
 /// Enough to tell whether the realm in Keycloak is this resource's.
 pub fn realm_claim(realm: &Stored<KeycloakRealm>) -> Claim {
-    Claim { key: Key::of(realm), root: Address::REALM, adopt: false, known_id: realm.status.id.clone() }
+    let is_guest = realm.spec.as_ref().is_ok_and(RealmSpec::manages_only_clients);
+    Claim { key: Key::of(realm), root: Address::REALM, adopt: false, known_id: realm.status.id.clone(), is_guest }
 }
 
 pub fn client_claim(client: &Stored<KeycloakClient>) -> Option<Claim> {
     let key = Key::of(client);
     let root = Address::top(Kind::Client, &client_id(&key, client.spec.as_ref().ok()?));
-    Some(Claim { key, root, adopt: false, known_id: client.status.id.clone() })
+    Some(Claim { key, root, adopt: false, known_id: client.status.id.clone(), is_guest: false })
 }
 
 pub fn spec<K: ResourceKind>(resource: &Stored<K>) -> Result<&K::Spec, Problem> {

@@ -109,8 +109,10 @@ impl Realms<'_> {
 
     async fn report_realm(&self, realm: Member<KeycloakRealm>, snapshot: Option<&Snapshot>) -> kube::Result<()> {
         let mut status = realm.resource.status.clone();
-        if let Some(snapshot) = snapshot.filter(|_| realm.admitted().is_some()) {
-            status.id = snapshot.live.text(&Address::REALM, "id").map(str::to_owned).or(status.id);
+        if let Some((snapshot, declaration)) = snapshot.zip(realm.admitted()) {
+            // The id would make the realm this resource's as soon as `manage` is changed.
+            let id = snapshot.live.text(&Address::REALM, "id").filter(|_| !declaration.claim.is_guest);
+            status.id = id.map(str::to_owned).or(status.id);
             status.issuer_url = Some(snapshot.issuer.clone());
         }
         self.report(&self.realms, realm, status).await

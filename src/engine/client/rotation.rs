@@ -236,8 +236,8 @@ pub fn policy(live: &Live) -> Vec<Change> {
 /// For a write of `policy` that did not work.
 pub fn unavailable(problem: Problem) -> Problem {
     let why = format!(
-        "The secret is not rotated: an overlap needs Keycloak's feature client-secret-rotation. \
-         Enable it, set spec.secretRotation.overlap to 0s, or revoke the secret. {}",
+        "The secret is not rotated: an overlap needs Keycloak's feature client-secret-rotation, and a client policy. \
+         Enable those, set spec.secretRotation.overlap to 0s, or revoke the secret. {}",
         problem.message
     );
     if problem.cause == Cause::Refused { Problem::new(Cause::RotationUnavailable, why) } else { problem }

@@ -1,6 +1,7 @@
 //! Reads realms from Keycloak and writes changes to it, as the descriptors say. Nothing here knows of Kubernetes.
 
 pub mod absence;
+mod assemble;
 mod inspect;
 pub mod metadata;
 pub mod pace;

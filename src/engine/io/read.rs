@@ -4,17 +4,18 @@ use futures::StreamExt;
 use reqwest::Method;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use strum::IntoEnumIterator;
 
 use super::absence::unless_realm_is_gone;
 use super::pace::paced;
-use super::pages;
 pub use super::pages::PAGE;
+use super::{assemble, pages};
 use crate::engine::model::descriptor::Listing;
 use crate::engine::model::json::{items, set, text};
 use crate::engine::model::kind::Kind;
-use crate::engine::model::live::Live;
+use crate::engine::model::live::{Live, Unseen};
 use crate::engine::model::selection::{Fetch, Selection};
 use crate::engine::reconcile::declaration::Declaration;
 use crate::keycloak::{Error, MAX_REPLY_BYTES, Path, Server};
@@ -103,17 +104,21 @@ pub async fn selected(
     let list = Path::realm(realm).at("clients");
     let read = async {
         let listed = if selection.clients { pages::all(server, &list, page).await? } else { Vec::new() };
-        Ok((listed, export(server, realm, selection).await?))
+        let export = export(server, realm, selection, selection.clients.then_some(&listed)).await?;
+        Ok((listed, export))
     };
-    let Some((listed, PartialExport { mut clients, rest })) = unless_realm_is_gone(server, realm, read.await).await?
+    let Some((listed, (PartialExport { mut clients, rest }, mut unseen, requests))) =
+        unless_realm_is_gone(server, realm, read.await).await?
     else {
         return Ok((Live::new(realm, Value::Null), 1));
     };
     let mut document = Value::Object(rest);
     clients.retain(|client| client.authorization_settings.is_some());
     set(&mut document, "clients", json!(clients));
-    let cost = 1 + listed.len().div_ceil(PAGE) + complete(server, realm, &mut document, selection).await?;
+    let cost =
+        requests + listed.len().div_ceil(PAGE) + complete(server, realm, &mut document, selection, &mut unseen).await?;
     let (mut live, mut listed) = (parse(realm, document)?, paced(listed));
+    live.unseen = unseen;
     while let Some(client) = listed.next().await {
         live.fold_in(client).ok_or_else(Error::unexpected_reply)?;
     }
@@ -128,37 +133,63 @@ pub(super) fn parse(realm: &str, export: Value) -> Result<Live, Error> {
 }
 
 /// In the format of Keycloak's export, with masked secrets. `None` if the realm does not exist.
-pub async fn document(server: &Server, realm: &str, users: &[String]) -> Result<Option<Value>, Error> {
+pub async fn document(server: &Server, realm: &str, users: &[String]) -> Result<Option<(Value, Unseen)>, Error> {
     let selection = Selection::everything(users);
     // An export cannot be paged. This brings the clients into Keycloak's cache.
     let listed = pages::all(server, &Path::realm(realm).at("clients"), PAGE).await.map(drop);
     if unless_realm_is_gone(server, realm, listed).await?.is_none() {
         return Ok(None);
     }
-    let mut document = export(server, realm, &selection).await?;
-    complete(server, realm, &mut document, &selection).await?;
-    Ok(Some(document))
+    let (mut document, mut unseen, _) = export(server, realm, &selection, None).await?;
+    complete(server, realm, &mut document, &selection, &mut unseen).await?;
+    Ok(Some((document, unseen)))
 }
 
-async fn export<T: DeserializeOwned>(server: &Server, realm: &str, selection: &Selection) -> Result<T, Error> {
+/// With what it lacks, and the requests that it took. `clients` saves reading their list again.
+async fn export<T: DeserializeOwned>(
+    server: &Server,
+    realm: &str,
+    selection: &Selection,
+    clients: Option<&Vec<Box<RawValue>>>,
+) -> Result<(T, Unseen, usize), Error> {
     let path = Path::realm(realm).at("partial-export").with("exportGroupsAndRoles", "true");
-    let path = path.with("exportClients", &selection.client_parts.to_string());
-    server.call(Method::POST, &path, None).await?.json()
+    let path = path.with("exportClients", &selection.wants_client_parts().to_string());
+    match server.call(Method::POST, &path, None).await {
+        Err(error) if error.is_status(403) => {}
+        reply => return Ok((reply?.json()?, Unseen::new(), 1)),
+    }
+    let clients = match clients {
+        Some(listed) => listed.clone(),
+        None => pages::all(server, &Path::realm(realm).at("clients"), PAGE).await?,
+    };
+    let assembled = Box::pin(assemble::export(server, realm, selection, pages::parsed(clients)?)).await?;
+    let export = serde_json::from_value(assembled.export).map_err(|_| Error::unexpected_reply())?;
+    Ok((export, assembled.unseen, assembled.requests))
 }
 
 /// Adds the kinds that take requests of their own, and counts those.
-async fn complete(server: &Server, realm: &str, export: &mut Value, selection: &Selection) -> Result<usize, Error> {
+async fn complete(
+    server: &Server,
+    realm: &str,
+    export: &mut Value,
+    selection: &Selection,
+    unseen: &mut Unseen,
+) -> Result<usize, Error> {
     let (mut requests, mut bytes) = (0, 0);
     for kind in Kind::iter() {
         let Listing::Requests(fetches) = kind.descriptor().listing else { continue };
         for Fetch { path, paged, optional, merge } in fetches(&Path::realm(realm), export, selection) {
-            let reply = if paged {
-                serde_json::to_value(pages::all(server, &path, PAGE).await?).map_err(|_| Error::unexpected_reply())?
-            } else {
-                match server.get(&path).await {
-                    Err(Error::Refused { .. }) if optional => Value::Null,
-                    reply => reply?,
+            let reply = match paged {
+                true => pages::all(server, &path, PAGE).await.and_then(pages::parsed).map(Value::from),
+                false => server.get(&path).await,
+            };
+            let reply = match reply {
+                Err(Error::Refused { .. }) if optional && !paged => Value::Null,
+                Err(error) if error.is_status(403) => {
+                    unseen.insert(kind, path.role_to_call(&Method::GET));
+                    break;
                 }
+                reply => reply?,
             };
             (requests, bytes) = (requests + 1, bytes + reply.to_string().len());
             if bytes > MAX_REPLY_BYTES {

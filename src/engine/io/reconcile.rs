@@ -118,17 +118,19 @@ impl RealmOnServer<'_> {
     }
 
     async fn read(&self, declarations: &[&Declaration], page: usize) -> Result<Snapshot, Error> {
-        let newest_event = read::newest_event(self.server, self.name).await?;
+        let (newest_event, exists) = match read::newest_event(self.server, self.name).await {
+            // Without `view-events`, drift waits for the regular check.
+            Err(error) if error.is_status(403) => (None, true),
+            newest => newest.map(|newest| (newest.clone(), newest.is_some()))?,
+        };
         let (mut live, mut issuer, mut cost) = (Live::new(self.name, Value::Null), None, 1);
-        if newest_event.is_some() {
+        if exists {
             issuer = read::issuer(self.server, self.name).await?;
             (live, cost) = read::for_declarations(self.server, self.name, declarations, page).await?;
             cost += 2;
         }
         let mut saml_certificate = None;
-        if newest_event.is_some()
-            && declarations.iter().any(|it| it.desired.plain(&it.claim.root, "protocol") == "saml")
-        {
+        if exists && declarations.iter().any(|it| it.desired.plain(&it.claim.root, "protocol") == "saml") {
             (saml_certificate, cost) = (read::saml_certificate(self.server, self.name).await?, cost + 1);
         }
         let base =
@@ -205,6 +207,9 @@ impl<S: Surroundings> Shared<'_, S> {
         changes: Vec<Change>,
         live: &Live,
     ) -> Result<Result<(), Problem>, Error> {
+        if let Err(problem) = client.declaration.may_change_realm(&changes) {
+            return Ok(Err(problem));
+        }
         for change in changes {
             let mut provided = self.provided.lock().await;
             if provided.contains(&change.address) {

@@ -1,7 +1,7 @@
 //! What a realm holds in Keycloak.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use serde::Deserialize;
@@ -21,11 +21,15 @@ use crate::engine::model::problem::Problem;
 use crate::engine::model::{Fields, Objects};
 use crate::keycloak::Path;
 
+/// The kinds that the account may not view, each with the role that it lacks.
+pub type Unseen = BTreeMap<Kind, &'static str>;
+
 #[derive(Default)]
 pub struct Live {
     pub realm: String,
     /// Empty if the realm does not exist.
     pub objects: Objects,
+    pub unseen: Unseen,
     /// Clients as Keycloak lists them. As objects they take five times the room, so they are opened one at a time.
     folded: HashMap<String, Box<RawValue>>,
     /// The rest of the realm, if `objects` is one opened client.
@@ -112,6 +116,12 @@ impl Live {
 
     pub fn get(&self, address: &Address) -> Option<&Fields> {
         self.objects.get(address).or_else(|| self.around.as_ref()?.get(address))
+    }
+
+    /// The role without which the account cannot tell whether there is an object at `address`.
+    pub fn role_to_see(&self, address: &Address) -> Option<&'static str> {
+        let mut involved = address.ancestors().chain(address.target());
+        involved.find_map(|it| self.outermost().unseen.get(&it.kind()).copied())
     }
 
     pub fn has(&self, address: &Address) -> bool {

@@ -46,6 +46,13 @@ impl Problem {
         Self::new(Cause::MissingReference, format!("{target} does not exist. Declare it, or correct the name."))
     }
 
+    /// For an object that the account may not view.
+    pub fn unseen(address: &Address, role: &str) -> Self {
+        let to_change =
+            role.strip_prefix("view-").map(|what| format!(", and manage-{what} to change it")).unwrap_or_default();
+        Self::new(Cause::Denied, format!("The account needs the role {role} to see it{to_change}.")).at(address)
+    }
+
     #[must_use]
     pub fn at(self, place: impl std::fmt::Display) -> Self {
         Self { message: format!("{place}: {}", self.message), ..self }
@@ -60,9 +67,7 @@ impl From<keycloak::Error> for Problem {
             }
             keycloak::Error::TooOld(_) => (Cause::Refused, "Upgrade it."),
             keycloak::Error::Denied(_) => (Cause::Denied, "Check the credentials."),
-            keycloak::Error::Refused { status: 403, .. } => {
-                (Cause::Denied, "The account needs the master realm's role admin.")
-            }
+            keycloak::Error::Refused { status: 403, .. } => (Cause::Denied, "Ask the server's admin."),
             keycloak::Error::Refused { status: 500, .. } => {
                 (Cause::Refused, "Check these values; Keycloak's log has the cause.")
             }

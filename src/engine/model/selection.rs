@@ -16,6 +16,10 @@ pub struct Selection {
     pub clients: bool,
     /// Their roles, service accounts and authorization.
     pub client_parts: bool,
+    /// The same, of these clients alone. It only saves requests where there is no export.
+    parts_of: BTreeSet<String>,
+    /// All that the export has of the realm's own objects, and not only what clients refer to.
+    pub realm_parts: bool,
     /// Objects of the kinds that take requests of their own.
     objects: BTreeSet<Address>,
 }
@@ -57,7 +61,7 @@ impl Selection {
 
     /// The objects that keep the names of others as text.
     pub fn add_namers(&mut self) {
-        self.clients = true;
+        (self.clients, self.realm_parts) = (true, true);
         self.objects.extend([Kind::Workflow, Kind::UserProfile].map(|kind| Address::top(kind, "")));
     }
 
@@ -75,7 +79,7 @@ impl Selection {
             .filter(|kind| *kind != Kind::User)
             .map(|kind| Address::top(kind, ""));
         let objects = whole.chain(users.iter().map(|name| Address::top(Kind::User, &name.to_lowercase()))).collect();
-        Self { clients: true, client_parts: true, objects }
+        Self { clients: true, client_parts: true, realm_parts: true, objects, ..Self::default() }
     }
 
     pub fn names(&self, kind: Kind) -> impl Iterator<Item = &str> {
@@ -86,19 +90,27 @@ impl Selection {
         self.names(kind).next().is_some()
     }
 
+    pub fn wants_client_parts(&self) -> bool {
+        self.client_parts || !self.parts_of.is_empty()
+    }
+
+    pub fn wants_parts_of(&self, client_id: &str) -> bool {
+        self.client_parts || self.parts_of.contains(client_id)
+    }
+
     pub fn add(&mut self, address: &Address) {
-        let of_client = address.is_of_client()
-            || address.kind().descriptor().quirks.needs_clients
-            || address.target().is_some_and(|target| target.is_of_client());
+        let descriptor = address.kind().descriptor();
+        let ends = [Some(address.clone()), address.target()].into_iter().flatten();
+        let clients = Vec::from_iter(ends.filter_map(|end| end.ancestors().find(|it| it.kind() == Kind::Client)));
         // Any client may be bound to a flow.
-        self.clients |= of_client || address.kind() == Kind::Flow;
-        match address.kind().descriptor().listing {
-            Listing::WithClient => {}
-            Listing::Export => self.client_parts |= of_client,
-            Listing::Requests(_) => {
-                self.client_parts |= of_client;
-                self.objects.extend((!address.kind().is_link()).then(|| address.clone()));
-            }
+        self.clients |= !clients.is_empty() || descriptor.quirks.needs_clients || address.kind() == Kind::Flow;
+        self.realm_parts |= !address.is_of_client();
+        if !matches!(descriptor.listing, Listing::WithClient) {
+            self.client_parts |= descriptor.quirks.needs_clients;
+            self.parts_of.extend(clients.iter().map(|client| client.name().to_owned()));
+        }
+        if matches!(descriptor.listing, Listing::Requests(_)) && !address.kind().is_link() {
+            self.objects.insert(address.clone());
         }
     }
 }

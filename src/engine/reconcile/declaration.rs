@@ -25,7 +25,7 @@ use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
 use crate::engine::model::marks;
 use crate::engine::model::normalize;
-use crate::engine::model::problem::Problem;
+use crate::engine::model::problem::{Cause, Problem, list};
 use crate::engine::safety::grant;
 use crate::engine::safety::grant::Grants;
 use crate::engine::safety::grant::Tenant;
@@ -63,6 +63,8 @@ pub struct Declaration {
     /// What the realm and its clients rename.
     pub(super) renames: Rc<[DeclaredRename]>,
     was_in_step: bool,
+    /// For a client whose realm has `manage: Clients`.
+    is_in_others_realm: bool,
 }
 
 pub fn realm_name<'a>(key: &'a Key, spec: &'a RealmSpec) -> &'a str {
@@ -81,7 +83,11 @@ pub fn realm_of(key: &Key, spec: &ClientSpec) -> Key {
 impl Declaration {
     pub fn realm(key: &Key, spec: &RealmSpec, past: Past) -> Result<Self, Problem> {
         let removals = spec.removals.clone().unwrap_or_default();
-        Ok(Self::new(key, Desired::realm(spec)?, removals, spec.adopt, spec.drift_policy, past))
+        let mut realm = Self::new(key, Desired::realm(spec)?, removals, spec.adopt, spec.drift_policy, past);
+        if spec.manages_only_clients() {
+            (realm.claim.is_guest, realm.desired) = (true, Desired::default());
+        }
+        Ok(realm)
     }
 
     pub fn client(key: &Key, spec: &ClientSpec, realm: &RealmSpec, past: Past) -> Result<Self, Problem> {
@@ -109,8 +115,13 @@ impl Declaration {
             .service_account_ref
             .as_ref()
             .map(|it| KubernetesLogin::new(&key.namespace, &it.name, realm.external.is_some()).into());
-        let client =
-            Self { secret, login, grant, ..Self::new(key, desired, removals, spec.adopt, spec.drift_policy, past) };
+        let client = Self {
+            secret,
+            login,
+            grant,
+            is_in_others_realm: realm.manages_only_clients(),
+            ..Self::new(key, desired, removals, spec.adopt, spec.drift_policy, past)
+        };
         match refusal {
             Some(problem) => client.refused(problem),
             None => Ok(client),
@@ -137,6 +148,7 @@ impl Declaration {
                 root: desired.root.clone(),
                 adopt: adopt == Some(true),
                 known_id: past.id,
+                is_guest: false,
             },
             desired,
             drift_policy: drift_policy.unwrap_or_default(),
@@ -150,6 +162,7 @@ impl Declaration {
             refusal: None,
             renames: Rc::default(),
             was_in_step: past.was_in_step,
+            is_in_others_realm: false,
         }
     }
 
@@ -173,9 +186,17 @@ impl Declaration {
     /// The changes that are due. An error means that nothing may be written.
     pub fn assess(&mut self, live: &Live, claims: impl Fn(&Key) -> bool, now: i64) -> Result<Diff, Problem> {
         let exists = live.has(&self.claim.root);
+        if self.claim.is_guest {
+            let why = format!(
+                "Keycloak has no realm {:?}, and with manage: Clients none is created. Ask its owner, or correct spec.realmName.",
+                live.realm
+            );
+            return exists.then(Diff::default).ok_or(Problem::new(Cause::MissingReference, why));
+        }
         if !exists || !self.is_inventory_read {
             (self.inventory, self.is_inventory_read) = (self.stored_inventory(live)?, true);
         }
+        self.check_visible(live)?;
         self.desired.is_adopting |= exists && !self.claim.holds(live) && !self.takes_over(live);
         rename::follow(&self.renames, &mut self.desired, &mut self.inventory, live);
         // Also what a former owner has shared.
@@ -211,6 +232,30 @@ impl Declaration {
         let mut diff = diff(&self.desired, &mut self.inventory, live);
         self.enable_again(&mut diff, live);
         Ok(if exists { diff } else { self.for_new_root(diff, live, now) })
+    }
+
+    /// What the account cannot see would look as if it were missing, and what was dropped as if it were gone.
+    fn check_visible(&self, live: &Live) -> Result<(), Problem> {
+        let root = &self.claim.root;
+        let provider = self.login.as_ref().map(|_| Address::top(Kind::IdentityProvider, ""));
+        // An adoption by a tenant is judged by all that the client holds.
+        let is_adopted = self.is_of_tenant() && self.claim.adopt && live.has(root) && !self.claim.is_of_namespace(live);
+        let held = is_adopted.then(|| root.child(Kind::ServiceAccountRole, ""));
+        let declared = self.desired.objects.keys().chain(self.inventory.0.keys()).chain(&provider).chain(&held);
+        let mut unseen = declared.filter_map(|address| Some(Problem::unseen(address, live.role_to_see(address)?)));
+        unseen.next().map_or(Ok(()), Err)
+    }
+
+    /// A client may need something of its realm. With `manage: Clients`, the realm's owner has to add that.
+    pub fn may_change_realm(&self, changes: &[Change]) -> Result<(), Problem> {
+        if changes.is_empty() || !self.is_in_others_realm {
+            return Ok(());
+        }
+        let needed = list(&Vec::from_iter(changes.iter().map(Change::place)), " and ");
+        let role = if self.login.is_some() { "manage-identity-providers and manage-realm" } else { "manage-realm" };
+        let why =
+            format!("The realm needs {needed}, and manage: Clients writes nothing to it. Ask someone with {role}.");
+        Err(Problem::new(Cause::Refused, why))
     }
 
     fn end_login(&mut self, live: &Live, problem: Problem) -> Result<Diff, Problem> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::api::Key;
-use crate::engine::client::rotation::SecretStep;
+use crate::engine::client::rotation::{self, SecretStep};
 use crate::engine::client::sharing::SHARED_WITH;
 use crate::engine::model::address::Address;
 use crate::engine::model::change::{Action, Change};
@@ -51,12 +51,16 @@ pub fn compare(
                 Err(problem) => return (first, Diff { problems: vec![problem], ..Diff::default() }),
             };
             let Some(change) = take_first(&declaration.claim, &mut diff, live) else {
-                if let Some(SecretStep::Write(change) | SecretStep::Stage(change)) =
-                    declaration.secret_step(live, now, MASK.to_owned())
-                {
-                    diff.writes.push(change);
+                match declaration.secret_step(live, now, MASK.to_owned()) {
+                    Some(SecretStep::Stage(_))
+                        if let Err(problem) = declaration.may_change_realm(&rotation::policy(live)) =>
+                    {
+                        diff.problems.push(rotation::unavailable(problem));
+                    }
+                    Some(SecretStep::Write(change) | SecretStep::Stage(change)) => diff.writes.push(change),
+                    Some(SecretStep::Publish(_)) | None => {}
                 }
-                match declaration.realm_changes(live) {
+                match declaration.realm_changes(live).and_then(|it| declaration.may_change_realm(&it).map(|()| it)) {
                     Ok(changes) => first.extend(changes),
                     Err(problem) => diff.problems.push(problem),
                 }
@@ -123,7 +127,7 @@ fn declared_links(live: &Live, declarations: &[Declaration]) -> Vec<(Key, Addres
 
 /// A change that the rest of the comparison depends on: a new realm, an adoption or a rename.
 fn take_first(claim: &Claim, diff: &mut Diff, live: &Live) -> Option<Change> {
-    if live.has(&claim.root) && !claim.holds(live) {
+    if live.has(&claim.root) && !claim.holds(live) && !claim.is_guest {
         return Some(Change::new(Action::Update, &claim.root, vec![claim.owner_edit()]));
     }
     let is_first = |write: &mut Change| {

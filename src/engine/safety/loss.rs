@@ -47,6 +47,7 @@ pub fn exposures(diff: &Diff, desired: &Desired, inventory: &Inventory, live: &L
             let descriptor = address.kind().descriptor();
             can_be_linked_to |= address.kind().is_linked_to();
             exposure.losses.extend((descriptor.destroys)(live, address).into_iter().map(|it| (address.clone(), it)));
+            exposure.losses.extend(unseen_loss(live, address).map(|it| (address.clone(), Loss::Certain(it))));
             if !is_undeclared(address) {
                 exposure.settings.extend(undeclared_fields(live, inventory, address));
             } else if !(descriptor.quirks.comes_with_parent)(live, address) {
@@ -84,6 +85,21 @@ pub fn exposures(diff: &Diff, desired: &Desired, inventory: &Inventory, live: &L
         }
     }
     exposures
+}
+
+/// What may depend on an object without the account being able to tell.
+fn unseen_loss(live: &Live, address: &Address) -> Option<&'static str> {
+    let is_unseen = |kind| live.role_to_see(&Address::top(kind, "")).is_some();
+    match address.kind() {
+        Kind::ServiceAccount if is_unseen(Kind::ServiceAccountRole) => {
+            Some("a service account whose roles only view-users shows")
+        }
+        Kind::Role if is_unseen(Kind::User) => Some("roles whose holders only view-users shows"),
+        Kind::Role | Kind::Group | Kind::Flow if is_unseen(Kind::IdentityProvider) => {
+            Some("possible uses that only view-identity-providers shows")
+        }
+        _ => None,
+    }
 }
 
 /// `removed`, and all that goes with it.

@@ -18,11 +18,14 @@ pub struct Claim {
     pub adopt: bool,
     /// The id in the resource's status. It outlasts an owner that someone has erased.
     pub known_id: Option<String>,
+    /// The realm is someone else's, and the resource only adds clients to it.
+    pub is_guest: bool,
 }
 
 impl Claim {
     pub fn holds(&self, live: &Live) -> bool {
         match owner(live, &self.root) {
+            _ if self.is_guest => false,
             Some(owner) => owner == self.key,
             None => self.known_id.is_some() && self.known_id.as_deref() == live.text(&self.root, "id"),
         }
@@ -70,10 +73,12 @@ impl Claim {
     /// Whether the root has to be written for its attributes alone.
     pub fn is_outdated(&self, live: &Live, inventory: &Inventory) -> bool {
         let matters = |edit: &&Edit| edit.field != marks::SEAL || marks::needs_seals(live);
-        self.attributes(live, inventory)
-            .iter()
-            .filter(matters)
-            .any(|edit| *live.value(&self.root, &edit.field) != edit.new)
+        !self.is_guest
+            && self
+                .attributes(live, inventory)
+                .iter()
+                .filter(matters)
+                .any(|edit| *live.value(&self.root, &edit.field) != edit.new)
     }
 
     /// Whether the object is that of a resource in the same namespace, this one included.

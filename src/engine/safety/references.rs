@@ -63,7 +63,10 @@ pub fn check(change: &mut Change, live: &Live, server: &ServerInfo, problems: &m
     let missing = missing(live, address, &fields);
     let mut is_known = |edit: &Edit| {
         let kind = address.kind();
-        let problem = missing.iter().find(|it| it.field == edit.field).map(|it| Problem::missing(&it.target));
+        let problem = missing.iter().find(|it| it.field == edit.field).map(|it| {
+            live.role_to_see(&it.target)
+                .map_or_else(|| Problem::missing(&it.target), |role| Problem::unseen(&it.target, role))
+        });
         let problem =
             problem.or_else(|| kind.handling(&edit.field).find_map(|handling| unknown(kind, handling, edit, server)));
         let misspelt = || {

@@ -17,8 +17,17 @@ use crate::engine::model::problem::Problem;
 use crate::engine::model::{Fields, Objects, marks, normalize};
 
 /// Fields of a spec that speak to the operator, not to Keycloak.
-const REALM_CONTROLS: &[&str] =
-    &["instanceRef", "external", "realmName", "adopt", "deletionPolicy", "driftPolicy", "removals", "clientGrants"];
+const REALM_CONTROLS: &[&str] = &[
+    "instanceRef",
+    "external",
+    "realmName",
+    "manage",
+    "adopt",
+    "deletionPolicy",
+    "driftPolicy",
+    "removals",
+    "clientGrants",
+];
 const CLIENT_CONTROLS: &[&str] = &[
     "realmRef",
     "adopt",

@@ -43,6 +43,7 @@ fn may_start_from_zero(context: &Context, change: &Change) -> bool {
     let found = checking_database::version(observed, target);
     let is_as_left = found.zip(old).is_some_and(|(found, old)| found.series() == old.series());
     change.restore.is_none()
+        && observed.to_take_over().is_none()
         && old.is_some_and(|old| Some(old) < target.release.version)
         && set.template.config.unrollable == target.config.unrollable
         && (is_as_left || !observed.asks_for(Guard::DatabaseCheck))

@@ -51,6 +51,10 @@ pub(crate) fn is_spent(observed: &Observation, pod: &GuardPod) -> bool {
 }
 
 fn judge(context: &Context, change: &Change, findings: &Findings) -> Verdict<()> {
+    if let Some(old) = context.observed.to_take_over().filter(|_| findings.database.is_none()) {
+        let cause = format!("The database is empty, so it is not that of {}. Check spec.database", old.name);
+        return Err(guard::failed(change, GUARD, cause));
+    }
     let Some((found, version)) = findings.database.zip(change.target.release.version) else { return Ok(()) };
     // A patch that this instance started and that never converged can be taken back.
     let started = context.plan.record.floor.started;

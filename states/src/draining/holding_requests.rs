@@ -6,7 +6,7 @@ use super::checking_database::DatabaseChecked;
 use crate::context::Context;
 use crate::goal::Change;
 use crate::guard::{self, GRACE, Task, Verdict, Waiting};
-use crate::{Guard, Observation, Outcome, Plan, Pod, Reason};
+use crate::{Guard, Observation, Outcome, Plan, Pod, Reason, ServiceTarget};
 
 /// How long it may take to pull its image, prove that connections pass through it, and be taken up by a balancer.
 const PATIENCE: Duration = Duration::from_mins(6);
@@ -72,6 +72,10 @@ pub(crate) fn keep_while_needed(observed: &Observation, plan: &mut Plan) {
     let replicas = set.map(|set| set.replicas).into_iter().chain(plan.workload.as_ref().map(|new| new.replicas)).min();
     let stays = |pod: &&Pod| replicas.is_none_or(|replicas| pod.ordinal() < Some(replicas));
     let is_served = observed.pods.iter().filter(stays).chain(&observed.standby).any(Pod::has_taken_over);
+    let is_served = match observed.to_take_over() {
+        Some(old) => old.service == ServiceTarget::OldPods,
+        None => is_served,
+    };
     let has_crashed = observed.servers().any(|pod| !pod.terminating && !pod.ready && pod.crashes > 0);
     if may_yet_stop || !(is_served || has_crashed) { keep(observed, plan) } else { remove(observed, plan) }
 }

@@ -2,6 +2,7 @@
 
 use states::{Guard, LATEST, Upgrade};
 
+use crate::old_workload::{Old, OldEvent};
 use crate::world::{Build, Truth};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,12 +77,14 @@ pub enum Event {
     Evict(usize),
     /// The node of a server stops answering.
     Lose(usize),
+    Old(OldEvent),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Cluster {
     pub set: Option<Set>,
     pub pods: Vec<Pod>,
+    pub old: Option<Old>,
 }
 
 impl Pod {
@@ -143,7 +146,8 @@ impl Cluster {
             (Phase::Starting | Phase::Overdue, _) | (Phase::Failed, Role::Ordinal(_)) => Some(Event::Ready(at)),
             _ => None,
         };
-        self.pods.iter().enumerate().filter_map(next).collect()
+        let of_old = self.old.iter().flat_map(|_| Old::EVENTS.into_iter().rev().map(Event::Old));
+        self.pods.iter().enumerate().filter_map(next).chain(of_old).collect()
     }
 
     /// The same, except that guards which are being deleted and write nothing go in one order. Every order of seven pods
@@ -174,6 +178,7 @@ impl Cluster {
                 self.count();
             }
             Event::Manage => self.manage(),
+            Event::Old(event) => self.old.iter_mut().for_each(|old| old.happen(event)),
             Event::Ready(at) => (self.pods[at].phase, self.pods[at].reached) = (Phase::Ready, Some(Phase::Ready)),
             Event::Pass(at) => {
                 let pod = &mut self.pods[at];

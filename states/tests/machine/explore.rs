@@ -9,6 +9,7 @@ use states::{Guard, LATEST, Reason, Transition};
 
 use crate::cluster::Event;
 use crate::operator::Flaw;
+use crate::takeover::{self, taking_over};
 use crate::world::World;
 use crate::{diagram, rules};
 
@@ -50,6 +51,8 @@ enum Disturbance {
     AllowDowngrade,
     Force,
     ToggleRestore,
+    ToggleHandBack,
+    ScaleOldUp,
 }
 
 struct Exploration {
@@ -83,6 +86,7 @@ impl Model for Exploration {
             let others =
                 [EraseStatus, ChangeSecret, ToggleSecretMissing, TogglePause, CloseWindow, AllowDowngrade, Force];
             actions.extend(world.wish.guards.contains(&Guard::BackupTrial).then_some(Action::Disturb(ToggleRestore)));
+            actions.extend(world.cluster.old.iter().flat_map(|_| [ToggleHandBack, ScaleOldUp].map(Action::Disturb)));
             let loses_nodes = world.wish.guards.starts_with(&DEFAULT[..2]);
             let first_server = world.cluster.pods.iter().position(|pod| pod.guard().is_none()).filter(|_| loses_nodes);
             let faults = world.cluster.faults().into_iter().chain(first_server.map(Event::Lose)).map(Fault);
@@ -139,11 +143,13 @@ fn disturb(world: &mut World, disturbance: Disturbance) {
         Disturbance::AllowDowngrade => wish.allow_downgrade = true,
         Disturbance::Force => wish.force += 1,
         Disturbance::ToggleRestore => wish.restore_from = if wish.restore_from.is_empty() { "26.6.3" } else { "" },
-        Disturbance::Fault(_) | Disturbance::EraseStatus => {}
+        Disturbance::ToggleHandBack => wish.hand_back ^= true,
+        Disturbance::Fault(_) | Disturbance::EraseStatus | Disturbance::ScaleOldUp => {}
     });
     match disturbance {
         Disturbance::Fault(event) => world.happen(event),
         Disturbance::EraseStatus => drop(world.erase_status()),
+        Disturbance::ScaleOldUp => world.scale_old_up(),
         _ => {}
     }
 }
@@ -212,7 +218,7 @@ fn print_story(path: impl Iterator<Item = (World, Option<Action>)>) {
     for (world, action) in path {
         let set = world.cluster.set.map(|set| (set.spec, set.upgrade, set.observed));
         let pods: Vec<_> = world.cluster.pods.iter().map(|pod| (pod.name(), pod.build.version, pod.phase)).collect();
-        let now = format!("\n  {:?}, {set:?}\n  {pods:?}", world.status.reason);
+        let now = format!("\n  {:?}, {set:?}\n  {pods:?}\n  {:?}", world.status.reason, world.cluster.old);
         if now != last {
             println!("{now}");
             last = now;
@@ -271,6 +277,18 @@ fn the_rules_hold_through_an_automatic_patch() {
 }
 
 #[test]
+fn the_rules_hold_through_a_takeover_in_one_cluster() {
+    explore(taking_over(2, "26.6.3", takeover::JOINING), depth()).unwrap();
+}
+
+#[test]
+fn the_rules_hold_through_a_takeover_with_a_full_stop() {
+    for start in [takeover::walled_off(), taking_over(1, "26.7.0", takeover::MIGRATING)] {
+        explore(start, depth()).unwrap();
+    }
+}
+
+#[test]
 fn the_rules_hold_through_the_checks() {
     explore(changing_the_cache_file(), depth()).unwrap();
 }
@@ -305,6 +323,9 @@ fn every_rule_fails_when_what_keeps_it_is_taken_away() {
     let cases = [
         (rules::ONE_MINOR, Flaw::TheControllerIsAssumedUpToDate, minor(2, &[Guard::Preflight]), 2),
         (rules::ONE_MINOR, Flaw::TheAnswersAreIgnored, changing_the_cache_file(), 0),
+        (rules::ONE_CLUSTER, Flaw::TheOldPodsAreIgnored, takeover::walled_off(), 0),
+        (rules::ONE_CLUSTER, Flaw::TheOldPodsAreAssumedReachable, takeover::walled_off(), 0),
+        (rules::HELD, Flaw::TheServiceSwitchesAtOnce, taking_over(1, "26.6.3", takeover::JOINING), 0),
         (rules::FLOOR, Flaw::TheFloorIsNotStored, minor(1, &[]), 2),
         (rules::FLOOR, Flaw::TheAnswersAreIgnored, newer_database, 0),
         (rules::PAUSE, Flaw::ThePauseIsIgnored, minor(1, &[]), 1),

@@ -6,6 +6,7 @@ use std::time::Duration;
 use states::*;
 
 use crate::cluster::{self, Phase, Role, Set, SetSpec};
+use crate::old_workload::Old;
 use crate::world::{Build, Status, VERSIONS, Wish, World};
 
 pub const TIMEOUT: Duration = Duration::from_mins(30);
@@ -33,6 +34,9 @@ pub enum Flaw {
     TheOldVersionStaysAtZero,
     GuardsAreSkippedWhileNothingServes,
     ADatabaseCheckThatFailsIsSkipped,
+    TheOldPodsAreIgnored,
+    TheOldPodsAreAssumedReachable,
+    TheServiceSwitchesAtOnce,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -46,7 +50,7 @@ pub struct Pass {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Stage {
     /// All but the pods has been read, and grows stale.
-    Reading(Box<Wish>, Option<Set>, Vec<cluster::Pod>),
+    Reading(Box<Wish>, Option<Set>, Option<Old>, Vec<cluster::Pod>),
     /// Last first.
     Writing(Vec<Write>),
 }
@@ -57,6 +61,9 @@ enum Write {
     Record(Box<Record>),
     Delete(cluster::Pod),
     Set(SetSpec, Option<Upgrade>),
+    /// With the workload as it was read.
+    ScaleOld(Old, TakeoverPlan),
+    Select(ServiceTarget),
     Create(cluster::Pod),
     Start(cluster::Pod),
 }
@@ -76,16 +83,16 @@ impl World {
     pub fn advance_pass(&mut self) -> Option<Plan> {
         let Some(mut pass) = self.pass.take() else {
             let cached = if self.has(Flaw::PodsComeFromACache) { self.cluster.pods.clone() } else { Vec::new() };
-            let stage = Stage::Reading(self.wish.into(), self.cluster.set, cached);
+            let stage = Stage::Reading(self.wish.into(), self.cluster.set, self.cluster.old, cached);
             self.pass = Some(Pass { stage, instance_moved: false, set_moved: false });
             return None;
         };
         let (plan, writes) = match pass.stage.clone() {
-            Stage::Reading(wish, set, cached) => {
+            Stage::Reading(wish, set, old, cached) => {
                 let wish = *wish;
-                let (state, plan) = step(self.status.state, &self.observe(wish, set, &cached));
+                let (state, plan) = step(self.status.state, &self.observe(wish, set, old, &cached));
                 self.check_plan(wish, set, state, &plan);
-                let writes = self.writes(wish, set, state, &plan);
+                let writes = self.writes(wish, set, old, state, &plan);
                 (Some(plan), writes)
             }
             Stage::Writing(mut writes) => {
@@ -105,10 +112,10 @@ impl World {
     }
 
     pub fn observed(&self) -> Observation {
-        self.observe(self.wish, self.cluster.set, &[])
+        self.observe(self.wish, self.cluster.set, self.cluster.old, &[])
     }
 
-    fn observe(&self, wish: Wish, set: Option<Set>, cached: &[cluster::Pod]) -> Observation {
+    fn observe(&self, wish: Wish, set: Option<Set>, old: Option<Old>, cached: &[cluster::Pod]) -> Observation {
         let latest = set.and_then(|set| set.known).map(|known| known.build);
         let pods = if self.has(Flaw::PodsComeFromACache) { cached } else { &self.cluster.pods };
         let pods = || {
@@ -136,6 +143,8 @@ impl World {
             age: age(pod),
             diagnosis: (pod.phase == Phase::Failed).then(|| if pod.lost { "is lost." } else { "crashes." }.to_owned()),
         };
+        let reaches_old_pods = self.has(Flaw::TheOldPodsAreAssumedReachable)
+            || self.cluster.old.is_some_and(|old| old.serves() && !old.is_walled_off);
         let guard_pod = |pod: &cluster::Pod| {
             Some(GuardPod {
                 name: pod.name(),
@@ -154,7 +163,7 @@ impl World {
                 },
                 findings: Some(pod)
                     .filter(|pod| pod.reached == Some(Phase::Ready) && !self.has(Flaw::TheAnswersAreIgnored))
-                    .map(findings)
+                    .map(|pod| Findings { reaches_old_pods, ..findings(pod) })
                     .unwrap_or_default(),
             })
         };
@@ -180,6 +189,13 @@ impl World {
             pods: pods().filter(|pod| matches!(pod.role, Role::Ordinal(_))).map(server_pod).collect(),
             standby: pods().find(|pod| pod.role == Role::Standby).map(server_pod),
             guards: pods().filter_map(guard_pod).collect(),
+            old_workload: old.zip(self.cluster.old).map(|(old, now)| {
+                let is_taken_for_done =
+                    self.has(Flaw::TheServiceSwitchesAtOnce) && old.service == ServiceTarget::Switching;
+                let old = Old { service: if is_taken_for_done { ServiceTarget::OwnPods } else { old.service }, ..old };
+                let pods = if self.has(Flaw::TheOldPodsAreIgnored) { [None; 2] } else { now.pods };
+                old.observed(&Old { pods, ..now }, wish.hand_back)
+            }),
             refusals: Vec::new(),
             has_access: self.status.has_access,
             was_ready: self.status.ready || self.has(Flaw::ReadyOutlastsAnEdit),
@@ -230,7 +246,7 @@ impl World {
     }
 
     /// In the order in which the reconciler makes them, and only those that change something.
-    fn writes(&self, wish: Wish, set: Option<Set>, state: State, plan: &Plan) -> Vec<Write> {
+    fn writes(&self, wish: Wish, set: Option<Set>, old: Option<Old>, state: State, plan: &Plan) -> Vec<Write> {
         let mut record = plan.record.clone();
         match self.flaw {
             Some(Flaw::TheFloorIsNotStored) => record.floor = Floor::default(),
@@ -269,6 +285,14 @@ impl World {
             writes.extend(
                 set.is_none_or(|set| (set.spec, set.upgrade) != (spec, *upgrade)).then_some(Write::Set(spec, *upgrade)),
             );
+        }
+        if let Some((old, takeover)) = old.zip(plan.takeover) {
+            writes.extend((!old.is_scaled_as(takeover)).then_some(Write::ScaleOld(old, takeover)));
+            match (old.service, takeover.selects_own_pods) {
+                (ServiceTarget::OldPods, true) => writes.push(Write::Select(ServiceTarget::Switching)),
+                (ServiceTarget::OldPods, false) | (_, true) => {}
+                (_, false) => writes.push(Write::Select(ServiceTarget::OldPods)),
+            }
         }
         writes.extend(plan.create_guard.as_ref().map(|GuardPlan { guard, server, input, keeps_replaced, .. }| {
             let named = VERSIONS.into_iter().chain([LATEST]).find(|version| Some(*version) == input.as_deref());
@@ -316,6 +340,10 @@ impl World {
                 let old = self.cluster.set.unwrap_or(new);
                 self.cluster.set = Some(Set { spec, upgrade, observed: old.observed && old.spec == spec, ..old });
             }
+            Write::ScaleOld(read, plan) => {
+                self.cluster.old.as_mut().filter(|old| old.replicas == read.replicas)?.scale(plan)
+            }
+            Write::Select(target) => self.cluster.old.as_mut()?.service = target,
             Write::Create(pod) => {
                 // The copy's pod becomes that of the backup.
                 let is_finished =
@@ -334,7 +362,14 @@ impl World {
 }
 
 fn digest(wish: Wish) -> u64 {
-    let spec = (wish.build.version, wish.build.unrollable, wish.build.cache_file, wish.restore_from, wish.automatic);
+    let spec = (
+        wish.build.version,
+        wish.build.unrollable,
+        wish.build.cache_file,
+        wish.restore_from,
+        wish.automatic,
+        wish.hand_back,
+    );
     BuildHasherDefault::<DefaultHasher>::default().hash_one(spec)
 }
 

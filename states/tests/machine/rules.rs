@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use states::{Guard, LATEST, Plan, Reason, State, Upgrade, Version};
+use states::{Guard, LATEST, Plan, Reason, ServiceTarget, State, Upgrade, Version};
 
 use crate::cluster::{Phase, Pod, Role, Set};
 use crate::operator::Flaw;
@@ -24,9 +24,12 @@ pub const RESTORE_ALONE: &str = "no server exists beside a restore";
 pub const RESTORE_ONCE: &str = "a backup is restored once, and what it replaces is backed up or kept";
 pub const ROLLBACK: &str = "only a version that never served is rolled back";
 pub const COMES_BACK: &str = "the old version serves while an upgrade waits for its window";
+pub const ONE_CLUSTER: &str =
+    "the old workload and the instance only run together as one cluster, on a database that fits both";
 pub const REST: &str = "left alone, it comes to rest at Ready or names what a person must do";
 
-pub const ALL: [&str; 16] = [
+pub const ALL: [&str; 17] = [
+    ONE_CLUSTER,
     ONE_MINOR,
     FLOOR,
     PAUSE,
@@ -76,7 +79,21 @@ impl World {
         let is_held =
             self.cluster.pods.iter().any(|pod| (pod.guard(), pod.phase) == (Some(Guard::Holder), Phase::Ready));
         let may_fail = !self.wish.guards.contains(&Guard::Holder) || self.truth.had_fault;
-        self.require(HELD, may_fail || is_held || !self.serving().is_empty());
+        let own_pods_answer = is_held || self.cluster.servers().any(|pod| pod.phase == Phase::Ready);
+        let is_answered = self.cluster.old.map_or(own_pods_answer, |old| match old.service {
+            ServiceTarget::OldPods => old.serves(),
+            ServiceTarget::Switching => old.serves() && own_pods_answer,
+            ServiceTarget::OwnPods => own_pods_answer,
+        });
+        self.require(HELD, may_fail || is_answered);
+
+        if let Some(old) = self.cluster.old.filter(|old| old.has_pods() && !self.truth.was_overruled) {
+            let joins = |pod: &Pod| pod.build.version == old.version && !old.has_other_cache && !old.is_walled_off;
+            let holds = self.cluster.servers().all(joins) && self.truth.database <= old.version;
+            self.require(ONE_CLUSTER, holds);
+            self.truth.backup_is_exact = false;
+            self.cluster.pods.iter_mut().for_each(|pod| pod.alone = false);
+        }
 
         let Some(first) = self.cluster.servers().next().map(|pod| pod.build) else { return };
         self.require(RESTORE_ALONE, !self.cluster.pods.iter().any(|pod| pod.is_restoring()));
@@ -99,7 +116,9 @@ impl World {
 
     /// Before the StatefulSet is written.
     pub fn check_template(&mut self, new: Build) {
-        let Some(old) = self.cluster.set.map(|set| set.spec.build).filter(|old| old.version != new.version) else {
+        let taken_over = self.cluster.old.map(|old| Build { version: old.version, ..new });
+        let before = self.cluster.set.map(|set| set.spec.build).or(taken_over);
+        let Some(old) = before.filter(|old| old.version != new.version) else {
             return;
         };
         let (truth, backs_up) = (self.truth, self.wish.guards.contains(&Guard::Backup));
@@ -116,6 +135,7 @@ impl World {
             || plan.prepare_standby.is_some();
         if wish.paused {
             let idle = workload.is_none()
+                && plan.takeover.is_none()
                 && plan.delete_pods.is_empty()
                 && !adds
                 && !plan.provide
@@ -141,14 +161,17 @@ impl World {
                     && as_wished(pod.build)
             };
             let counts = [self.cluster.servers().count(), self.cluster.servers().filter(good).count()];
-            self.require(CONVERGENCE, counts == [wish.replicas as usize; 2]);
+            let desired = if report.reason == Reason::HandedBack { 0 } else { wish.replicas as usize };
+            let is_alone =
+                desired == 0 || self.cluster.old.is_none_or(|old| !old.has_pods()) || self.truth.was_overruled;
+            self.require(CONVERGENCE, counts == [desired; 2] && is_alone);
         }
         let readiness_fits =
             report.ready == if state == State::Paused { self.status.ready } else { state == State::Ready };
         self.require(KSTATUS, readiness_fits && !report.message.is_empty());
 
         let stops = report.reason == Reason::Stopping && !self.serving().is_empty();
-        if stops && !(draining && set.is_some_and(|set| set.spec.replicas == 0)) {
+        if stops && !self.is_stopped(set) {
             let passed =
                 |guard| self.cluster.pods.iter().any(|pod| (pod.guard(), pod.phase) == (Some(guard), Phase::Ready));
             let restores = passed(Guard::RestoreTrial);
@@ -166,11 +189,17 @@ impl World {
         self.require(ALONE, plan.start_standby.is_none() || self.cluster.servers().next().is_none());
     }
 
+    /// The operator has begun to stop what served.
+    fn is_stopped(&self, set: Option<Set>) -> bool {
+        set.is_some_and(|set| (set.upgrade, set.spec.replicas) == (Some(Upgrade::Draining), 0))
+            || (self.record.taken_over.is_none() && self.cluster.old.is_some_and(|old| old.replicas_before.is_some()))
+    }
+
     /// A stop only begins in the window or for a restore. A later minor only starts after such a stop or in the window,
     /// and when each guard has passed for it.
     fn check_proofs(&mut self, wish: Wish, set: Option<Set>, plan: &Plan) {
         let Some(workload) = &plan.workload else { return };
-        let is_stopped = set.is_some_and(|set| (set.upgrade, set.spec.replicas) == (Some(Upgrade::Draining), 0));
+        let is_stopped = self.is_stopped(set);
         let passed = |guard, version: Option<&str>| {
             let mut pods =
                 self.cluster.pods.iter().filter(|pod| (pod.guard(), pod.phase) == (Some(guard), Phase::Ready));
@@ -181,7 +210,7 @@ impl World {
         let new = workload.template.as_ref().map(|template| template.release.name.as_str());
         let minor = |version| Version::parse(version).map(Version::series);
         let past_return = set.and_then(|set| minor(set.spec.build.version)).max(minor(self.truth.database));
-        let migrates = set.is_some() && new.and_then(minor) > past_return;
+        let migrates = (set.is_some() || self.cluster.old.is_some()) && new.and_then(minor) > past_return;
         let has_proof = |&guard| match guard {
             Guard::Holder | Guard::CompatibilityCheck | Guard::BackupCopy => true,
             Guard::DatabaseCheck => passed(guard, new) || passed(Guard::Restore, new),
@@ -229,7 +258,11 @@ impl World {
         let guard_failed = self.record.failure.is_some();
         let needs_person = match self.status.state {
             State::Failed => {
-                guard_failed || matches!(plan.report.reason, Reason::VersionDowngradeBlocked | Reason::RolledBack)
+                guard_failed
+                    || matches!(
+                        plan.report.reason,
+                        Reason::VersionDowngradeBlocked | Reason::RolledBack | Reason::InvalidSpec
+                    )
             }
             State::Pending => self.wish.secret_missing,
             state => matches!(state, State::Paused | State::VersionResolutionPending),

@@ -3,6 +3,7 @@
 use states::{Guard, Plan, Reason, Record, State, Strategy};
 
 use crate::cluster::{Cluster, Event, Phase, Role};
+use crate::old_workload::Old;
 use crate::operator::{Flaw, Pass};
 
 /// The version map's keys. 26.6.9 is marked `recreate`.
@@ -49,6 +50,7 @@ pub struct Wish {
     pub secret_missing: bool,
     pub window_closed: bool,
     pub paused: bool,
+    pub hand_back: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -77,6 +79,8 @@ pub struct Truth {
     pub newest_backup: &'static str,
     /// A pod has failed or been evicted, or the instance was scaled down to no pod that serves.
     pub had_fault: bool,
+    /// Someone else has started the old workload.
+    pub was_overruled: bool,
     pub broken_rule: Option<&'static str>,
     /// If set, no other rule counts.
     pub only_rule: Option<&'static str>,
@@ -112,7 +116,8 @@ impl World {
         let first_serves =
             self.cluster.pods.iter().any(|pod| (pod.role, pod.phase) == (Role::Ordinal(0), Phase::Ready));
         self.truth.had_fault |= self.wish.replicas < before.replicas && (self.wish.replicas == 0 || !first_serves);
-        let spec = |wish: Wish| (wish.build.version, wish.replicas, wish.restore_from);
+        self.truth.had_fault |= self.wish.hand_back;
+        let spec = |wish: Wish| (wish.build.version, wish.replicas, wish.restore_from, wish.hand_back);
         if spec(before) != spec(self.wish) {
             self.status.ready = false;
             self.pass.iter_mut().for_each(|pass| pass.instance_moved = true);
@@ -124,6 +129,11 @@ impl World {
 
     pub fn set_version(&mut self, version: &'static str) -> &mut Self {
         self.edit(|wish| wish.build.version = version)
+    }
+
+    pub fn scale_old_up(&mut self) {
+        self.cluster.old.iter_mut().for_each(Old::scale_up);
+        (self.truth.was_overruled, self.truth.had_fault) = (true, true);
     }
 
     pub fn erase_status(&mut self) -> &mut Self {
@@ -191,7 +201,8 @@ impl World {
     }
 
     pub fn serving(&self) -> Vec<&'static str> {
-        self.cluster.servers().filter(|pod| pod.phase == Phase::Ready).map(|pod| pod.build.version).collect()
+        let old = self.cluster.old.filter(Old::serves).map(|old| old.version);
+        self.cluster.servers().filter(|pod| pod.phase == Phase::Ready).map(|pod| pod.build.version).chain(old).collect()
     }
 }
 

@@ -55,6 +55,11 @@ pub fn api_get(path: &str) -> Value {
     if reply.status() == 404 { Value::Null } else { reply.error_for_status().unwrap().json().unwrap() }
 }
 
+#[allow(dead_code, reason = "for `make soak`")]
+pub fn helm3() -> String {
+    format!("{}/../../helm3/bin/helm", *CLUSTER_STATE)
+}
+
 /// The arguments of a command line that needs no quoting.
 pub fn words(line: &str) -> Vec<&str> {
     line.split_whitespace().collect()

@@ -7,13 +7,13 @@ mod controllers;
 mod history;
 mod instances;
 mod ldap;
-#[allow(dead_code, reason = "for `make bench`")]
 mod logins;
 mod mail;
 #[allow(dead_code, reason = "for `make soak`")]
 mod mariadb;
 #[allow(dead_code, reason = "for `make soak`")]
 mod network;
+mod old_workloads;
 mod postgres;
 mod programs;
 mod proxy;
@@ -34,6 +34,7 @@ pub use instances::*;
 pub use ldap::*;
 pub use logins::*;
 pub use mail::*;
+pub use old_workloads::*;
 pub use postgres::*;
 pub use programs::*;
 pub use proxy::*;

@@ -163,6 +163,11 @@ pub struct Ran {
     pub err: String,
 }
 
+/// Where the operator's binary is, for the `PATH` of a script.
+pub fn binary_directory() -> &'static str {
+    env!("CARGO_BIN_EXE_keycloak-operator").trim_end_matches("/keycloak-operator")
+}
+
 /// Runs the operator's binary as a person does, with `input` on stdin.
 pub fn command(line: &str, variables: &[(&str, &str)], input: &str) -> Ran {
     use std::process::{Command, Stdio};

@@ -37,30 +37,62 @@ impl Instance<'_> {
     /// Keycloak takes a bare host's scheme and port from each request, so that a call to the Service
     /// would get another issuer than a browser does. A full URL gives one issuer.
     pub fn public_url(&self) -> Option<String> {
-        let given = self.spec.hostname.as_ref()?.trim_end_matches('/');
+        self.spec.hostname.as_deref().map(|given| self.full_url(given))
+    }
+
+    pub(super) fn admin_url(&self) -> Option<String> {
+        self.spec.admin_hostname.as_deref().map(|given| self.full_url(given))
+    }
+
+    /// Where admins log in, if that is not the public address.
+    pub fn master_realm_url(&self) -> Option<String> {
+        let of_option = self.option("hostname-admin").filter(|_| self.hides_admin());
+        self.admin_url().or(of_option.map(|url| url.trim_end_matches('/').to_owned()))
+    }
+
+    fn full_url(&self, given: &str) -> String {
+        let given = given.trim_end_matches('/');
         let (scheme, rest) = given.split_once("://").unwrap_or(("https", given));
         let (authority, path) =
             rest.find('/').map_or((rest, self.relative_path()), |at| (&rest[..at], rest[at..].into()));
-        Some(format!("{}://{}{path}", scheme.to_lowercase(), authority.to_lowercase()))
+        format!("{}://{}{path}", scheme.to_lowercase(), authority.to_lowercase())
     }
 
     pub fn public_host(&self) -> Option<String> {
-        Some(reqwest::Url::parse(&self.public_url()?).ok()?.host_str()?.to_owned())
+        host_of(&self.public_url()?)
+    }
+
+    pub(super) fn admin_host(&self) -> Option<String> {
+        host_of(&self.admin_url()?)
     }
 
     pub(super) fn is_routed(&self) -> bool {
-        self.spec.ingress.is_some() || self.spec.http_route.is_some()
+        self.routed_addresses().next().is_some()
     }
 
-    /// A route passes each path on as it is.
-    pub(super) fn check_routed_path(&self) -> Result<(), String> {
-        let url = self.public_url().and_then(|url| reqwest::Url::parse(&url).ok());
-        match url.as_ref().map(|url| url.path().trim_end_matches('/')) {
-            Some(path) if self.is_routed() && path != self.relative_path() => {
-                Err(format!("spec.hostname has the path {path}: set the option http-relative-path to the same."))
+    /// Each address that has a route, with the name of its field.
+    fn routed_addresses(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let spec = self.spec;
+        let public = self.public_url().filter(|_| spec.ingress.is_some() || spec.http_route.is_some());
+        let admin = self.admin_url().filter(|_| spec.admin_ingress.is_some() || spec.admin_http_route.is_some());
+        public.map(|url| ("hostname", url)).into_iter().chain(admin.map(|url| ("adminHostname", url)))
+    }
+
+    /// A route passes each path on as it is, and tells the console from the public by its host alone.
+    pub(super) fn check_routes(&self) -> Result<(), String> {
+        for (field, url) in self.routed_addresses() {
+            let path =
+                reqwest::Url::parse(&url).map(|url| url.path().trim_end_matches('/').to_owned()).unwrap_or_default();
+            if path != self.relative_path() {
+                return Err(format!(
+                    "spec.{field} has the path {path}: set the option http-relative-path to the same."
+                ));
             }
-            _ => Ok(()),
+            if field == "adminHostname" && self.admin_host() == self.public_host() {
+                return Err("spec.adminHostname is the public host: give it another, or set hideAdmin to false.".into());
+            }
         }
+        Ok(())
     }
 
     pub fn service_host(&self) -> String {
@@ -82,7 +114,7 @@ impl Instance<'_> {
     }
 
     /// The preferred one first; never empty.
-    pub(super) fn web_ports(&self) -> Vec<WebPort> {
+    pub fn web_ports(&self) -> Vec<WebPort> {
         let service = &self.spec.service;
         let https =
             WebPort { scheme: "https", service: service.https_port.unwrap_or(HTTPS_PORT), container: HTTPS_PORT };
@@ -102,4 +134,8 @@ impl Instance<'_> {
             .map(|path| format!("/{path}"))
             .unwrap_or_default()
     }
+}
+
+fn host_of(url: &str) -> Option<String> {
+    Some(reqwest::Url::parse(url).ok()?.host_str()?.to_owned())
 }

@@ -9,9 +9,10 @@ use serde_json::json;
 use super::pod::SERVER;
 use super::{Instance, typed};
 use crate::api::instance::ServiceType;
+use crate::api::integration::HttpRoute;
 
 /// Requests go on arriving until every node has dropped a pod's endpoint.
-pub(super) const ENDPOINT_DELAY: Duration = Duration::from_secs(5);
+pub const ENDPOINT_DELAY: Duration = Duration::from_secs(5);
 const USUAL_BALANCER_DELAY: Duration = Duration::from_secs(45);
 /// What Kubernetes' own grace period leaves for Keycloak's shutdown.
 const SHUTDOWN_TIME: Duration = Duration::from_secs(25);
@@ -68,8 +69,8 @@ impl Instance<'_> {
         self.holds_requests().then(|| (self.spec.upgrade.hold_timeout() + ANSWER_TIME).as_secs())
     }
 
-    pub(super) fn http_route_timeout(&self) -> Option<String> {
-        let given = self.spec.http_route.as_ref()?.request_timeout.map(|span| span.0.as_secs());
+    pub(super) fn http_route_timeout(&self, route: &HttpRoute) -> Option<String> {
+        let given = route.request_timeout.map(|span| span.0.as_secs());
         let seconds = given.or(self.usual_route_timeout()).filter(|&seconds| seconds > 0)?;
         Some(format!("{}s", seconds.min(LONGEST_ROUTE_TIMEOUT)))
     }

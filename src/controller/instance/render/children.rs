@@ -8,14 +8,12 @@ use serde_json::{Value, json};
 
 use super::addresses::{CLUSTER_PORTS, HTTP_PORT, HTTPS_PORT, MANAGEMENT_PORT};
 use super::pod::server_in;
-use super::{INSTANCE_LABEL, Instance, ROLE_LABEL};
+use super::{INSTANCE_LABEL, Instance, ROLE_LABEL, routes};
 use crate::api::digest::digest;
 
 /// Tells that a field was removed from a child, which comparing the remaining ones cannot.
 const DIGEST: &str = "k8s.bnerd.com/digest";
 pub const SERVICE_ACCOUNT: &str = "ServiceAccount";
-/// All that a browser or a client needs for a login.
-const PUBLIC_PATHS: [&str; 3] = ["/realms/", "/resources/", "/.well-known/"];
 
 pub struct ChildKind {
     group: &'static str,
@@ -25,18 +23,18 @@ pub struct ChildKind {
 }
 
 #[derive(Default)]
-struct Child {
-    name: String,
-    labels: BTreeMap<String, String>,
-    annotations: BTreeMap<String, String>,
-    spec: Value,
+pub(super) struct Child {
+    pub name: String,
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+    pub spec: Value,
 }
 
 pub const CHILD_KINDS: [ChildKind; 7] = [
     ChildKind { group: "", kind: SERVICE_ACCOUNT, render: service_account },
     ChildKind { group: "", kind: "Service", render: services },
-    ChildKind { group: "networking.k8s.io", kind: "Ingress", render: ingress },
-    ChildKind { group: "gateway.networking.k8s.io", kind: "HTTPRoute", render: http_route },
+    ChildKind { group: "networking.k8s.io", kind: "Ingress", render: routes::ingresses },
+    ChildKind { group: "gateway.networking.k8s.io", kind: "HTTPRoute", render: routes::http_routes },
     ChildKind { group: "networking.k8s.io", kind: "NetworkPolicy", render: network_policy },
     ChildKind { group: "policy", kind: "PodDisruptionBudget", render: disruption_budget },
     ChildKind { group: "monitoring.coreos.com", kind: "ServiceMonitor", render: service_monitor },
@@ -97,16 +95,6 @@ impl Instance<'_> {
         Child { name: self.key.name.clone(), spec, ..Child::default() }
     }
 
-    fn routed_paths(&self, hide_admin: bool) -> Vec<String> {
-        let paths = if hide_admin { &PUBLIC_PATHS[..] } else { &["/"] };
-        paths.iter().map(|path| format!("{}{path}", self.relative_path())).collect()
-    }
-
-    /// Plain HTTP if there is that: a proxy has to be told to speak TLS.
-    fn routed_port(&self) -> Option<i32> {
-        self.web_ports().last().map(|port| port.service)
-    }
-
     fn metrics_labels(&self) -> BTreeMap<String, String> {
         [(INSTANCE_LABEL.to_owned(), self.key.name.clone()), (ROLE_LABEL.to_owned(), "metrics".to_owned())].into()
     }
@@ -141,44 +129,7 @@ fn services(instance: &Instance) -> Vec<Child> {
             "ports": [{"name": "management", "port": MANAGEMENT_PORT, "protocol": "TCP"}],
         }))
     });
-    [main].into_iter().chain(metrics).collect()
-}
-
-fn ingress(instance: &Instance) -> Vec<Child> {
-    let Some(ingress) = &instance.spec.ingress else { return Vec::new() };
-    let backend = json!({"service": {"name": instance.service_name(), "port": {"number": instance.routed_port()}}});
-    let paths = instance.routed_paths(ingress.hide_admin).into_iter();
-    // The strict validation of ingress-nginx refuses a dot in a Prefix.
-    let kind = |path: &str| if path.contains('.') { "ImplementationSpecific" } else { "Prefix" };
-    let paths: Vec<_> = paths.map(|path| json!({"path": path, "pathType": kind(&path), "backend": backend})).collect();
-    let host = instance.public_host();
-    let mut spec = json!({"rules": [{"host": host, "http": {"paths": paths}}]});
-    // Left out and not null, so that the class that the cluster fills in stays.
-    if let Some(class) = &ingress.class_name {
-        spec["ingressClassName"] = json!(class);
-    }
-    if let Some(secret) = &ingress.tls_secret_ref {
-        spec["tls"] = json!([{"hosts": [host], "secretName": secret.name}]);
-    }
-    let annotations = instance.ingress_timeouts().into_iter().chain(ingress.annotations.clone()).collect();
-    vec![Child { annotations, ..instance.child(spec) }]
-}
-
-fn http_route(instance: &Instance) -> Vec<Child> {
-    let Some(route) = &instance.spec.http_route else { return Vec::new() };
-    let paths = instance.routed_paths(route.hide_admin).into_iter();
-    let matches: Vec<_> = paths.map(|path| json!({"path": {"type": "PathPrefix", "value": path}})).collect();
-    let backend = json!({"name": instance.service_name(), "port": instance.routed_port()});
-    let mut rule = json!({"matches": matches, "backendRefs": [backend]});
-    if let Some(timeout) = instance.http_route_timeout() {
-        rule["timeouts"] = json!({"request": timeout});
-    }
-    let spec = json!({
-        "parentRefs": route.parent_refs,
-        "hostnames": [instance.public_host()],
-        "rules": [rule],
-    });
-    vec![Child { annotations: route.annotations.clone(), ..instance.child(spec) }]
+    [main].into_iter().chain(metrics).chain(instance.closed_service()).collect()
 }
 
 fn network_policy(instance: &Instance) -> Vec<Child> {

@@ -10,6 +10,7 @@ mod marks;
 mod options;
 mod platform;
 mod pod;
+mod routes;
 mod secrets;
 mod stateless;
 #[cfg(test)]
@@ -23,6 +24,7 @@ use kube::Resource;
 use kube::api::ObjectMeta;
 
 pub use self::addresses::MANAGEMENT_PORT;
+pub use self::balancers::ENDPOINT_DELAY;
 pub use self::children::{CHILD_KINDS, SERVICE_ACCOUNT, keep_challenges, keep_old_ports};
 pub use self::conceal::conceal;
 pub use self::guards::{HOLDER_SERVERS, MAY_JOIN_SERVICE, Materials, holder_servers, with_resources_of};
@@ -44,7 +46,7 @@ pub const INSTANCE_LABEL: &str = "k8s.bnerd.com/instance";
 /// On the pod of each guard, and so also on the standby.
 const GUARD_LABEL: &str = "k8s.bnerd.com/guard";
 /// Keeps the pods that never serve out of the selectors.
-const ROLE_LABEL: &str = "k8s.bnerd.com/role";
+pub const ROLE_LABEL: &str = "k8s.bnerd.com/role";
 
 #[derive(Clone)]
 pub struct Instance<'a> {
@@ -80,7 +82,11 @@ impl<'a> Instance<'a> {
 
     /// Changes when the spec changes in more than `replicas`.
     pub fn spec_digest(&self) -> String {
-        digest(&InstanceSpec { replicas: 0, ..self.spec.clone() })
+        let mut spec = InstanceSpec { replicas: 0, ..self.spec.clone() };
+        // Formats 1 and 2 did not count `hideAdmin: false`, and a new digest would resolve the version again.
+        spec.ingress.iter_mut().for_each(|it| it.hide_admin = it.hide_admin.filter(|&hides| hides));
+        spec.http_route.iter_mut().for_each(|it| it.hide_admin = it.hide_admin.filter(|&hides| hides));
+        digest(&spec)
     }
 
     /// As a list or watch takes it.
@@ -122,7 +128,7 @@ impl<'a> Instance<'a> {
         ObjectMeta { owner_references: Some(vec![owner]), annotations: None, ..self.lasting(name) }
     }
 
-    fn selector(&self) -> BTreeMap<String, String> {
+    pub fn selector(&self) -> BTreeMap<String, String> {
         [(INSTANCE_LABEL.to_owned(), self.key.name.clone()), (ROLE_LABEL.to_owned(), "server".to_owned())].into()
     }
 

@@ -38,6 +38,11 @@ impl Instance<'_> {
         own.unwrap_or_else(|| CredentialsRef::named(&self.admin_secret_name()))
     }
 
+    /// That admin's name, unless it is in the Secret.
+    pub fn admin_name(&self) -> Option<&String> {
+        self.spec.admin.as_ref()?.username.as_ref()
+    }
+
     /// The id and the secret of the client that the operator logs in with.
     pub fn service_client(&self) -> [SecretKeyRef; 2] {
         ["client-id", "client-secret"].map(|key| SecretKeyRef::new(&self.admin_secret_name(), key))
@@ -78,6 +83,7 @@ impl Instance<'_> {
         let list = |items: &[String]| (!items.is_empty()).then(|| text(items.join(",")));
         let mut options = vec![
             ("hostname", self.public_url().map(text)),
+            ("hostname-admin", self.admin_url().map(text)),
             ("proxy-headers", spec.proxy_headers.or(self.is_routed().then_some(ProxyHeaders::XForwarded)).map(text)),
             ("http-enabled", Some(text(spec.tls.as_ref().is_none_or(|tls| tls.allow_http)))),
             ("https-certificate-file", with_tls(&format!("{TLS_DIRECTORY}/tls.crt"))),
@@ -87,7 +93,10 @@ impl Instance<'_> {
             ("features", list(&self.features(optimized))),
             ("features-disabled", list(&spec.features.disabled)),
             ("cache-embedded-network-bind-address", self.is_clustered().then_some(OptionValue::PodAddress)),
-            ("bootstrap-admin-username", Some(OptionValue::Bootstrap(admin.username()))),
+            (
+                "bootstrap-admin-username",
+                self.admin_name().map(text).or(Some(OptionValue::Bootstrap(admin.username()))),
+            ),
             ("bootstrap-admin-password", Some(OptionValue::Bootstrap(admin.password()))),
             ("bootstrap-admin-client-id", Some(OptionValue::Bootstrap(client_id))),
             ("bootstrap-admin-client-secret", Some(OptionValue::Bootstrap(client_secret))),
@@ -121,13 +130,12 @@ impl Instance<'_> {
 
     /// In any of the ways that the spec has, but for a whole Secret.
     pub fn sets_option(&self, name: &str) -> bool {
-        let template = self.pod_template(&states::Release::default()).unwrap_or_default();
-        let mut variables =
-            super::pod::server_in(template.spec.as_ref()).into_iter().flat_map(|it| it.env.iter().flatten());
+        let pod = self.server_pod();
+        let mut variables = super::pod::server_in(Some(&pod)).into_iter().flat_map(|it| it.env.iter().flatten());
         variables.any(|variable| stem(&variable.name) == Some(&variable_stem(name)))
     }
 
-    /// For one of [`READ_BY_OPERATOR`].
+    /// Where the spec gives it a plain value, as it must for each of [`READ_BY_OPERATOR`].
     pub(super) fn option(&self, name: &str) -> Option<&String> {
         let option = self.spec.options.iter().find(|option| option.name == name);
         let variable = self.spec.env.iter().find(|variable| stem(&variable.name) == Some(&variable_stem(name)));
@@ -161,7 +169,10 @@ fn database_options(database: &Database) -> [(&'static str, Option<OptionValue>)
         ("db-url-port", database.port.map(text)),
         ("db-url-database", database.name.as_ref().map(text)),
         ("db-schema", database.schema.as_ref().map(text)),
-        ("db-username", credentials.map(|secret| OptionValue::Secret(secret.username()))),
+        (
+            "db-username",
+            database.username.as_ref().map(text).or(credentials.map(|secret| OptionValue::Secret(secret.username()))),
+        ),
         ("db-password", credentials.map(|secret| OptionValue::Secret(secret.password()))),
     ]
 }

@@ -1,5 +1,7 @@
 //! The pod template. Any change to what this renders restarts every Keycloak pod.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::DeepMerge;
 use k8s_openapi::api::core::v1::{Container, Pod, PodSpec, PodTemplateSpec, ResourceRequirements};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
@@ -50,6 +52,16 @@ impl Instance<'_> {
             add_build(template.spec.get_or_insert_default());
         }
         Ok(template)
+    }
+
+    /// The servers' pod, as far as it is the same for every release.
+    pub fn server_pod(&self) -> PodSpec {
+        self.pod_template(&Release::default()).unwrap_or_default().spec.unwrap_or_default()
+    }
+
+    pub fn pod_labels(&self) -> BTreeMap<String, String> {
+        let metadata = self.pod_template(&Release::default()).unwrap_or_default().metadata;
+        metadata.and_then(|metadata| metadata.labels).unwrap_or_default()
     }
 
     fn own_template(&self, release: &Release) -> PodTemplateSpec {

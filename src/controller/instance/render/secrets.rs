@@ -33,7 +33,8 @@ pub struct SecretUse {
 
 impl Instance<'_> {
     pub fn secret_uses(&self) -> Vec<SecretUse> {
-        let admin = self.spec.admin.iter().flat_map(|_| [self.admin().username(), self.admin().password()]);
+        let username = self.admin_name().is_none().then(|| self.admin().username());
+        let admin = username.into_iter().chain([self.admin().password()]).filter(|_| self.spec.admin.is_some());
         let admin = admin.map(|at| SecretUse { name: at.name, key: Some(at.key), required: true, restarts: false });
         secrets_of(&self.pod_template(&Release::default()).unwrap_or_default()).into_iter().chain(admin).collect()
     }
@@ -56,7 +57,7 @@ impl Instance<'_> {
 
     pub fn config(&self, inputs: &Inputs) -> Result<Config, Obstacle> {
         let invalid = |why| Obstacle::new(Reason::InvalidSpec, why);
-        self.check_routed_path().map_err(invalid)?;
+        self.check_routes().map_err(invalid)?;
         // Where the user ids come from is no reason for a restart.
         let as_digested = Instance { assigned_ids: false, ..self.clone() };
         let template = as_digested.pod_template(&Release::default()).map_err(invalid)?;

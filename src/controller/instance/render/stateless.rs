@@ -51,7 +51,7 @@ impl Instance<'_> {
 
     /// Whether the servers that the spec describes have the feature.
     pub fn is_stateless(&self) -> bool {
-        is_stateless(self.pod_template(&Release::default()).unwrap_or_default().spec.as_ref())
+        is_stateless(Some(&self.server_pod()))
     }
 
     /// With the feature, Keycloak refuses to start under its default cluster name.

@@ -43,7 +43,7 @@ impl Instance<'_> {
             ..std::mem::take(pod)
         };
         let annotations = metadata.annotations.get_or_insert_default();
-        annotations.insert(HOLDER_SERVERS.into(), holder_servers(materials.pods));
+        annotations.insert(HOLDER_SERVERS.into(), holder_servers(materials.pods, Vec::new()));
         annotations.extend(NOT_EVICTED.map(|(name, value)| (name.to_owned(), value.to_owned())));
         let ports = [("http", HTTP_PORT), ("https", HTTPS_PORT), ("management", MANAGEMENT_PORT)];
         let mut container = typed(json!({
@@ -79,7 +79,7 @@ pub fn with_resources_of(template: &PodTemplateSpec, mut holder: Pod) -> Pod {
 }
 
 /// The standby is listed while it still waits, so that the holder finds it with no help from the operator.
-pub fn holder_servers(pods: &[Pod]) -> String {
+pub fn holder_servers(pods: &[Pod], of_old_workload: Vec<Upstream>) -> String {
     let upstream = |pod: &Pod| {
         let status = pod.status.as_ref()?;
         let container = status.container_statuses.iter().flatten().find(|container| container.name == SERVER)?;
@@ -87,9 +87,9 @@ pub fn holder_servers(pods: &[Pod]) -> String {
         Some(Upstream {
             container: container.container_id.clone()?,
             address: status.pod_ip.as_ref()?.parse().ok()?,
-            ready_path: server_in(pod.spec.as_ref())?.readiness_probe.as_ref()?.http_get.as_ref()?.path.clone()?,
+            ready_path: Some(server_in(pod.spec.as_ref())?.readiness_probe.as_ref()?.http_get.as_ref()?.path.clone()?),
         })
     };
     let may_serve = |pod: &&Pod| marks::guard_of(&pod.metadata).is_none_or(|(guard, _)| guard == Guard::Preflight);
-    json!(pods.iter().filter(may_serve).filter_map(upstream).collect::<Vec<_>>()).to_string()
+    json!(pods.iter().filter(may_serve).filter_map(upstream).chain(of_old_workload).collect::<Vec<_>>()).to_string()
 }
