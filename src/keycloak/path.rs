@@ -52,6 +52,7 @@ impl Path {
     pub fn role_to_call(&self, method: &Method) -> &'static str {
         let [view, manage] = match self.path.split('/').nth(4) {
             None if self.realm_name().is_empty() => ["view-realm", "create-realm"],
+            Some(_) if self.path.ends_with("/scope-mappings/realm") => ["view-clients", "manage-realm"],
             Some("clients" | "client-scopes" | "default-default-client-scopes" | "default-optional-client-scopes") => {
                 ["view-clients", "manage-clients"]
             }

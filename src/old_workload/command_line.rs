@@ -7,7 +7,8 @@ use super::settings::{Setting, Settings, Variables};
 /// With its variables filled in.
 pub(super) fn of(server: &Container, variables: &Variables, unread: &mut Vec<String>) -> Vec<Setting> {
     let words = server.command.iter().chain(&server.args).flatten();
-    let mut words = Vec::from_iter(words.map(|word| Setting::literal(word).expanded(['(', ')'], variables)));
+    let words = words.flat_map(|word| flag_and_value(&Setting::literal(word)));
+    let mut words = Vec::from_iter(words.map(|word| word.expanded(['(', ')'], variables)));
     if server.command.is_none() {
         return words;
     }
@@ -25,13 +26,26 @@ pub(super) fn of(server: &Container, variables: &Variables, unread: &mut Vec<Str
 
 /// As a shell does.
 pub(super) fn split(line: &Setting) -> Vec<Setting> {
-    shlex::split(&line.text).unwrap_or_default().into_iter().map(|word| line.derived(word)).collect()
+    shlex::split(&line.text)
+        .unwrap_or_default()
+        .into_iter()
+        .flat_map(|word| flag_and_value(&line.derived(word)))
+        .collect()
+}
+
+/// `--flag=` and its value as two words, so that a value which is one variable still refers to that variable's Secret.
+fn flag_and_value(word: &Setting) -> Vec<Setting> {
+    match word.text.split_once('=').filter(|(flag, _)| flag.starts_with("--")) {
+        Some((flag, value)) => vec![Setting::literal(&format!("{flag}=")), word.derived(value.to_owned())],
+        None => vec![word.clone()],
+    }
 }
 
 pub(super) fn apply(arguments: Vec<Setting>, settings: &mut Settings) {
     let mut arguments = arguments.into_iter().peekable();
     while let Some(argument) = arguments.next() {
         let (flag, value) = match argument.text.split_once('=') {
+            Some((flag, "")) if flag.starts_with("--") => (flag, arguments.next()),
             Some((flag, value)) => (flag, Some(argument.derived(value.to_owned()))),
             None => (argument.text.as_str(), None),
         };

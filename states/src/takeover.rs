@@ -82,7 +82,8 @@ impl Observation {
         // The record outlives an instance that was deleted in order to go back by hand.
         let is_stored = self.record.taken_over.as_ref() == Some(&old.name) && (set.is_some() || has_service);
         if self.is_handing_back() {
-            return is_stored && !(self.own_pods_are_stopped() && self.writer_in_the_way().is_none());
+            let is_free = self.own_pods_are_stopped() && self.writer_in_the_way().is_none();
+            return (is_stored || old.replicas_before.is_some()) && !is_free;
         }
         let running = set.filter(|set| set.replicas > 0 && set.observed);
         is_stored

@@ -31,7 +31,7 @@ fn clients_are_served_with_two_roles_and_the_realm_is_never_written() {
     shop.realm(&as_guest(&shop, "guest"));
 
     let spec = "{serviceAccountsEnabled: true, defaultClientScopes: [basic, web-orders], clientScopes: [{name: web-orders}],
-        roles: [{name: reader}], scopeMappings: {realm: [customer]}, authenticationFlowBindingOverrides: {browser: browser},
+        roles: [{name: reader}],  authenticationFlowBindingOverrides: {browser: browser},
         protocolMappers: [{name: audience, protocolMapper: oidc-audience-mapper, config: {included.custom.audience: api}}]}";
     let path = format!("/clients/{}", shop.client("web", spec)["id"].text());
     assert_mentions(&shop.token("web", &shop.client_secret("web")).unwrap()["aud"].to_string(), &["api"]);
@@ -52,9 +52,15 @@ fn clients_are_served_with_two_roles_and_the_realm_is_never_written() {
         &with("secretRotation: {period: 10s, overlap: 5s}"),
         &["RotationUnavailable", "manage-realm"],
     );
+    shop.client_says("web", &with("scopeMappings: {realm: [customer]}"), &["Denied", "manage-realm"]);
     shop.client("spa", "{publicClient: true}");
     shop.kubectl("delete kcc spa");
     assert!(shop.live_client("spa").is_null());
+
+    grant(&shop, "guest", &["manage-realm"]);
+    shop.stop();
+    shop.start("");
+    shop.client("web", &with("scopeMappings: {realm: [customer]}"));
 
     let settings = merged(shop.realm_manifest(&as_guest(&shop, "guest")), "spec: {settings: {displayName: Mine}}");
     assert_mentions(&shop.try_kubectl(&words("apply -f -"), &settings.to_string()).unwrap_err(), &["manage: Clients"]);

@@ -88,8 +88,11 @@ impl World {
         self.require(HELD, may_fail || is_answered);
 
         if let Some(old) = self.cluster.old.filter(|old| old.has_pods() && !self.truth.was_overruled) {
-            let joins = |pod: &Pod| pod.build.version == old.version && !old.has_other_cache && !old.is_walled_off;
-            let holds = self.cluster.servers().all(joins) && self.truth.database <= old.version;
+            // A patch that rolls beside the instance's own pods can run beside the old ones too.
+            let fits = |version| version == old.version || (old.version, version) == ("26.6.3", "26.6.4");
+            let joins = |pod: &Pod| fits(pod.build.version) && !old.has_other_cache && !old.is_walled_off;
+            let database = self.truth.database;
+            let holds = self.cluster.servers().all(joins) && (database <= old.version || fits(database));
             self.require(ONE_CLUSTER, holds);
             self.truth.backup_is_exact = false;
             self.cluster.pods.iter_mut().for_each(|pod| pod.alone = false);

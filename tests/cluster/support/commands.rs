@@ -18,7 +18,8 @@ pub static CLUSTER_STATE: LazyLock<String> =
     LazyLock::new(|| std::env::var("CLUSTER_STATE").expect("run these tests with `make test`"));
 
 pub static HTTP: LazyLock<Client> = LazyLock::new(|| {
-    let client = Client::builder().no_proxy().tls_danger_accept_invalid_certs(true).pool_max_idle_per_host(0);
+    let client =
+        Client::builder().no_proxy().http1_only().tls_danger_accept_invalid_certs(true).pool_max_idle_per_host(0);
     client.timeout(Duration::from_secs(300)).build().unwrap()
 });
 

@@ -71,8 +71,98 @@ spec:
                     required:
                     - name
                     type: object
+                  username:
+                    description: The user name, where the Secret has only the password.
+                    maxLength: 255
+                    minLength: 1
+                    nullable: true
+                    type: string
                 required:
                 - credentialsSecretRef
+                type: object
+              adminHostname:
+                description: "The address of the admin console and of the master realm's login: a host, which means `https://`, or a URL."
+                maxLength: 512
+                nullable: true
+                type: string
+                x-kubernetes-validations:
+                - message: write a host such as auth.example.com, or a URL such as https://example.com/auth
+                  rule: >-
+                    self.matches('^(?i)(https?://)?([a-z0-9]([-a-z0-9._]*[a-z0-9])?|\\[[0-9a-f:]+\\])(:[0-9]{1,5})?(/[^?#\\s]*)?$')
+              adminHttpRoute:
+                description: A Gateway API route for `adminHostname`.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations for the HTTPRoute.
+                    type: object
+                  hideAdmin:
+                    description: "Keep the admin console, its API and the master realm off the public host. Default: true."
+                    nullable: true
+                    type: boolean
+                  parentRefs:
+                    description: The Gateways to attach to.
+                    items:
+                      properties:
+                        name:
+                          description: The Gateway's name.
+                          type: string
+                        namespace:
+                          description: "Default: the instance's."
+                          nullable: true
+                          type: string
+                        sectionName:
+                          description: "One of its listeners. Default: all."
+                          nullable: true
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 32
+                    minItems: 1
+                    type: array
+                  requestTimeout:
+                    description: "How long the Gateway waits for an answer. `0s` leaves that to the Gateway. Default: 5m more than `upgrade.holdTimeout`."
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a time such as 90s, 30m, 1h30m or 90d
+                      rule: self.matches('^([0-9]{1,7}[dhms]){1,4}$')
+                required:
+                - parentRefs
+                type: object
+              adminIngress:
+                description: An Ingress for `adminHostname`, such as one of an internal class.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations for the Ingress.
+                    type: object
+                  className:
+                    description: "Default: the cluster's default class."
+                    nullable: true
+                    type: string
+                  hideAdmin:
+                    description: "Keep the admin console, its API and the master realm off the public host. Default: true."
+                    nullable: true
+                    type: boolean
+                  tlsSecretRef:
+                    description: The certificate with which the ingress controller ends TLS.
+                    nullable: true
+                    properties:
+                      name:
+                        description: The object's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
                 type: object
               affinity:
                 description: The pods' affinity.
@@ -1154,6 +1244,12 @@ spec:
                     - key
                     - name
                     type: object
+                  username:
+                    description: The user name, where the Secret has only the password.
+                    maxLength: 255
+                    minLength: 1
+                    nullable: true
+                    type: string
                   vendor:
                     description: "The kind of database. Default: `postgres`."
                     enum:
@@ -1289,9 +1385,8 @@ spec:
                     description: Annotations for the HTTPRoute.
                     type: object
                   hideAdmin:
-                    description: >-
-                      Route only what a login needs, which keeps the admin console and its API off
-                      this host.
+                    description: "Keep the admin console, its API and the master realm off the public host. Default: true."
+                    nullable: true
                     type: boolean
                   parentRefs:
                     description: The Gateways to attach to.
@@ -1369,9 +1464,8 @@ spec:
                     nullable: true
                     type: string
                   hideAdmin:
-                    description: >-
-                      Route only what a login needs, which keeps the admin console and its API off
-                      this host.
+                    description: "Keep the admin console, its API and the master realm off the public host. Default: true."
+                    nullable: true
                     type: boolean
                   tlsSecretRef:
                     description: The certificate with which the ingress controller ends TLS.
@@ -1729,6 +1823,32 @@ spec:
                     description: "Default: the cluster's default class."
                     nullable: true
                     type: string
+                type: object
+              takeOver:
+                description: >-
+                  A workload that runs Keycloak on this database now. The instance takes its
+                  place and its Service, and scales it to zero.
+                nullable: true
+                properties:
+                  handBack:
+                    description: >-
+                      Stop the instance's pods, and give the workload its replicas and its Service
+                      back. It works until the first upgrade.
+                    type: boolean
+                  kind:
+                    description: The kind of the workload.
+                    enum:
+                    - StatefulSet
+                    - Deployment
+                    type: string
+                  name:
+                    description: Its name, in the instance's namespace.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - kind
+                - name
                 type: object
               themes:
                 description: Themes, each a directory that holds `login/`, `email/` and so on.
@@ -2154,6 +2274,18 @@ spec:
                   rule: "!string(self).matches('^[vV][0-9]')"
             type: object
             x-kubernetes-validations:
+            - message: >-
+                takeOver needs the old server's database in spec.database, with its Keycloak
+                version in existingVersion
+              rule: "!has(self.takeOver) || has(self.database) && has(self.database.existingVersion)"
+            - message: "adminHostname is an address beside spec.hostname: set that"
+              rule: has(self.hostname) || !has(self.adminHostname)
+            - message: "adminIngress and adminHttpRoute route the host in spec.adminHostname: set that"
+              rule: has(self.adminHostname) || !(has(self.adminIngress) || has(self.adminHttpRoute))
+            - message: "hideAdmin belongs to ingress and httpRoute: remove it from the admin console's own route"
+              rule: "!(has(self.adminIngress) && has(self.adminIngress.hideAdmin) || has(self.adminHttpRoute) && has(self.adminHttpRoute.hideAdmin))"
+            - message: "adminHostname sets the option hostname-admin: remove that from options"
+              rule: "!has(self.adminHostname) || !has(self.options) || !self.options.exists(option, option.name == 'hostname-admin')"
             - message: set version (such as stable, or "26.6.4") or image
               rule: has(self.version) || has(self.image)
             - message: "the embedded database serves one replica: set replicas to 1, or add spec.database"
@@ -2404,6 +2536,8 @@ spec:
         x-kubernetes-validations:
         - message: "metadata.name names a StatefulSet and a Service: write at most 52 lower-case letters, digits and '-', starting with a letter"
           rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,50}[a-z0-9])?$')
+        - message: "the instance's own StatefulSet is named like the instance: give it another name than the one in spec.takeOver"
+          rule: "!has(self.spec.takeOver) || self.spec.takeOver.kind != 'StatefulSet' || self.spec.takeOver.name != self.metadata.name"
     served: true
     storage: true
     subresources:

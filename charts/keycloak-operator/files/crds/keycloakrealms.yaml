@@ -679,7 +679,7 @@ spec:
                     - name
                     type: object
                   credentialsSecretRef:
-                    description: "An admin of the master realm: keys `username` and `password`, or `client-id` and `client-secret`."
+                    description: "The account: keys `username` and `password`, or `client-id` and `client-secret`."
                     properties:
                       name:
                         description: The Secret's name.
@@ -697,6 +697,12 @@ spec:
                     required:
                     - name
                     type: object
+                  loginRealm:
+                    description: "The realm that the account is in. Default: `master`. An account of another realm can only manage that one."
+                    maxLength: 240
+                    minLength: 1
+                    nullable: true
+                    type: string
                   url:
                     description: The server's base URL, with its path prefix if it has one.
                     maxLength: 2048
@@ -997,6 +1003,14 @@ spec:
                   type: object
                 nullable: true
                 type: array
+              manage:
+                description: "How much of the realm this resource manages. Default: `Declared`. With `Clients` it only lets KeycloakClients into a realm that someone else owns, and never writes, creates or deletes the realm."
+                enum:
+                - Clients
+                - Declared
+                - null
+                nullable: true
+                type: string
               organizations:
                 description: They need `settings.organizationsEnabled`.
                 items:
@@ -1555,6 +1569,8 @@ spec:
             x-kubernetes-validations:
             - message: set exactly one of instanceRef and external
               rule: has(self.instanceRef) != has(self.external)
+            - message: "manage: Clients writes nothing to the realm: keep only external or instanceRef, realmName, clientGrants and removals"
+              rule: "!has(self.manage) || self.manage != 'Clients' || !(has(self.adopt) || has(self.deletionPolicy) || has(self.settings) || has(self.smtpPasswordSecretRef) || has(self.roles) || has(self.defaultRoles) || has(self.groups) || has(self.defaultGroups) || has(self.clientScopes) || has(self.defaultDefaultClientScopes) || has(self.defaultOptionalClientScopes) || has(self.identityProviders) || has(self.authenticationFlows) || has(self.requiredActions) || has(self.userFederation) || has(self.keyProviders) || has(self.userProfile) || has(self.organizations) || has(self.clientProfiles) || has(self.clientPolicies) || has(self.localizations) || has(self.adminPolicies) || has(self.adminPermissions) || has(self.anonymousRegistrationPolicies) || has(self.authenticatedRegistrationPolicies) || has(self.workflows) || has(self.users))"
           status:
             default:
               observedGeneration: -1
@@ -1639,6 +1655,8 @@ spec:
         x-kubernetes-validations:
         - message: "spec.realmName cannot change: make a new KeycloakRealm"
           rule: "(has(self.spec.realmName) ? self.spec.realmName : self.metadata.name) == (has(oldSelf.spec.realmName) ? oldSelf.spec.realmName : self.metadata.name)"
+        - message: "an account only has rights in its own realm: external.loginRealm must be master or this realm"
+          rule: "!has(self.spec.external) || !has(self.spec.external.loginRealm) || self.spec.external.loginRealm in ['master', has(self.spec.realmName) ? self.spec.realmName : self.metadata.name]"
     served: true
     storage: true
     subresources:

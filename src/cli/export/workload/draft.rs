@@ -45,6 +45,7 @@ impl Draft {
         draft.add_image(found);
         draft.add_pod(found);
         draft.warn_of_surroundings(found);
+        draft.spec.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
         if !draft.secret_values.is_empty() {
             let (secret, keys) = (draft.secret_name(), Vec::from_iter(draft.secret_values.keys().cloned()).join(", "));
             draft.warn(format!("The output holds the Secret {secret}, with {keys}. Apply it, and do not commit it."));
