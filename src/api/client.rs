@@ -34,6 +34,10 @@ use super::stored::ResourceKind;
      == (has(oldSelf.spec.clientId) ? oldSelf.spec.clientId : has(oldSelf.spec.samlMetadata) ? '' : self.metadata.name)",
     "spec.clientId cannot change: make a new KeycloakClient",
 ))]
+#[kube(validation = rule(
+    "self.spec.realmRef == oldSelf.spec.realmRef || !has(oldSelf.status) || !has(oldSelf.status.id)",
+    "realmRef cannot change once the client is in Keycloak: make a new KeycloakClient",
+))]
 #[x_kube(validation = rule("!(has(self.secretRotation) && has(self.clientSecretRef))", "secretRotation replaces a generated secret: remove it, or clientSecretRef"))]
 #[x_kube(validation = rule("!(has(self.publicClient) && self.publicClient) || !(has(self.secretRotation) || has(self.clientSecretRef) || has(self.authorization) || has(self.serviceAccountsEnabled) && self.serviceAccountsEnabled)", "a publicClient has no secret, so no secretRotation, clientSecretRef, serviceAccountsEnabled or authorization"))]
 #[x_kube(validation = rule("!(has(self.serviceAccountRoles) || has(self.authorization)) || (has(self.serviceAccountsEnabled) ? self.serviceAccountsEnabled : has(self.serviceAccountRef))", "serviceAccountRoles and authorization need serviceAccountsEnabled: true"))]
@@ -43,8 +47,7 @@ use super::stored::ResourceKind;
 #[x_kube(validation = rule(r"has(self.clientId) || has(self.samlMetadata) == has(oldSelf.samlMetadata) && (!has(self.samlMetadata) || self.samlMetadata.find('entityID *= *.[^\x22\x27]*') == oldSelf.samlMetadata.find('entityID *= *.[^\x22\x27]*'))", "the entityID in samlMetadata is the clientId, which cannot change: make a new KeycloakClient"))]
 #[serde(rename_all = "camelCase")]
 pub struct ClientSpec {
-    /// The KeycloakRealm. One in another namespace must list this one in `clientGrants`. Immutable.
-    #[x_kube(validation = rule("self == oldSelf", "realmRef cannot change: make a new KeycloakClient"))]
+    /// The KeycloakRealm. One in another namespace must list this one in `clientGrants`. Immutable once the client is in Keycloak.
     pub realm_ref: RealmRef,
     /// The id that applications use. Default: the entityID in `samlMetadata`, or else `metadata.name`. Immutable.
     #[schemars(length(min = 1, max = 255))]

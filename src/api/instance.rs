@@ -46,6 +46,12 @@ use super::{is_default, reserved, rule};
 ))]
 #[kube(printcolumn(name = "Ready", type_ = "integer", priority = 1, json_path = ".status.readyReplicas"))]
 #[kube(printcolumn(name = "Target", type_ = "string", priority = 1, json_path = ".status.targetVersion"))]
+#[kube(printcolumn(
+    name = "Reason",
+    type_ = "string",
+    priority = 1,
+    json_path = ".status.conditions[?(@.type==\"Ready\")].reason"
+))]
 #[kube(validation = rule(
     "self.metadata.name.matches('^[a-z]([-a-z0-9]{0,50}[a-z0-9])?$')",
     "metadata.name names a StatefulSet and a Service: write at most 52 lower-case letters, digits and '-', starting with a letter",

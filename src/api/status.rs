@@ -10,6 +10,10 @@ use serde_with::skip_serializing_none;
 
 pub const READY: &str = "Ready";
 pub const DRIFTED: &str = "Drifted";
+pub const REFERENCES_LOST: &str = "ReferencesLost";
+pub const UNDECLARED: &str = "Undeclared";
+/// A reason of that condition.
+pub const WEAKENS_SECURITY: &str = "WeakensSecurity";
 /// Something works, and not as its owner would expect.
 pub const WARNING: &str = "Warning";
 const RECONCILING: &str = "Reconciling";

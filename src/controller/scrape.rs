@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::ResourceExt;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
-use crate::api::client::KeycloakClient;
 use crate::api::instance::KeycloakInstance;
-use crate::api::status::{DRIFTED, READY};
+use crate::api::realm::KeycloakRealm;
+use crate::api::status::{DRIFTED, READY, REFERENCES_LOST, UNDECLARED, WEAKENS_SECURITY};
 use crate::api::stored::{ResourceKind, Stored};
 use crate::controller::instance;
 use crate::controller::realm::Realms;
@@ -43,8 +44,10 @@ pub fn render(known: &Realms) -> String {
 
     let patches = gauges("instance_patch_available", "1 if the version map has a newer patch for an instance");
     let unsupported = gauges("instance_out_of_support", "1 if an instance's minor version gets no more fixes");
+    let available = gauges("instance_available", "1 if a pod of an instance serves");
     for stored in &instances {
         let own = labels([("namespace", &stored.namespace().unwrap_or_default()), ("name", &stored.name_any())]);
+        available.get_or_create(&own).set(stored.summary().is(instance::AVAILABLE).into());
         patches.get_or_create(&own).set(stored.summary().is(instance::PATCH_AVAILABLE).into());
         unsupported.get_or_create(&own).set(stored.summary().is(instance::OUT_OF_SUPPORT).into());
     }
@@ -54,7 +57,13 @@ pub fn render(known: &Realms) -> String {
     count(&instances, &phases, &Gauges::default());
     count(&realms, &phases, &drifted);
     count(&clients, &phases, &drifted);
-    earliest_rotations(&clients, &gauges("next_rotation_timestamp_seconds", "When a client secret is due next"));
+    count_undeclared(&realms, &gauges("undeclared_realms", "How many realms hold what no resource declares"));
+    let of_clients = clients.iter().map(|it| (it.namespace(), &it.status.next_rotation));
+    let rotations = of_clients.chain(realms.iter().map(|it| (it.namespace(), &it.status.next_key_rotation)));
+    earliest_rotations(
+        rotations,
+        &gauges("next_rotation_timestamp_seconds", "When a client secret or a key is due next"),
+    );
 
     let mut text = String::new();
     encode(&mut text, &registry).expect("a String takes any text");
@@ -88,16 +97,26 @@ fn count<K: ResourceKind>(resources: &[Arc<Stored<K>>], phases: &Gauges, drifted
     for resource in resources {
         let (summary, namespace) = (resource.summary(), resource.namespace().unwrap_or_default());
         let group = labels([("kind", &K::kind(&())), ("namespace", &namespace)]);
-        drifted.get_or_create(&group).inc_by(summary.is(DRIFTED).into());
+        drifted.get_or_create(&group).inc_by((summary.is(DRIFTED) || summary.is(REFERENCES_LOST)).into());
         let phase = labels([("phase", summary.phase.as_deref().unwrap_or("Pending"))]);
         phases.get_or_create(&[group, phase].concat()).inc();
     }
 }
 
-fn earliest_rotations(clients: &[Arc<Stored<KeycloakClient>>], earliest: &Gauges) {
-    for client in clients {
-        let Some(due) = client.status.next_rotation.as_ref().map(|time| time.0.as_second()) else { continue };
-        let gauge = earliest.get_or_create(&labels([("namespace", &client.namespace().unwrap_or_default())]));
+fn count_undeclared(realms: &[Arc<Stored<KeycloakRealm>>], counts: &Gauges) {
+    for realm in realms {
+        let condition = realm.summary().condition(UNDECLARED);
+        let reason = condition.map_or(WEAKENS_SECURITY, |condition| &condition.reason);
+        let group = labels([("namespace", &realm.namespace().unwrap_or_default()), ("reason", reason)]);
+        counts.get_or_create(&group).inc_by(condition.is_some().into());
+    }
+}
+
+/// Of each namespace.
+fn earliest_rotations<'a>(rotations: impl Iterator<Item = (Option<String>, &'a Option<Time>)>, earliest: &Gauges) {
+    for (namespace, time) in rotations {
+        let Some(due) = time.as_ref().map(|time| time.0.as_second()) else { continue };
+        let gauge = earliest.get_or_create(&labels([("namespace", &namespace.unwrap_or_default())]));
         if gauge.get() == 0 || due < gauge.get() {
             gauge.set(due);
         }

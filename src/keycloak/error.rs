@@ -40,6 +40,11 @@ impl Error {
         Self::Refused { status: 403, message: format!("the account needs the role {role} in this realm") }
     }
 
+    /// Too large or too slow, so that a smaller request may work.
+    pub fn is_past_limit(&self) -> bool {
+        matches!(self, Self::BadReply(_)) && *self != Self::unexpected_reply()
+    }
+
     pub fn is_status(&self, code: u16) -> bool {
         matches!(self, Self::Refused { status, .. } if *status == code)
     }

@@ -97,7 +97,9 @@ impl<'a> Context<'a> {
             _ if observed.servers().any(|pod| pod.awaits_balancer) => RECHECK_SOON,
             (State::Ready, _) => RECHECK_WHEN_READY.min(until_window),
             (_, Reason::StartingHolder) => RECHECK_SOON,
-            (State::Draining, _) | (_, Reason::Preflight | Reason::NodeLost) => RECHECK_WHEN_DRAINING,
+            (State::Draining, _) | (_, Reason::Preflight | Reason::DatabaseNotAnswering | Reason::NodeLost) => {
+                RECHECK_WHEN_DRAINING
+            }
             _ => RECHECK.min(until_window),
         };
         takeover::steer(self);

@@ -253,6 +253,7 @@ impl Task {
             (Some((pod, Outcome::NoRoom(what))), _) => no_room(format!("Pod {pod} {what}")),
             (Some((pod, Outcome::Stuck(what) | Outcome::Failed(what))), _) => {
                 let what = what.trim_end_matches('.');
+                let reason = if guard == Guard::DatabaseCheck { Reason::DatabaseNotAnswering } else { reason };
                 (reason, format!("{doing} Pod {pod} {what}. It goes on trying: correct the cause{or}."))
             }
             _ => (reason, doing),

@@ -176,6 +176,7 @@ pub enum Reason {
     ScaledToZero,
     RollingUpdate,
     Preflight,
+    DatabaseNotAnswering,
     Rehearsing,
     NoRoom,
     WaitingForWindow,
@@ -226,6 +227,7 @@ impl Reason {
                 | SecretMissing
                 | ConfigMapMissing
                 | NoRoom
+                | DatabaseNotAnswering
                 | CheckSkipped
                 | LongWaitExpected
                 | Restored

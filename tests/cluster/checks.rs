@@ -21,7 +21,7 @@ fn the_database_and_keycloak_are_asked_and_lost_access_comes_back() {
     ));
     sql(&name, "alter table migration_model owner to keycloak");
     sandbox.apply(instance("26.6.4"));
-    sandbox.until_instance(&["Pending/Preflight", "permission denied", "preflight: false"]);
+    sandbox.until_instance(&["Pending/DatabaseNotAnswering", "permission denied", "preflight: false"]);
     sql(&name, &format!("alter table migration_model owner to {name}"));
     sandbox.until_instance(&["Failed/VersionDowngradeBlocked", "migrated by Keycloak 26.7.0"]);
     sql(&name, "update migration_model set version = '26.6.4'");

@@ -16,7 +16,39 @@ tests:
       - {series: 'keycloak_operator_instance_backup_state{namespace="a",name="kc",reason="Overdue"}', values: 1x10 stale}
       - {series: 'keycloak_operator_instance_backup_state{namespace="a",name="kc",reason="BackupFailed"}', values: _x11 1x30}
       - {series: 'keycloak_operator_instance_backup_state{namespace="b",name="kc",reason="Verified"}', values: 1x40}
+      - {series: 'keycloak_operator_instance_available{namespace="a",name="kc"}', values: 1x10 0x10}
+      - {series: 'keycloak_operator_instance_available{namespace="d",name="kc"}', values: 0x30}
+      - {series: 'keycloak_operator_instance_state{namespace="d",name="kc",state="Ready",reason="ScaledToZero"}', values: 1x30}
+      - {series: 'keycloak_operator_instance_state{namespace="e",name="kc",state="Pending",reason="PodsNotReady"}', values: 1x40}
+      # Nor must a change of phase.
+      - {series: 'keycloak_operator_resources{namespace="b",kind="KeycloakClient",phase="Degraded"}', values: 1x8 stale}
+      - {series: 'keycloak_operator_resources{namespace="b",kind="KeycloakClient",phase="Failed"}', values: _x9 1x30}
+      - {series: 'keycloak_operator_undeclared_realms{namespace="a",reason="WeakensSecurity"}', values: 1x10}
+      - {series: 'keycloak_operator_undeclared_realms{namespace="b",reason="NotInAnySpec"}', values: 1x10}
     alert_rule_test:
+      - {alertname: KeycloakDown, eval_time: 13m}
+      - alertname: KeycloakDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {namespace: a, name: kc, severity: critical}
+            exp_annotations: {summary: "No pod of a/kc serves, so logins are down.", runbook_url: DOCS/runbook.md#nothing-serves}
+      - alertname: KeycloakNotConverging
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {namespace: e, name: kc, severity: warning}
+            exp_annotations: {summary: e/kc has not been Ready for 30 minutes., runbook_url: DOCS/runbook.md#start-here}
+      - alertname: KeycloakResourceNotReady
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {namespace: b, kind: KeycloakClient, severity: warning}
+            exp_annotations: {summary: A KeycloakClient in b has not been Ready for 15 minutes., runbook_url: DOCS/realms.md#status}
+      - alertname: KeycloakUndeclaredRisk
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {namespace: a, severity: warning}
+            exp_annotations:
+              summary: A realm in a holds something that weakens security, and no resource declares it.
+              runbook_url: DOCS/realms.md#what-no-resource-declares
       - {alertname: KeycloakNotBackedUp, eval_time: 29m}
       - alertname: KeycloakNotBackedUp
         eval_time: 31m
@@ -55,7 +87,7 @@ tests:
         exp_alerts:
           - exp_labels: {namespace: a, severity: warning}
             exp_annotations:
-              summary: A client secret in a was due over an hour ago.
+              summary: A client secret or a key in a was due over an hour ago.
               runbook_url: DOCS/runbook.md#an-overdue-rotation
       - {alertname: KeycloakOperatorHasNoLeader, eval_time: 285m}
       - alertname: KeycloakOperatorHasNoLeader

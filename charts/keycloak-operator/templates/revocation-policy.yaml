@@ -8,10 +8,11 @@ metadata:
 spec:
   matchConstraints:
     resourceRules:
-      - {apiGroups: [k8s.bnerd.com], apiVersions: ["*"], resources: [keycloakclients], operations: [UPDATE]}
+      - {apiGroups: [k8s.bnerd.com], apiVersions: ["*"], resources: [keycloakclients, keycloakrealms], operations: [UPDATE]}
   matchConditions:
-    - name: has-a-generated-secret
+    - name: has-something-to-revoke
       expression: >-
+        request.kind.kind == 'KeycloakRealm' ? has(oldObject.status.id) && object.spec.?manage.orValue('') != 'Clients' :
         has(oldObject.status.secretName) && !has(object.spec.clientSecretRef) && !has(object.spec.serviceAccountRef)
         && !has(object.spec.samlMetadata) && object.spec.?protocol.orValue('') != 'saml'
         && !object.spec.?publicClient.orValue(false) && !object.spec.?bearerOnly.orValue(false)

@@ -4,6 +4,7 @@ pub mod administration;
 pub mod contents;
 pub mod login;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ use super::authorization::Policy;
 use super::managed::{DriftPolicy, Removals, Role, RoleSet};
 use super::reference::{CredentialsRef, LocalRef, SecretKeyRef};
 use super::rule;
-use super::scalar::Document;
+use super::scalar::{Document, Span};
 use super::status::Summary;
 use super::stored::ResourceKind;
 
@@ -42,6 +43,12 @@ pub const MAX_USERS: usize = 100;
      || self.spec.external.loginRealm in ['master', has(self.spec.realmName) ? self.spec.realmName : self.metadata.name]",
     "an account only has rights in its own realm: external.loginRealm must be master or this realm",
 ))]
+#[kube(validation = rule(
+    "!has(self.spec.manage) || self.spec.manage != 'Everything' \
+     || (has(self.spec.realmName) ? self.spec.realmName : self.metadata.name) != 'master' \
+     && (!has(self.spec.external) || !has(self.spec.external.loginRealm) || self.spec.external.loginRealm == 'master')",
+    "manage: Everything would remove the operator's own account, so it is not for the realm that this is in",
+))]
 #[x_kube(validation = rule("has(self.instanceRef) != has(self.external)", "set exactly one of instanceRef and external"))]
 #[x_kube(validation = only_clients_rule())]
 #[serde(rename_all = "camelCase")]
@@ -54,7 +61,7 @@ pub struct RealmSpec {
     #[schemars(length(min = 1, max = 240))]
     #[x_kube(validation = rule("!self.contains('/') && self != '.' && self != '..'", "Keycloak takes no realm name with a slash, and neither . nor .."))]
     pub realm_name: Option<String>,
-    /// How much of the realm this resource manages. Default: `Declared`. With `Clients` it only lets KeycloakClients into a realm that someone else owns, and never writes, creates or deletes the realm.
+    /// How much of the realm this resource manages. Default: `Declared`. With `Everything` it also undoes what no resource declares. With `Clients` it only lets KeycloakClients into a realm that someone else owns, and never writes, creates or deletes the realm.
     pub manage: Option<Manage>,
     /// Takes over a realm that exists in Keycloak and that no other resource owns.
     pub adopt: Option<bool>,
@@ -66,6 +73,8 @@ pub struct RealmSpec {
     pub removals: Option<Removals>,
     /// The other namespaces that may add clients.
     pub client_grants: Option<Vec<Grant>>,
+    /// Replaces the generated signing keys on a schedule.
+    pub key_rotation: Option<KeyRotation>,
 
     /// Realm settings under Keycloak's own names, such as `displayName`, `accessTokenLifespan` or `smtpServer`.
     pub settings: Option<Document>,
@@ -124,17 +133,36 @@ pub struct RealmSpec {
 pub enum Manage {
     Clients,
     Declared,
+    Everything,
 }
 
 impl RealmSpec {
     pub fn manages_only_clients(&self) -> bool {
         self.manage == Some(Manage::Clients)
     }
+
+    pub fn manages_everything(&self) -> bool {
+        self.manage == Some(Manage::Everything)
+    }
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct KeyRotation {
+    /// How long each key signs, such as `90d`. From 10s to 3650d.
+    pub period: Span,
+    /// How long the old key still verifies. Default: until all that it signed has expired.
+    pub overlap: Option<Span>,
+    /// How long a new key is published before it signs. Default: 2h, or half the period if that is less.
+    pub publish_ahead: Option<Span>,
+    /// Also rotates the RS256 key of a realm with SAML clients or providers, which may pin its certificate.
+    pub include_saml: Option<bool>,
 }
 
 /// Refuses the fields that would be written to the realm.
 fn only_clients_rule() -> kube::core::Rule {
-    let fields = "adopt deletionPolicy settings smtpPasswordSecretRef roles defaultRoles groups defaultGroups clientScopes \
+    let fields = "adopt deletionPolicy keyRotation settings smtpPasswordSecretRef roles defaultRoles groups defaultGroups clientScopes \
                   defaultDefaultClientScopes defaultOptionalClientScopes identityProviders authenticationFlows requiredActions \
                   userFederation keyProviders userProfile organizations clientProfiles clientPolicies localizations \
                   adminPolicies adminPermissions anonymousRegistrationPolicies authenticatedRegistrationPolicies workflows users";
@@ -222,6 +250,10 @@ pub struct RealmStatus {
     pub id: Option<String>,
     /// The `iss` of the realm's tokens.
     pub issuer_url: Option<String>,
+    /// When another key is to sign.
+    pub next_key_rotation: Option<Time>,
+    /// The last value of the annotation `k8s.bnerd.com/rotate` for which new keys were made.
+    pub rotated_for: Option<String>,
 }
 
 impl ResourceKind for KeycloakRealm {

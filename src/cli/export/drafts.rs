@@ -20,6 +20,7 @@ use crate::engine::model::live::Live;
 use crate::engine::model::marks;
 use crate::engine::model::normalize::flatten;
 use crate::engine::model::normalize::normalize;
+use crate::engine::safety::undeclared::Undeclared;
 
 /// The admin API lets nobody change this client, or its roles.
 pub const REALM_MANAGEMENT: &str = "realm-management";
@@ -36,6 +37,8 @@ pub struct Exporter {
     client_names: Names,
     /// What the drafts do not say.
     pub notes: Vec<String>,
+    /// If set, the drafts hold just this.
+    pub only: Option<Vec<Undeclared>>,
 }
 
 /// The work on one realm.
@@ -44,13 +47,14 @@ pub(super) struct Walk<'a> {
     pub placeholders: &'a Placeholders,
     /// The KeycloakRealm's name.
     pub resource: &'a str,
+    pub only: Option<&'a [Undeclared]>,
     pub secret_keys: Names,
     pub notes: Vec<String>,
 }
 
 impl Exporter {
     pub fn new(server: Value) -> Self {
-        Self { server, realm_names: Names::default(), client_names: Names::default(), notes: Vec::new() }
+        Self { server, realm_names: Names::default(), client_names: Names::default(), notes: Vec::new(), only: None }
     }
 
     /// The realm, and its clients.
@@ -69,10 +73,18 @@ impl Exporter {
         let mut live = Live::new(&realm, Value::Null);
         flatten(&Address::REALM, normalized, &mut live.objects);
         let notes = if is_file { import::follow(&mut live, &excerpt) } else { Vec::new() };
-        let mut walk =
-            Walk { live: &live, placeholders: &placeholders, resource: &name, secret_keys: Names::default(), notes };
-        walk.note_components(&components);
-        walk.note_removed_links();
+        let mut walk = Walk {
+            live: &live,
+            placeholders: &placeholders,
+            resource: &name,
+            only: self.only.as_deref(),
+            secret_keys: Names::default(),
+            notes,
+        };
+        if walk.only.is_none() {
+            walk.note_components(&components);
+            walk.note_removed_links();
+        }
         let mut spec = walk.object(&Address::REALM).unwrap_or_else(|| json!({}));
         let mut belongings = take_belongings(&live, &mut spec);
         let clients = take_list(&mut spec, "clients").into_iter().map(|mut client| {
@@ -109,9 +121,22 @@ fn take_belongings(live: &Live, realm: &mut Value) -> Value {
 }
 
 impl Walk<'_> {
+    /// Whether all of the object is asked for, or else this field of it.
+    pub fn is_asked_for(&self, address: &Address, field: Option<&str>) -> bool {
+        let covers = |it: &Undeclared| match &it.field {
+            Some(own) => it.address == *address && field == Some(own),
+            None => address.is_within(&it.address),
+        };
+        self.only.is_none_or(|only| only.iter().any(covers))
+    }
+
     /// `None` for what Keycloak makes itself, if nobody has touched it.
     fn object(&mut self, address: &Address) -> Option<Value> {
         let (live, kind) = (self.live, address.kind());
+        if !self.is_asked_for(address, None) && self.only.into_iter().flatten().all(|it| !it.address.is_within(address))
+        {
+            return None;
+        }
         let is_fresh = live.fresh().contains_key(address);
         let is_keycloaks_alone = live.is_built_in(address) && !is_fresh && matches!(kind, Kind::Client | Kind::Role);
         if is_keycloaks_alone && kind == Kind::Client && address.name() == "_system" {
@@ -154,7 +179,8 @@ impl Walk<'_> {
     fn part(&mut self, holder: &Address, kind: Kind) -> Value {
         let live = self.live;
         let children = live.children(holder, kind);
-        let targets = live.children(holder, kind).filter(|link| !live.is_built_in(link)).filter_map(Address::target);
+        let links = live.children(holder, kind).filter(|link| !live.is_built_in(link) && self.is_asked_for(link, None));
+        let targets = Vec::from_iter(links.filter_map(Address::target)).into_iter();
         let list = |items: Vec<Value>| if items.is_empty() { Value::Null } else { items.into() };
         match kind.descriptor().shape {
             Shape::List { .. } if kind == Kind::User && live.children(holder, kind).count() > MAX_USERS => {
@@ -213,8 +239,9 @@ impl Walk<'_> {
             [(Kind::DefaultScope, "defaultClientScopes"), (Kind::OptionalScope, "optionalClientScopes")]
         {
             let [own, usual] = self.scopes(client, kind);
-            // Given one list, Keycloak leaves the other empty.
-            if lists_scopes && own != usual {
+            // A list is whole, so one that a person begins later would take the usual scopes away.
+            let is_whole_client = self.is_asked_for(client, None) && !live.fresh().contains_key(client);
+            if lists_scopes && (own != usual || is_whole_client) {
                 spec[field] = json!(own);
             }
         }

@@ -14,8 +14,40 @@ use crate::engine::model::json::{entries, items, put, take, text};
 use crate::engine::model::kind::Kind;
 use crate::engine::model::marks;
 
+/// These guard a login. They are written even with their default values, so that a change to them is drift.
+const GUARDS: [(Kind, &[&str]); 2] = [
+    (
+        Kind::Realm,
+        &[
+            "sslRequired",
+            "bruteForceProtected",
+            "registrationAllowed",
+            "resetPasswordAllowed",
+            "verifyEmail",
+            "duplicateEmailsAllowed",
+            "browserFlow",
+            "directGrantFlow",
+            "registrationFlow",
+            "resetCredentialsFlow",
+        ],
+    ),
+    (
+        Kind::Client,
+        &[
+            "publicClient",
+            "standardFlowEnabled",
+            "implicitFlowEnabled",
+            "directAccessGrantsEnabled",
+            "serviceAccountsEnabled",
+            "fullScopeAllowed",
+            "redirectUris",
+            "webOrigins",
+        ],
+    ),
+];
+
 impl Walk<'_> {
-    /// Those that differ from the default. `None` if the object cannot be declared.
+    /// Those that differ from the default, or guard a login. `None` if the object cannot be declared.
     pub(super) fn fields(&mut self, address: &Address) -> Option<Value> {
         let (live, kind) = (self.live, address.kind());
         if kind == Kind::Flow && live.value(address, "builtIn") == true && !self.has_usual_steps(address) {
@@ -27,8 +59,11 @@ impl Walk<'_> {
             return None;
         }
         let mut object = json!({});
+        let is_keycloaks_client = kind == Kind::Client && live.is_built_in(address);
+        let guards = GUARDS.iter().find(|guards| guards.0 == kind && !is_keycloaks_client).map_or(&[][..], |it| it.1);
         for (field, value) in live.get(address)? {
-            if !self.is_default(address, field, value) && !self.is_derived(address, field) {
+            let is_worth_it = guards.contains(&field.as_str()) || !self.is_default(address, field, value);
+            if is_worth_it && !self.is_derived(address, field) && self.is_asked_for(address, Some(field)) {
                 self.add_field(address, field, unquoted(field, value), &mut object);
             }
         }

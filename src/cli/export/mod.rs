@@ -7,6 +7,7 @@ mod merge;
 mod migration;
 mod names;
 mod placeholders;
+mod undeclared;
 mod workload;
 
 use std::collections::BTreeSet;
@@ -20,7 +21,9 @@ use serde_json::{Value, json};
 
 use self::drafts::{Draft, Exporter};
 use self::placeholders::Placeholders;
+pub(super) use self::undeclared::undeclared;
 use self::workload::WorkloadFlags;
+use super::ClusterFlags;
 use super::files::{self, InputDocument};
 use crate::api::client::ClientSpec;
 use crate::api::realm::RealmSpec;
@@ -98,10 +101,11 @@ impl<Spec> Manifest<Spec> {
 }
 
 impl ExportCommand {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self, cluster: &ClusterFlags) -> anyhow::Result<()> {
         let Some(named) = &self.workload else { return self.export_realms().await };
         let (text, warnings) =
-            Box::pin(workload::export(named, &self.about_workload, self.instance.as_deref())).await?;
+            Box::pin(workload::export(named, &self.about_workload, cluster.connect().await?, self.instance.as_deref()))
+                .await?;
         warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
         Ok(std::io::stdout().write_all(text.as_bytes())?)
     }

@@ -80,8 +80,9 @@ ResourceChanges { problems: vec![why], ..ResourceChanges::new("Manifest", &self.
             let place = || format!("{}: {kind} {key}", document.file);
             let (metadata, spec) = parts::<K::Spec>(&document.value).with_context(place)?;
             let stored = self.in_cluster::<K>(&key).await?;
-            let before =
-                stored.as_ref().and_then(|it| Some(json!({"metadata": it.metadata, "spec": it.spec.as_ref().ok()?})));
+            let before = stored.as_ref().and_then(|it| {
+                Some(json!({"metadata": it.metadata, "spec": it.spec.as_ref().ok()?, "status": it.status}))
+            });
             let problems = validation.refusals(&without_nulls(document.value.clone()), before.as_ref());
             if !problems.is_empty() {
                 report.resources.push(ResourceChanges { problems, ..ResourceChanges::new(kind, &key) });

@@ -1,10 +1,12 @@
 //! `keycloak-operator plan`.
 
 mod affected;
+mod details;
 mod manifests;
 mod prune;
 mod report;
 mod specs;
+mod undeclared;
 mod validation;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -17,7 +19,7 @@ use states::Effect;
 
 use self::manifests::Manifests;
 use self::report::{InstanceEffect, Line, PlanOutput, ResourceChanges};
-use super::files;
+use super::{ClusterFlags, files};
 use crate::api::Key;
 use crate::api::client::KeycloakClient;
 use crate::api::instance::KeycloakInstance;
@@ -31,6 +33,7 @@ use crate::controller::realm::{prepare, realm_key};
 use crate::engine::io::metadata::MetadataCache;
 use crate::engine::io::{dry_run, read};
 use crate::engine::model::address::Address;
+use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
 use crate::engine::model::marks;
 use crate::engine::reconcile::declaration::{Declaration, client_id, realm_name};
@@ -47,9 +50,9 @@ pub struct PlanCommand {
     /// A file, a directory, or - for stdin. Repeat it for more.
     #[arg(long, short, required = true, value_name = "FILE_OR_DIR")]
     filename: Vec<PathBuf>,
-    /// For manifests that name none. Default: that of the kubeconfig's context.
-    #[arg(long, short)]
-    namespace: Option<String>,
+    /// Prints what the files' realms hold and no resource declares, as YAML to paste.
+    #[arg(long, conflicts_with_all = ["prune", "output"])]
+    undeclared: bool,
     /// Also shows the deletion of each resource that the files lack, in their namespaces and in --namespace.
     #[arg(long)]
     prune: bool,
@@ -85,14 +88,14 @@ struct Resources {
 }
 
 impl PlanCommand {
-    pub async fn run(self, settings: Settings) -> anyhow::Result<ExitCode> {
+    pub async fn run(self, settings: Settings, cluster: &ClusterFlags) -> anyhow::Result<ExitCode> {
         let mut documents = Vec::new();
         for path in &self.filename {
             documents.extend(files::read(path, files::Content::Manifests)?);
         }
-        let client = kube::Client::try_default().await.context("cannot find a cluster: set KUBECONFIG")?;
-        let chosen_namespaces = Vec::from_iter(self.namespace.iter().cloned().chain(self.prune_namespace));
-        let namespace = self.namespace.unwrap_or_else(|| client.default_namespace().to_owned());
+        let client = cluster.connect().await?;
+        let chosen_namespaces = Vec::from_iter(cluster.namespace.iter().cloned().chain(self.prune_namespace));
+        let namespace = client.default_namespace().to_owned();
         let (context, _) = Context::new(settings, client);
         let (manifests, mut report) =
             (Manifests { context: &context, documents, namespace, chosen_namespaces }, PlanOutput::default());
@@ -119,7 +122,11 @@ impl PlanCommand {
         );
         manifests.assume_secrets().await?;
 
-        report.resources.extend(Planner { manifests, map, given, pruned }.all().await);
+        let planner = Planner { manifests, map, given, pruned };
+        if self.undeclared {
+            return planner.print_undeclared(&report).await;
+        }
+        report.resources.extend(planner.all().await);
         match self.output {
             Output::Text => write!(anstream::stdout(), "{report}")?,
             Output::Json => writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(&report)?)?,
@@ -186,14 +193,18 @@ impl Planner<'_> {
         })
     }
 
+    async fn realm_resource(&self, key: &Key) -> anyhow::Result<Stored<KeycloakRealm>> {
+        match self.given.realms.get(key) {
+            Some(realm) => Ok(realm.clone()),
+            None => self.manifests.in_cluster(key).await?.context("it is neither in the input nor in the cluster"),
+        }
+    }
+
     /// The realm if it is in the files, and those of its clients that are.
     async fn realm(&self, key: &Key) -> anyhow::Result<Vec<ResourceChanges>> {
         let context = self.manifests.context;
         ensure!(!self.pruned.realms.contains_key(key), "it would be deleted");
-        let realm = match self.given.realms.get(key) {
-            Some(realm) => realm.clone(),
-            None => self.manifests.in_cluster(key).await?.context("it is neither in the input nor in the cluster")?,
-        };
+        let realm = self.realm_resource(key).await?;
         let spec = realm.spec.as_ref().map_err(|why| anyhow!("{why}"))?;
         let mut prepared = Vec::new();
         if self.given.realms.contains_key(key) {
@@ -231,7 +242,9 @@ impl Planner<'_> {
             MetadataCache::default().fill_in(server, &mut first.desired).await;
         }
         let mut live = match server {
-            Some(server) => read::for_declarations(server, name, &Vec::from_iter(&declarations), read::PAGE).await?.0,
+            Some(server) => {
+                read::for_declarations(server, name, &Vec::from_iter(&declarations), read::PAGE, false).await?.0
+            }
             None => Live::new(name, serde_json::Value::Null),
         };
         for client in self.pruned.clients.values().filter(|client| realm_key(client) == *key) {
@@ -243,15 +256,9 @@ impl Planner<'_> {
                 live.remove(&claim.root);
             }
         }
-        let mut rivals = HashSet::new();
-        for root in declarations.iter().map(|declaration| &declaration.claim.root) {
-            if let Some(owner) = marks::owner(&live, root)
-                && self.claims(&owner, name, root).await?
-            {
-                rivals.insert(owner);
-            }
-        }
-        let runs = dry_run(server, live, &claim, &mut declarations, |owner, _| rivals.contains(owner)).await?;
+        let others = live.children(&Address::REALM, Kind::Client).filter(|_| spec.manages_everything());
+        let claimed = self.claimed(&live, declarations.iter().map(|it| &it.claim.root).chain(others)).await?;
+        let runs = dry_run(server, live, &claim, &mut declarations, |_, root| claimed.contains(root)).await?;
         entries.extend(compared.into_iter().zip(runs).map(|(entry, run)| ResourceChanges {
             changes: run.changes.iter().map(Line::from).collect(),
             reported: run.reported,
@@ -291,6 +298,19 @@ impl Planner<'_> {
         let server =
             crate::controller::instance::connect(context, &instance, url.clone(), &Task::Realm(realm.clone())).await?;
         Ok(Some(Connection { server: server.map_err(|why| anyhow!(why))?, public_url: url }))
+    }
+
+    /// Those of `roots` whose owners are still there.
+    async fn claimed(&self, live: &Live, roots: impl Iterator<Item = &Address>) -> anyhow::Result<HashSet<Address>> {
+        let mut claimed = HashSet::new();
+        for root in roots {
+            if let Some(owner) = marks::owner(live, root)
+                && self.claims(&owner, &live.realm, root).await?
+            {
+                claimed.insert(root.clone());
+            }
+        }
+        Ok(claimed)
     }
 
     /// Whether the resource that owns `root` is still there to claim it.

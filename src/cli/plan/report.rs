@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
+use super::details;
 use crate::engine::client::sharing::SHARED_WITH;
 use crate::engine::model::MASK;
 use crate::engine::model::change::{Action, Change, Edit};
@@ -124,8 +125,18 @@ impl ResourceChanges {
             lines.extend(from.iter().map(|from| (plain, format!("    renamed from {from}"))));
             lines.extend(destroys.iter().map(|loss| (red, format!("    destroys {loss}"))));
             for Field { field, old, new } in fields {
-                let old = if *action == Action::Create { String::new() } else { format!("{old} -> ") };
-                lines.push((plain, format!("    {field}: {old}{new}")));
+                let is_short = *action == Action::Create && !new[0].is_object();
+                let mut shown =
+                    if is_short { vec![format!("{field}: {new}")] } else { details::lines(field, old, new) };
+                // A secret changes behind its mask.
+                if shown.is_empty() {
+                    shown.push(if new[0].is_object() {
+                        format!("{field}: is written again")
+                    } else {
+                        format!("{field}: {old} -> {new}")
+                    });
+                }
+                lines.extend(shown.into_iter().map(|line| (plain, format!("    {line}"))));
             }
         }
         lines.extend(self.reported.iter().map(|place| (plain, format!("? drift that is only reported: {place}"))));
@@ -193,7 +204,7 @@ mod tests {
     fn sharing_is_shown_as_the_spec_has_it() {
         let changes = vec![Line::of_spec(&[Edit::set(SHARED_WITH, r#"[{"namespace":"shop"}]"#)])];
         let lines = ResourceChanges { changes, ..ResourceChanges::default() }.lines();
-        assert_eq!(lines[1].1, r#"    sharedWith: [] -> [{"namespace":"shop"}]"#);
+        assert_eq!(lines[1].1, r#"    sharedWith: + {"namespace":"shop"}"#);
     }
 
     #[test]

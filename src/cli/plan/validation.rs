@@ -84,7 +84,9 @@ mod tests {
 
     #[test]
     fn limits_rules_and_fields_that_cannot_change_are_all_checked() {
-        let (clients, stored) = (Validation::of::<KeycloakClient>(), manifest("realmRef: {name: shop}"));
+        let (clients, mut stored) = (Validation::of::<KeycloakClient>(), manifest("realmRef: {name: shop}"));
+        assert_eq!(clients.refusals(&manifest("realmRef: {name: other}"), Some(&stored)), [""; 0]);
+        stored["status"] = json!({"id": "1"});
         for (spec, part) in [
             ("realmRef: {name: Shop}", "spec.realmRef.name: "),
             ("realmRef: {name: other}", "realmRef cannot change"),

@@ -30,6 +30,7 @@ use tokio::time::timeout;
 pub use self::access::connect;
 pub use self::backup_status::{BACKED_UP, last_verified};
 use self::render::Instance;
+pub use self::status::AVAILABLE;
 pub use self::status::{is_down_on_purpose, state};
 pub use self::triggers::follow;
 pub use self::updates::{OUT_OF_SUPPORT, PATCH_AVAILABLE};

@@ -17,7 +17,7 @@ use crate::api::stored::Stored;
 use crate::keycloak;
 
 const STATE: &str = "State";
-const AVAILABLE: &str = "Available";
+pub const AVAILABLE: &str = "Available";
 const UPGRADE_IN_PROGRESS: &str = "UpgradeInProgress";
 const DOWNGRADE_ALLOWED: &str = "DowngradeAllowed";
 const API_MISSING: &str = "ApiMissing";

@@ -56,12 +56,26 @@ pub struct Realms<'a> {
     running: Mutex<HashMap<Key, Arc<overtaking::Running>>>,
     /// For each realm whose last reconcile has to be retried, since when that is so.
     failing_since: Mutex<HashMap<Key, Instant>>,
+    /// The realms whose export with all clients could not be read, and when that is tried again.
+    too_large_until: Mutex<HashMap<Key, Instant>>,
 }
 
 impl<'a> Realms<'a> {
     pub fn new(context: &'a Context) -> Self {
-        let (realms, clients, instances, drift_checks, budget, metadata, running, failing_since) = Default::default();
-        Self { context, realms, clients, instances, drift_checks, budget, metadata, running, failing_since }
+        let (realms, clients, instances, drift_checks, budget, metadata, running) = Default::default();
+        let (failing_since, too_large_until) = Default::default();
+        Self {
+            context,
+            realms,
+            clients,
+            instances,
+            drift_checks,
+            budget,
+            metadata,
+            running,
+            failing_since,
+            too_large_until,
+        }
     }
 
     /// Says when the realm is due again, apart from its drift checks.

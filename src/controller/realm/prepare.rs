@@ -21,7 +21,13 @@ type Prepared = kube::Result<Result<Declaration, Problem>>;
 
 pub async fn realm(context: &Context, realm: &Stored<KeycloakRealm>) -> Prepared {
     let key = Key::of(realm);
-    let declaration = spec(realm).and_then(|spec| Declaration::realm(&key, spec, past(realm, realm.status.id.clone())));
+    let mut declaration =
+        spec(realm).and_then(|spec| Declaration::realm(&key, spec, past(realm, realm.status.id.clone())));
+    if let Ok(Declaration { keys, claim, warnings, .. }) = &mut declaration {
+        keys.request = rotation_request(realm);
+        let in_vain = keys.request.take_if(|_| claim.is_guest);
+        warnings.extend(in_vain.map(|_| format!("With manage: Clients, the annotation {ROTATE} does nothing.")));
+    }
     with_secrets(context, declaration, &Task::Realm(key)).await
 }
 
@@ -31,7 +37,7 @@ pub async fn client(context: &Context, client: &Stored<KeycloakClient>, realm: &
         spec(client).and_then(|spec| Declaration::client(&key, spec, realm, past(client, client.status.id.clone())));
     let mut declaration = with_secrets(context, declaration, &reader).await?;
     if let Ok(prepared) = &mut declaration {
-        prepared.secret.request = client.annotations().get(ROTATE).filter(|request| !request.is_empty()).cloned();
+        prepared.secret.request = rotation_request(client);
         prepared.warnings = client.spec.iter().flat_map(credentials_secret::misspelt_placeholders).collect();
         if let Some(login) = &mut prepared.login {
             match context.token_issuer().await {
@@ -72,6 +78,10 @@ pub fn client_claim(client: &Stored<KeycloakClient>) -> Option<Claim> {
 
 pub fn spec<K: ResourceKind>(resource: &Stored<K>) -> Result<&K::Spec, Problem> {
     resource.spec.as_ref().map_err(Problem::invalid)
+}
+
+fn rotation_request<K: ResourceKind>(resource: &Stored<K>) -> Option<String> {
+    resource.annotations().get(ROTATE).filter(|request| !request.is_empty()).cloned()
 }
 
 fn past<K: ResourceKind>(resource: &Stored<K>, id: Option<String>) -> Past {

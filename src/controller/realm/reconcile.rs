@@ -32,6 +32,9 @@ use crate::runtime::cluster::explain;
 use crate::runtime::gate::{Switch, Turn};
 use crate::runtime::queue::Task;
 use tokio::sync::RwLockReadGuard;
+use tokio::time::Instant;
+
+const WHOLE_EXPORT_AGAIN_AFTER: Duration = Duration::from_mins(15);
 
 /// What brings the next reconcile, apart from a change or a drift check.
 pub struct NextRun {
@@ -53,13 +56,14 @@ impl Realms<'_> {
             Some(realm) if realm.metadata.deletion_timestamp.is_some() => Err(no_realm(key, "is being deleted.")),
             _ => place,
         };
-        if let Ok(place) = &place
-            && was_reachable
-            && place.realm.is_ready()
-        {
-            self.write_single_edit_first(place, &clients, Some(running)).await;
-        }
+        let written = match &place {
+            Ok(place) if was_reachable && place.realm.is_ready() => {
+                self.write_single_edit_first(place, &clients, Some(running)).await
+            }
+            _ => None,
+        };
         let mut members = self.admit_all(&place, realm.as_ref(), clients).await?;
+        members.note_applied(written);
         let (snapshot, published) = match &place {
             Ok(place) => self.converge(place, &mut members, Some(running)).await,
             Err(_) => Default::default(),
@@ -82,8 +86,9 @@ impl Realms<'_> {
         let located = self.locate(key, realm.as_deref()).await?;
         let Ok(place) = &located else { return Ok(()) };
         self.revoke_first(&located, &clients, None).await;
-        self.write_single_edit_first(place, &clients, None).await;
+        let written = self.write_single_edit_first(place, &clients, None).await;
         let mut members = self.admit_all(&located, None, clients).await?;
+        members.note_applied(written);
         let (snapshot, published) = self.converge(place, &mut members, None).await;
         self.leave_out(&mut members, |client| !client.is_in_step()).await;
         self.report_all(members, snapshot.as_ref(), &published).await
@@ -125,15 +130,17 @@ impl Realms<'_> {
         place: &Place<'_>,
         clients: &[Arc<Stored<KeycloakClient>>],
         running: Option<&Running>,
-    ) {
+    ) -> Option<(Key, String)> {
         let mut edited = clients.iter().filter(|client| is_edited(client));
         if let (Some(client), None) = (edited.next(), edited.next())
             && let Turn::Work = self.context.settings.turn(Switch::Clients, &client.metadata)
             && let Ok(Ok(declaration)) = prepare::client(self.context, client, place.spec).await
             && let Some(_turn) = turn(running, &declaration.claim).await
         {
-            let _ = write_client_fields(&place.connection.server, place.name, declaration).await;
+            let written = write_client_fields(&place.connection.server, place.name, declaration).await;
+            return Some((Key::of(&**client), written.ok()??));
         }
+        None
     }
 
     async fn admit_all(
@@ -210,13 +217,20 @@ impl Realms<'_> {
         let clients =
             members.clients.iter().map(|client| (Key::of(&*client.resource), client.resource.clone())).collect();
         let cluster = InCluster { realms: self, realm: place.name, clients, running, published: Mutex::default() };
+        let key = Key::of(place.realm);
+        let looks_for_undeclared = members.is_time_to_look_for_undeclared()
+            && self.too_large_until.lock().get(&key).is_none_or(|until| *until < Instant::now());
         let mut resources: Vec<_> = members.working().collect();
         if resources.is_empty() {
             return Default::default();
         }
         let Connection { server, public_url } = &place.connection;
-        let realm = RealmOnServer { server, public_url, name: place.name, claim: &prepare::realm_claim(place.realm) };
+        let claim = &prepare::realm_claim(place.realm);
+        let realm = RealmOnServer { server, public_url, name: place.name, claim, looks_for_undeclared };
         let converged = in_time(realm.converge(&mut resources, &cluster)).await;
+        if resources.iter().any(|resource| matches!(resource.findings.undeclared, Some(Err(_)))) {
+            self.too_large_until.lock().insert(key, Instant::now() + WHOLE_EXPORT_AGAIN_AFTER);
+        }
         if let Err(problem) = &converged {
             let problem = self.unless_down_on_purpose(place, problem.clone());
             resources.iter_mut().for_each(|resource| resource.interrupt(problem.clone()));
@@ -238,12 +252,26 @@ fn may_recover(resource: &Convergence) -> bool {
 }
 
 impl Members {
+    fn note_applied(&mut self, written: Option<(Key, String)>) {
+        let Some((key, change)) = written else { return };
+        self.working()
+            .filter(|it| it.declaration.claim.key == key)
+            .for_each(|it| it.findings.applied.push(change.clone()));
+    }
+
+    /// That takes the largest read, for which the edit of a client does not wait.
+    fn is_time_to_look_for_undeclared(&self) -> bool {
+        let is_ours =
+            |realm: &Member<_>| matches!(&realm.progress, Progress::Working(it) if !it.declaration.claim.is_guest);
+        let waits = |client: &Member<_>| matches!(client.progress, Progress::Working(_)) && is_edited(&client.resource);
+        self.realm.as_ref().is_some_and(is_ours) && !self.clients.iter().any(waits)
+    }
+
     /// Until a rotation needs its next step, or a write is to be made again.
     fn due_in(&mut self, snapshot: Option<&Snapshot>, now: Timestamp) -> Option<Duration> {
         let next_step = |resource: &mut Convergence| {
             let Convergence { declaration, findings, .. } = resource;
-            let time =
-                declaration.secret.wake_at(&declaration.claim.root, &snapshot?.live).filter(|_| findings.admitted)?;
+            let time = declaration.wake_at(&snapshot?.live).filter(|_| findings.admitted)?;
             let wait = now.duration_until(Timestamp::from_second(time).ok()?);
             // What is overdue has a problem, and waits for the drift check.
             wait.try_into().ok().or(findings.problems.is_empty().then_some(RETRY))

@@ -76,6 +76,10 @@ impl<K: ResourceKind> Member<K> {
     }
 }
 
+fn time(second: i64) -> Option<Time> {
+    Timestamp::from_second(second).ok().map(Time)
+}
+
 impl Realms<'_> {
     pub(super) async fn report_all(
         &self,
@@ -114,6 +118,9 @@ impl Realms<'_> {
             let id = snapshot.live.text(&Address::REALM, "id").filter(|_| !declaration.claim.is_guest);
             status.id = id.map(str::to_owned).or(status.id);
             status.issuer_url = Some(snapshot.issuer.clone());
+            let Declaration { keys, desired, .. } = declaration;
+            status.next_key_rotation = keys.next_rotation(desired, &snapshot.live).and_then(time);
+            status.rotated_for = keys.fulfilled_request(&snapshot.live).map(Into::into).or(status.rotated_for);
         }
         self.report(&self.realms, realm, status).await
     }
@@ -128,7 +135,6 @@ impl Realms<'_> {
         if let (Some(Snapshot { live, issuer, .. }), Some(Declaration { claim, secret, login, .. })) =
             (snapshot, client.admitted())
         {
-            let time = |second| Timestamp::from_second(second).ok().map(Time);
             status.id = live.text(&claim.root, "id").map(str::to_owned).or(status.id);
             status.last_rotation = rotation::rotated_at(&claim.root, live).and_then(time);
             status.audience = login.as_ref().map(|_| issuer.clone());
@@ -168,6 +174,13 @@ impl Realms<'_> {
 
     async fn announce_writes<K: ResourceKind>(&self, resource: &Stored<K>, findings: &Findings) {
         let cluster = &self.context.cluster;
+        for (reason, changes) in [("Applied", &findings.applied), ("KeysChanged", &findings.key_steps)] {
+            if !changes.is_empty() {
+                cluster
+                    .announce(resource, false, reason, &format!("Wrote to Keycloak: {}.", list(changes, "; ")))
+                    .await;
+            }
+        }
         if !findings.repaired.is_empty() {
             METRICS.drift_repairs.inc();
             let message = format!("Undid a change made in Keycloak: {}.", list(&findings.repaired, "; "));

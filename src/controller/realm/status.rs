@@ -6,11 +6,12 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
 use super::RETRY;
-use crate::api::status::{DRIFTED, READY, STALLED, Standing, Summary, WARNING};
+use crate::api::status::{
+    DRIFTED, READY, REFERENCES_LOST, STALLED, Standing, Summary, UNDECLARED, WARNING, WEAKENS_SECURITY,
+};
 use crate::engine::model::problem::{Cause, Problem, list};
 use crate::engine::reconcile::converge::Findings;
-
-const REFERENCES_LOST: &str = "ReferencesLost";
+use crate::engine::safety::undeclared::Undeclared;
 
 pub enum Verdict<'a> {
     Paused(&'a str),
@@ -39,7 +40,11 @@ pub fn update(summary: &mut Summary, generation: Option<i64>, verdict: &Verdict)
             return Vec::new();
         }
         Verdict::Held(problem) => std::slice::from_ref(problem),
-        Verdict::Compared(Findings { problems, reported, lost, warnings, .. }) => {
+        Verdict::Compared(Findings { problems, reported, lost, warnings, undeclared, .. }) => {
+            if let Some(undeclared) = undeclared {
+                let why = of_undeclared(undeclared);
+                summary.flag(UNDECLARED, why.as_ref().map(|(reason, message)| (*reason, message.as_str())));
+            }
             summary.flag(WARNING, (!warnings.is_empty()).then_some(("MayNotWork", &list(warnings, " "))));
             let message =
                 format!("Keycloak differs from the spec, and driftPolicy is Report: {}.", list(reported, "; "));
@@ -61,6 +66,8 @@ pub fn update(summary: &mut Summary, generation: Option<i64>, verdict: &Verdict)
         format!("The spec is applied, except for what the condition {REFERENCES_LOST} names.")
     } else if summary.is(WARNING) {
         format!("The spec is applied, and may not work. See the condition {WARNING}.")
+    } else if summary.condition(UNDECLARED).is_some_and(|it| it.reason == WEAKENS_SECURITY) {
+        format!("The spec is applied. Keycloak has more, which weakens security. See the condition {UNDECLARED}.")
     } else if summary.is(DRIFTED) {
         "The spec is applied. Keycloak has drifted since.".to_owned()
     } else {
@@ -74,11 +81,28 @@ pub fn update(summary: &mut Summary, generation: Option<i64>, verdict: &Verdict)
         let old = before.condition(&now.type_);
         match now.type_.as_str() {
             READY => matches!(phase, Phase::Degraded | Phase::Failed) && old.is_none_or(|old| old.reason != now.reason),
-            DRIFTED | REFERENCES_LOST | WARNING => old.is_none_or(|old| old.message != now.message),
+            UNDECLARED if now.reason != WEAKENS_SECURITY => false,
+            DRIFTED | REFERENCES_LOST | WARNING | UNDECLARED => old.is_none_or(|old| old.message != now.message),
             _ => false,
         }
     };
     summary.conditions.iter().filter(is_news).cloned().collect()
+}
+
+/// The reason and the message.
+fn of_undeclared(found: &Result<Vec<Undeclared>, Problem>) -> Option<(&'static str, String)> {
+    let found = match found {
+        Ok(found) => found,
+        Err(problem) => {
+            return Some(("NotChecked", format!("The realm's whole export cannot be read. {}", problem.message)));
+        }
+    };
+    let reason = if found.first()?.risk.is_some() { WEAKENS_SECURITY } else { "NotInAnySpec" };
+    let found = list(&Vec::from_iter(found.iter().map(ToString::to_string)), "; ");
+    Some((
+        reason,
+        format!("No resource declares this; `keycloak-operator plan --undeclared` prints it as YAML: {found}."),
+    ))
 }
 
 /// A write that someone overwrites before it is read back looks like one that Keycloak drops. So it is made again,

@@ -34,7 +34,7 @@ const EXPIRES: &str = "attributes.client.secret.expiration.time";
 const NEVER: i64 = i32::MAX as i64;
 /// For a rotation on request, where the spec has no `secretRotation`.
 const USUAL_OVERLAP: Duration = Duration::from_hours(1);
-const PERIODS: std::ops::RangeInclusive<Duration> = Duration::from_secs(10)..=Duration::from_hours(3650 * 24);
+pub const PERIODS: std::ops::RangeInclusive<Duration> = Duration::from_secs(10)..=Duration::from_hours(3650 * 24);
 
 #[derive(Default)]
 pub struct ClientSecret {

@@ -85,7 +85,7 @@ impl<'a> Inspector<'a> {
             for question in exposure.questions() {
                 answers.push(self.usernames(question, live).await?);
             }
-            removal.destroys = exposure.describe(answers);
+            removal.destroys.extend(exposure.describe(answers));
         }
         Ok(())
     }

@@ -69,11 +69,15 @@ pub async fn for_declarations(
     realm: &str,
     declarations: &[&Declaration],
     page: usize,
+    whole_export: bool,
 ) -> Result<(Live, usize), Error> {
+    let widened = |selection: &Selection| if whole_export { selection.with_whole_export() } else { selection.clone() };
     let mut selection = Selection::default();
     declarations.iter().for_each(|declaration| selection.add_desired(declaration));
-    let (first, covered) = (selected(server, realm, &selection, page).await?, selection.clone());
+    let covered = widened(&selection);
+    let first = selected(server, realm, &covered, page).await?;
     declarations.iter().for_each(|declaration| selection.add_dropped(declaration, &first.0));
+    let selection = widened(&selection);
     if selection == covered {
         return Ok(first);
     }
@@ -91,7 +95,7 @@ pub async fn selected(
     #[derive(Deserialize)]
     struct PartialExport {
         #[serde(default)]
-        clients: Vec<NotListed>,
+        clients: Vec<Box<RawValue>>,
         #[serde(flatten)]
         rest: Map<String, Value>,
     }
@@ -107,16 +111,19 @@ pub async fn selected(
         let export = export(server, realm, selection, selection.clients.then_some(&listed)).await?;
         Ok((listed, export))
     };
-    let Some((listed, (PartialExport { mut clients, rest }, mut unseen, requests))) =
+    let Some((mut listed, (PartialExport { clients: exported, rest }, mut unseen, requests))) =
         unless_realm_is_gone(server, realm, read.await).await?
     else {
         return Ok((Live::new(realm, Value::Null), 1));
     };
     let mut document = Value::Object(rest);
-    clients.retain(|client| client.authorization_settings.is_some());
+    let clients = exported.iter().map(|client| serde_json::from_str::<NotListed>(client.get()));
+    let clients = clients.filter(|client| !matches!(client, Ok(NotListed { authorization_settings: None, .. })));
+    let clients = clients.collect::<Result<Vec<_>, _>>().map_err(|_| Error::unexpected_reply())?;
     set(&mut document, "clients", json!(clients));
-    let cost =
-        requests + listed.len().div_ceil(PAGE) + complete(server, realm, &mut document, selection, &mut unseen).await?;
+    let requests = requests + listed.len().div_ceil(PAGE);
+    listed.extend(exported.into_iter().filter(|_| !selection.clients));
+    let cost = requests + complete(server, realm, &mut document, selection, &mut unseen).await?;
     let (mut live, mut listed) = (parse(realm, document)?, paced(listed));
     live.unseen = unseen;
     while let Some(client) = listed.next().await {

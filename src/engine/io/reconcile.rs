@@ -22,6 +22,7 @@ use crate::engine::model::live::Live;
 use crate::engine::model::problem::Problem;
 use crate::engine::reconcile::converge::{Convergence, Round};
 use crate::engine::reconcile::declaration::Declaration;
+use crate::engine::reconcile::everything;
 use crate::engine::reconcile::neighbours::{assessor, introduce};
 use crate::engine::safety::ownership::Claim;
 use crate::engine::sync::diff::Diff;
@@ -64,6 +65,8 @@ pub struct RealmOnServer<'a> {
     pub name: &'a str,
     /// Clients only go into a realm that this holds.
     pub claim: &'a Claim,
+    /// Whether to look for what no resource declares.
+    pub looks_for_undeclared: bool,
 }
 
 /// What the resources of one round share.
@@ -83,17 +86,18 @@ impl RealmOnServer<'_> {
         surroundings: &impl Surroundings,
     ) -> Result<Snapshot, Error> {
         let (inspector, mut moved) = (&Inspector::new(self.server), 0);
+        let claims = |key: &Key, root: &Address| surroundings.claims(key, root);
+        let mut whole_export = self.looks_for_undeclared.then_some(Ok(()));
 
         for _ in 0..MAX_ROUNDS {
             let declarations: Vec<_> = resources.iter().map(|resource| &resource.declaration).collect();
             let page = if moved > PAGE_AFTER_WRITES { PAGE_AFTER_WRITES } else { PAGE };
-            let snapshot =
-                self.read(&declarations, page).or_else(async |it| Err(explain_read(self.server, it).await)).await?;
-            introduce(resources.iter_mut().map(|resource| &mut resource.declaration).collect(), &snapshot.live);
+            let read = self.read(&declarations, page, &mut whole_export);
+            let snapshot = read.or_else(async |it| Err(explain_read(self.server, it).await)).await?;
+            introduce(resources.iter_mut().map(|it| &mut it.declaration).collect(), &snapshot.live, &claims);
             let (writer, provided) = (Writer::new(self.server), Default::default());
             let shared = &Shared { writer, inspector, snapshot: &snapshot, surroundings, provided };
-            let mut assess =
-                assessor(self.claim, |key, root| surroundings.claims(key, root), Timestamp::now().as_second());
+            let mut assess = assessor(self.claim, claims, Timestamp::now().as_second());
             // The realm goes first and alone: the writes of its flows and policies touch what clients touch.
             let (realm, clients): (Vec<_>, Vec<_>) =
                 resources.iter_mut().partition(|resource| resource.declaration.claim.root == Address::REALM);
@@ -111,13 +115,25 @@ impl RealmOnServer<'_> {
                 }
             }
             if moved == 0 {
+                let declarations = Vec::from_iter(resources.iter().map(|resource| &resource.declaration));
+                let found =
+                    whole_export.map(|read| read.map(|()| everything::find(&snapshot.live, &declarations, &claims)));
+                if let Some(realm) = resources.iter_mut().find(|it| it.declaration.claim.root == Address::REALM) {
+                    realm.findings.undeclared = found;
+                }
                 return Ok(snapshot);
             }
         }
         Err(Error::BadReply(format!("the realm still differs after {MAX_ROUNDS} rounds of writes")))
     }
 
-    async fn read(&self, declarations: &[&Declaration], page: usize) -> Result<Snapshot, Error> {
+    /// The export with all clients may be too large or too slow. Then `whole_export` says why, and less is read.
+    async fn read(
+        &self,
+        declarations: &[&Declaration],
+        page: usize,
+        whole_export: &mut Option<Result<(), Problem>>,
+    ) -> Result<Snapshot, Error> {
         let (newest_event, exists) = match read::newest_event(self.server, self.name).await {
             // Without `view-events`, drift waits for the regular check.
             Err(error) if error.is_status(403) => (None, true),
@@ -126,7 +142,15 @@ impl RealmOnServer<'_> {
         let (mut live, mut issuer, mut cost) = (Live::new(self.name, Value::Null), None, 1);
         if exists {
             issuer = read::issuer(self.server, self.name).await?;
-            (live, cost) = read::for_declarations(self.server, self.name, declarations, page).await?;
+            let read = |is_whole| read::for_declarations(self.server, self.name, declarations, page, is_whole);
+            let is_whole = matches!(whole_export, Some(Ok(())));
+            (live, cost) = match Box::pin(read(is_whole)).await {
+                Err(error) if is_whole && error.is_past_limit() => {
+                    *whole_export = Some(Err(error.into()));
+                    Box::pin(read(false)).await?
+                }
+                outcome => outcome?,
+            };
             cost += 2;
         }
         let mut saml_certificate = None;
@@ -156,9 +180,16 @@ impl<S: Surroundings> Shared<'_, S> {
         let round = &mut resource.start_round(diff, live, self.inspector.server_info());
         while let Some(change) = resource.next_change(round, live) {
             let Some(_turn) = self.surroundings.turn(&resource.declaration.claim).await else { return Ok(false) };
-            make(self.writer, resource, round, change, live).await?;
+            let (is_drift, made) = (change.drift, make(self.writer, resource, round, change, live).await?);
+            resource.findings.applied.extend(made.filter(|_| !is_drift));
         }
         let Some(_turn) = self.surroundings.turn(&resource.declaration.claim).await else { return Ok(false) };
+        if !resource.has_moved(round) {
+            for step in resource.declaration.key_steps(live, Timestamp::now().as_second()) {
+                let made = make(self.writer, resource, round, step, live).await?;
+                resource.findings.key_steps.extend(made);
+            }
+        }
         let Declaration { claim: Claim { root, .. }, refusal, .. } = &resource.declaration;
         if root.is_of_client() && live.has(root) && refusal.is_none() && !resource.has_moved(round) {
             let provided = match resource.declaration.realm_changes(live) {
@@ -182,9 +213,9 @@ impl<S: Surroundings> Shared<'_, S> {
                 client.findings.reported.push(change.place());
                 return Ok(());
             }
-            Some(SecretStep::Write(change)) => return make(self.writer, client, round, change, live).await,
+            Some(SecretStep::Write(change)) => return make(self.writer, client, round, change, live).await.map(drop),
             Some(SecretStep::Stage(change)) => match self.provide(client, rotation::policy(live), live).await? {
-                Ok(()) => return make(self.writer, client, round, change, live).await,
+                Ok(()) => return make(self.writer, client, round, change, live).await.map(drop),
                 Err(problem) => {
                     client.findings.problems.push(rotation::unavailable(problem));
                     client.declaration.secret.held.clone()
@@ -225,14 +256,15 @@ impl<S: Surroundings> Shared<'_, S> {
     }
 }
 
+/// Says what was written, unless that was only the inventory.
 async fn make(
     writer: Writer<'_>,
     resource: &mut Convergence,
     round: &mut Round,
     change: Change,
     live: &Live,
-) -> Result<(), Error> {
-    let Some(attempt) = resource.attempt(change, live) else { return Ok(()) };
+) -> Result<Option<String>, Error> {
+    let Some(attempt) = resource.attempt(change, live) else { return Ok(None) };
     let written = writer.write(resource.context(live), &attempt.change).await;
     let (realm, key) = (&live.realm, &resource.declaration.claim.key);
     match (&attempt.description, &written) {
@@ -243,13 +275,18 @@ async fn make(
         }
         _ => {}
     }
+    let made = attempt.description.clone().filter(|_| matches!(written, Ok(Ok(()))));
     resource.record(attempt, written?, round);
-    Ok(())
+    Ok(made)
 }
 
 /// Writes the edited fields of one client, without waiting until a large realm has been read.
-pub async fn write_client_fields(server: &Server, realm: &str, mut declaration: Declaration) -> Result<(), Error> {
-    let Some(id) = &declaration.claim.known_id else { return Ok(()) };
+pub async fn write_client_fields(
+    server: &Server,
+    realm: &str,
+    mut declaration: Declaration,
+) -> Result<Option<String>, Error> {
+    let Some(id) = &declaration.claim.known_id else { return Ok(None) };
     let path = Path::realm(realm).at("clients").item(id);
     let stored: Value = server.get(&path).await?;
     let live = read::parse(realm, json!({"realm": realm, "clients": [&stored]}))?;
@@ -257,7 +294,7 @@ pub async fn write_client_fields(server: &Server, realm: &str, mut declaration: 
     let (inspector, mut client) = (Inspector::new(server), Convergence::new(declaration));
     inspector.inspect(&mut diff, &client.declaration, &live).await?;
     let round = &mut client.start_round(diff, &live, inspector.server_info());
-    let Some(change) = client.next_change(round, &live) else { return Ok(()) };
+    let Some(change) = client.next_change(round, &live) else { return Ok(None) };
     make(Writer { server, just_read: Some((&path, &stored)) }, &mut client, round, change, &live).await
 }
 

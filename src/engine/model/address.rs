@@ -34,7 +34,8 @@ impl Address {
 
     /// As people name it within its resource: `group staff/support`, `role admin`.
     pub fn label(&self) -> String {
-        let named = self.0.iter().filter(|(kind, name)| *kind != Kind::Client && !name.is_empty());
+        let named =
+            self.0.iter().filter(|(kind, name)| (*kind != Kind::Client || self.0.len() == 1) && !name.is_empty());
         format!("{}{}", self.kind(), Self(named.cloned().collect()).path().replacen('/', " ", 1))
     }
 

@@ -1,8 +1,10 @@
 //! What a new realm holds.
 
 use serde_json::{Value, json};
+use states::Version;
 
-/// The export of a new realm on Keycloak 26.7 (Apache-2.0), without ids and with its user profile.
+pub const VERSION: Version = Version::new(26, 7, 0);
+/// The export of a new realm on that version of Keycloak (Apache-2.0), without ids and with its user profile.
 const FRESH: &str = include_str!("fresh-realm.json");
 
 pub fn usual_default_role(realm: &str) -> String {

@@ -63,7 +63,9 @@ impl Live {
         }
         let Outline { id, client_id, mut attributes, mut flows, protocol_mappers, mut rest } =
             serde_json::from_str(client.get()).ok()?;
-        attributes.retain(|name, _| marks::is_reserved(name) || name.starts_with("jwt.credential."));
+        attributes.retain(|name, _| {
+            marks::is_reserved(name) || name.starts_with("jwt.credential.") || name == "access.token.lifespan"
+        });
         for id in flows.values_mut() {
             if let Some(flow) = self.children(&Address::REALM, Kind::Flow).find(|flow| self.value(flow, "id") == id) {
                 *id = json!(flow.name());

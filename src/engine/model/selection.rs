@@ -75,11 +75,21 @@ impl Selection {
 
     /// All that a spec can hold, with these users.
     pub fn everything(users: &[String]) -> Self {
-        let whole = <Kind as strum::IntoEnumIterator>::iter()
-            .filter(|kind| *kind != Kind::User)
-            .map(|kind| Address::top(kind, ""));
-        let objects = whole.chain(users.iter().map(|name| Address::top(Kind::User, &name.to_lowercase()))).collect();
-        Self { clients: true, client_parts: true, realm_parts: true, objects, ..Self::default() }
+        let objects = users.iter().map(|name| Address::top(Kind::User, &name.to_lowercase())).collect();
+        let mut selection = Self { objects, ..Self::default() };
+        selection.add_all_but_users();
+        selection
+    }
+
+    pub fn add_all_but_users(&mut self) {
+        let kinds = <Kind as strum::IntoEnumIterator>::iter().filter(|kind| *kind != Kind::User);
+        self.objects.extend(kinds.map(|kind| Address::top(kind, "")));
+        (self.clients, self.client_parts, self.realm_parts) = (true, true, true);
+    }
+
+    /// Makes the export hold all that it can, which takes no further request.
+    pub fn with_whole_export(&self) -> Self {
+        Self { client_parts: true, realm_parts: true, ..self.clone() }
     }
 
     pub fn names(&self, kind: Kind) -> impl Iterator<Item = &str> {

@@ -19,6 +19,7 @@ use crate::engine::reconcile::declaration::Declaration;
 use crate::engine::safety::references;
 use crate::engine::safety::references::ServerInfo;
 use crate::engine::safety::removal::Schedule;
+use crate::engine::safety::undeclared::Undeclared;
 use crate::engine::sync::diff::Diff;
 
 /// One resource, through the rounds of one reconcile.
@@ -50,6 +51,11 @@ pub struct Findings {
     pub repaired: Vec<String>,
     /// Each removal that destroyed data, with what was lost.
     pub destroyed: Vec<String>,
+    /// What was written for the spec, and for a rotation of the realm's keys.
+    pub applied: Vec<String>,
+    pub key_steps: Vec<String>,
+    /// Of a realm. `None` if it was not looked for.
+    pub undeclared: Option<Result<Vec<Undeclared>, Problem>>,
     pub rotated: bool,
     pub warnings: Vec<String>,
 }

@@ -26,11 +26,14 @@ use crate::engine::model::live::Live;
 use crate::engine::model::marks;
 use crate::engine::model::normalize;
 use crate::engine::model::problem::{Cause, Problem, list};
+use crate::engine::reconcile::everything;
+use crate::engine::reconcile::keys::{self, RealmKeys};
 use crate::engine::safety::grant;
 use crate::engine::safety::grant::Grants;
 use crate::engine::safety::grant::Tenant;
 use crate::engine::safety::ownership::Claim;
 use crate::engine::safety::removal::Judge;
+use crate::engine::safety::undeclared::Declared;
 use crate::engine::safety::warnings;
 use crate::engine::sync::diff::{Diff, diff};
 use crate::engine::sync::rename;
@@ -50,6 +53,7 @@ pub struct Declaration {
     pub drift_policy: DriftPolicy,
     pub removals: Removals,
     pub secret: ClientSecret,
+    pub keys: RealmKeys,
     pub login: Option<Box<KubernetesLogin>>,
     /// About the parts of the resource that do not go to Keycloak.
     pub warnings: Vec<String>,
@@ -65,6 +69,10 @@ pub struct Declaration {
     was_in_step: bool,
     /// For a client whose realm has `manage: Clients`.
     is_in_others_realm: bool,
+    /// For a realm with `manage: Everything`, and for its clients.
+    pub manages_everything: bool,
+    /// What all resources declare in the realm. Only the realm's resource has it, and only if it manages everything.
+    pub(super) declared_in_realm: Option<Box<Declared>>,
 }
 
 pub fn realm_name<'a>(key: &'a Key, spec: &'a RealmSpec) -> &'a str {
@@ -84,6 +92,8 @@ impl Declaration {
     pub fn realm(key: &Key, spec: &RealmSpec, past: Past) -> Result<Self, Problem> {
         let removals = spec.removals.clone().unwrap_or_default();
         let mut realm = Self::new(key, Desired::realm(spec)?, removals, spec.adopt, spec.drift_policy, past);
+        spec.key_rotation.iter().try_for_each(keys::check)?;
+        (realm.keys.rotation, realm.manages_everything) = (spec.key_rotation, spec.manages_everything());
         if spec.manages_only_clients() {
             (realm.claim.is_guest, realm.desired) = (true, Desired::default());
         }
@@ -120,6 +130,7 @@ impl Declaration {
             login,
             grant,
             is_in_others_realm: realm.manages_only_clients(),
+            manages_everything: realm.manages_everything(),
             ..Self::new(key, desired, removals, spec.adopt, spec.drift_policy, past)
         };
         match refusal {
@@ -163,6 +174,9 @@ impl Declaration {
             renames: Rc::default(),
             was_in_step: past.was_in_step,
             is_in_others_realm: false,
+            manages_everything: false,
+            declared_in_realm: None,
+            keys: RealmKeys::default(),
         }
     }
 
@@ -231,6 +245,9 @@ impl Declaration {
         }
         let mut diff = diff(&self.desired, &mut self.inventory, live);
         self.enable_again(&mut diff, live);
+        if self.manages_everything && exists && self.claim.holds(live) {
+            everything::undo(self, live, &mut diff);
+        }
         Ok(if exists { diff } else { self.for_new_root(diff, live, now) })
     }
 
@@ -301,7 +318,8 @@ impl Declaration {
         let in_vain =
             format!("The annotation {ROTATE} does nothing, since the operator generates no secret for this client.");
         let in_vain = (self.secret.request.is_some() && !is_generated).then_some(in_vain);
-        warnings::all(&self.desired, live).into_iter().chain(self.warnings.clone()).chain(in_vain).collect()
+        let others = [self.warnings.clone(), self.keys.warnings(&self.desired, live)].concat();
+        warnings::all(&self.desired, live).into_iter().chain(others).chain(in_vain).collect()
     }
 
     /// What the realm lacks for this client's login.
@@ -388,6 +406,20 @@ impl Declaration {
                 (live.text(root, "secret")? == own.text).then(|| SecretStep::Publish(own.text.clone()))
             }
             Some(DesiredValue::Plain(_)) | None => Some(self.secret.step(root, live, now, fresh)),
+        }
+    }
+
+    /// What is due for the keys of a realm that exists.
+    pub fn key_steps(&self, live: &Live, now: i64) -> Vec<Change> {
+        let has_keys = self.claim.root == Address::REALM && self.claim.holds(live) && !self.claim.is_guest;
+        if has_keys { self.keys.steps(&self.desired, live, now) } else { Vec::new() }
+    }
+
+    /// When a rotation needs its next step.
+    pub fn wake_at(&self, live: &Live) -> Option<i64> {
+        match self.claim.root == Address::REALM {
+            true => self.keys.wake_at(&self.desired, live).filter(|_| !self.claim.is_guest),
+            false => self.secret.wake_at(&self.claim.root, live),
         }
     }
 

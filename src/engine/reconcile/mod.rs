@@ -2,6 +2,8 @@
 
 pub mod converge;
 pub mod declaration;
+pub mod everything;
+pub mod keys;
 pub mod neighbours;
 pub mod plan;
 mod reading;

@@ -10,19 +10,21 @@ use crate::engine::model::live::Live;
 use crate::engine::model::marks;
 use crate::engine::model::problem::{Cause, Problem};
 use crate::engine::reconcile::declaration::Declaration;
+use crate::engine::reconcile::everything::{self, Claims};
 use crate::engine::safety::ownership::Claim;
 use crate::engine::sync::diff::Diff;
 use crate::engine::sync::rename;
 use crate::engine::sync::rename::DeclaredRename;
 
-/// Tells each resource of one realm what the others rename, and which groups they declare.
-pub fn introduce(mut declarations: Vec<&mut Declaration>, live: &Live) {
+/// Tells each resource of one realm what the others rename, and what they declare.
+pub fn introduce(mut declarations: Vec<&mut Declaration>, live: &Live, claims: Claims) {
     for Declaration { claim, desired, .. } in declarations.iter_mut() {
         // Few inventories note a rename, and reading them all would take long.
         if live.text(&claim.root, marks::INVENTORY).is_some_and(|stored| stored.contains("\"@was\"")) {
             rename::note_reverts(desired, &claim.inventory(live).unwrap_or_default());
         }
     }
+    everything::introduce(&mut declarations, live, claims);
     let renames = declarations.iter().flat_map(|Declaration { claim, desired, .. }| {
         let nameable = desired.renamed_from.iter().filter(|(new, _)| new.kind().can_be_named());
         nameable.map(|(new, old)| DeclaredRename {

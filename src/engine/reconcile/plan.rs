@@ -19,6 +19,7 @@ use crate::engine::reconcile::declaration::Declaration;
 use crate::engine::reconcile::neighbours::{assessor, introduce};
 use crate::engine::safety::ownership::Claim;
 use crate::engine::safety::references::ServerInfo;
+use crate::engine::safety::weakening;
 use crate::engine::sync::diff::Diff;
 
 #[derive(Default)]
@@ -41,7 +42,7 @@ pub fn compare(
     for declaration in &*declarations {
         live.objects.extend(live.unfold(&declaration.claim.root));
     }
-    introduce(declarations.iter_mut().collect(), live);
+    introduce(declarations.iter_mut().collect(), live, &claims);
     let mut assess = assessor(realm, claims, now);
     let mut compare = |declaration: &mut Declaration, live: &mut Live| {
         let mut first = Vec::new();
@@ -60,6 +61,7 @@ pub fn compare(
                     Some(SecretStep::Write(change) | SecretStep::Stage(change)) => diff.writes.push(change),
                     Some(SecretStep::Publish(_)) | None => {}
                 }
+                first.extend(declaration.key_steps(live, now));
                 match declaration.realm_changes(live).and_then(|it| declaration.may_change_realm(&it).map(|()| it)) {
                     Ok(changes) => first.extend(changes),
                     Err(problem) => diff.problems.push(problem),
@@ -239,7 +241,11 @@ pub fn conclude(
         }
         let last = [schedule.replacements, schedule.afterwards, schedule.removals].into_iter().filter(|_| is_clear);
         changes.extend(schedule.writes.into_iter().chain(last.flatten()));
-        DryRun { changes, reported, problems, warnings: declaration.all_warnings(live) }
+        let mut warnings = declaration.all_warnings(live);
+        warnings.extend(changes.iter().flat_map(|change| weakening::of_change(&afterwards.once_removed, change)));
+        let destructive = changes.iter().filter(|change| !change.destroys.is_empty());
+        warnings.extend(destructive.map(|removal| format!("Data will be lost. {}.", removal.loss())));
+        DryRun { changes, reported, problems, warnings }
     };
     declarations.iter().zip(compared).map(conclude).collect()
 }

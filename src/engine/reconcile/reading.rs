@@ -17,7 +17,11 @@ impl Selection {
         if desired.renamed_from.keys().any(|it| it.kind().can_be_named()) {
             self.add_namers();
         }
-        self.clients |= self.client_parts;
+        if declaration.manages_everything {
+            self.add_all_but_users();
+        }
+        // Their protocols and lifespans decide about a rotation.
+        self.clients |= self.client_parts || declaration.keys.is_used();
     }
 
     /// Adds what was declared before and no longer is, and all that its removal is judged by.

@@ -41,6 +41,8 @@ pub fn exposures(diff: &Diff, desired: &Desired, inventory: &Inventory, live: &L
     let moving: Vec<_> = diff.writes.iter().filter_map(|write: &Change| write.from.as_ref()).collect();
     let stays = |address: &Address| moving.iter().any(|from| address.is_within(from));
     let is_undeclared = |it: &Address| !inventory.declares(it) && !desired.has(it) && !live.is_built_in(it);
+    // Under `manage: Everything`, that nobody has declared these is the reason for their removal.
+    let never_declared = BTreeSet::from_iter(diff.removals.iter().filter(|it| it.is_undeclared).map(|it| &it.address));
     let mut can_be_linked_to = false;
     for (removed, exposure) in &mut exposures {
         for address in contents(live, removed).into_iter().filter(|address| !stays(address)) {
@@ -48,6 +50,9 @@ pub fn exposures(diff: &Diff, desired: &Desired, inventory: &Inventory, live: &L
             can_be_linked_to |= address.kind().is_linked_to();
             exposure.losses.extend((descriptor.destroys)(live, address).into_iter().map(|it| (address.clone(), it)));
             exposure.losses.extend(unseen_loss(live, address).map(|it| (address.clone(), Loss::Certain(it))));
+            if never_declared.contains(removed) {
+                continue;
+            }
             if !is_undeclared(address) {
                 exposure.settings.extend(undeclared_fields(live, inventory, address));
             } else if !(descriptor.quirks.comes_with_parent)(live, address) {
@@ -65,6 +70,11 @@ pub fn exposures(diff: &Diff, desired: &Desired, inventory: &Inventory, live: &L
         let Some(target) = link.target().filter(|target| !stays(target)) else { continue };
         for holder in target.ancestors() {
             let Some(exposure) = exposures.get_mut(&holder) else { continue };
+            if never_declared.contains(&holder) {
+                let is_from_outside = !link.is_within(&holder) && link.parent().kind() != Kind::User;
+                exposure.losses.extend(is_from_outside.then(|| (holder.clone(), Loss::Certain("the links to it"))));
+                continue;
+            }
             if link.parent().kind() == Kind::User {
                 exposure
                     .known_users
@@ -110,18 +120,22 @@ fn contents<'a>(live: &'a Live, removed: &Address) -> BTreeSet<&'a Address> {
     live.within(removed).chain(of_account.filter(|_| removed.kind() == Kind::ServiceAccount)).collect()
 }
 
+/// Whether the field has this value without a person having set it.
+pub fn is_keycloaks_value(live: &Live, address: &Address, field: &str, value: &Value) -> bool {
+    let kind = address.kind();
+    field == "id"
+        || field.strip_prefix("attributes.").is_some_and(marks::is_reserved)
+        || kind.handling(field).any(|it| matches!(it, Handling::Derived | Handling::Generated))
+        || (kind.descriptor().quirks.is_derived)(live, address, field)
+        || same(kind, field, &live.original(address, field), value)
+}
+
 fn undeclared_fields(live: &Live, inventory: &Inventory, address: &Address) -> Vec<String> {
-    let (kind, entry) = (address.kind(), inventory.0.get(address));
-    let is_keycloaks = |field: &str, value: &Value| {
-        field == "id"
-            || field.strip_prefix("attributes.").is_some_and(marks::is_reserved)
-            || kind.handling(field).any(|it| matches!(it, Handling::Derived | Handling::Generated))
-            || (kind.descriptor().quirks.is_derived)(live, address, field)
-            || same(kind, field, &live.original(address, field), value)
-    };
+    let entry = inventory.0.get(address);
     let is_declared = |field: &str| entry.is_some_and(|entry| entry.digests.contains_key(field));
     let fields = live.get(address).into_iter().flatten();
-    let undeclared = fields.filter(|(field, value)| !is_declared(field) && !is_keycloaks(field, value));
+    let undeclared =
+        fields.filter(|(field, value)| !is_declared(field) && !is_keycloaks_value(live, address, field, value));
     undeclared.map(|(field, _)| format!("{field} of {}", address.label().trim_end())).collect()
 }
 

@@ -57,8 +57,11 @@ impl Judge<'_> {
                 continue;
             };
             schedule.held.push(problem);
-            if !self.desired.has(&removal.address) {
-                allowed.extend(end_access(live, self.inventory, &removal.address));
+            if removal.address.kind() == Kind::Client {
+                allowed.extend(marks::disable(live, &removal.address));
+            } else if !self.desired.has(&removal.address) {
+                let changes = end_access(live, self.inventory, &removal.address).into_iter();
+                allowed.extend(changes.map(|change| Change { is_undeclared: removal.is_undeclared, ..change }));
             }
             // What is only named has no users to lose, so the write that names another object instead can go ahead.
             if !removal.destroys.is_empty() && !self.rules.confirms(&removal.address.label()) {

@@ -41,6 +41,27 @@ const SMTP_KEYS: &[&str] = &[
     "user",
     "writeTimeout",
 ];
+const MAPPER_KEYS: &[&str] = &[
+    "access.token.claim",
+    "aggregate.attrs",
+    "attribute.name",
+    "attribute.nameformat",
+    "attribute.value",
+    "claim.name",
+    "claim.value",
+    "friendly.name",
+    "full.path",
+    "id.token.claim",
+    "included.client.audience",
+    "included.custom.audience",
+    "introspection.token.claim",
+    "jsonType.label",
+    "lightweight.claim",
+    "multivalued",
+    "user.attribute",
+    "user.session.note",
+    "userinfo.token.claim",
+];
 const OTP_ALGORITHMS: [&str; 3] = ["HmacSHA1", "HmacSHA256", "HmacSHA512"];
 const FIRST_WITH_ROUTING_BY_DOMAIN: Version = Version::new(26, 8, 0);
 
@@ -54,6 +75,12 @@ pub fn all(desired: &Desired, live: &Live) -> Vec<String> {
             _ => texts(value).chain(value.as_str()).filter_map(|value| of_client(field, value)).collect(),
         };
         warnings.extend(found.into_iter().map(|warning| format!("{field}: {warning}")));
+    }
+    for mapper in desired.objects.keys().filter(|it| it.kind() == Kind::Mapper) {
+        for field in desired.objects[mapper].keys() {
+            let meant = field.strip_prefix("config.").and_then(mapper_key_meant_by);
+            warnings.extend(meant.map(|key| format!("{mapper} ({field}): Keycloak ignores this key. Write {key}.")));
+        }
     }
     let routes_by_domain = version.is_some_and(|version| version >= FIRST_WITH_ROUTING_BY_DOMAIN);
     for provider in desired.objects.keys().filter(|it| routes_by_domain && it.kind() == Kind::IdentityProvider) {
@@ -72,6 +99,12 @@ pub fn all(desired: &Desired, live: &Live) -> Vec<String> {
     warnings.extend(rotation::expiry_by_another_policy(root, live));
     warnings.extend(version.filter(|_| *root == Address::REALM).and_then(keycloak::too_old));
     warnings
+}
+
+/// The key that differs from this one only in its case and its separators.
+fn mapper_key_meant_by(key: &str) -> Option<&'static str> {
+    let letters = |key: &str| key.replace(['.', '-', '_'], "").to_lowercase();
+    MAPPER_KEYS.iter().copied().find(|known| *known != key && letters(known) == letters(key))
 }
 
 fn of_setting(field: &str, value: &str, live: &Live) -> Option<String> {
@@ -108,6 +141,9 @@ fn of_client(field: &str, value: &str) -> Option<String> {
     match field {
         "redirectUris" if !has_scheme && !value.is_empty() && !value.starts_with(['/', '*']) => {
             Some(format!("{value:?} matches no address. Write \"https://{value}\"."))
+        }
+        "attributes.pkce.code.challenge.method" if !["", "S256", "plain"].contains(&value) => {
+            Some(format!("no login would work with {value:?}. Write S256."))
         }
         "webOrigins" if !["", "+", "*"].contains(&value) => {
             let (scheme, rest) = value.split_once("://").unwrap_or(("https", value));

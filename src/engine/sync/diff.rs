@@ -60,7 +60,7 @@ pub fn diff(desired: &Desired, inventory: &mut Inventory, live: &Live) -> Diff {
 }
 
 /// Adds the removals that a write brings with it, so that they are judged like any other.
-fn make_way(live: &Live, diff: &mut Diff) {
+pub fn make_way(live: &Live, diff: &mut Diff) {
     for write in &diff.writes {
         let quirks = &write.address.kind().descriptor().quirks;
         for other in if quirks.removes_displaced { (quirks.displaces)(live, write) } else { Vec::new() } {
@@ -358,7 +358,7 @@ fn remember(edit: &Edit, original: Value, entry: &mut Entry) {
 }
 
 /// Puts a field that is no longer declared back to what it was `before`, or else to its default.
-fn reset(address: &Address, field: &str, before: Option<&Value>, live: &Live) -> Option<Edit> {
+pub fn reset(address: &Address, field: &str, before: Option<&Value>, live: &Live) -> Option<Edit> {
     let (kind, old) = (address.kind(), live.value(address, field));
     let new = before.cloned().unwrap_or_else(|| live.original(address, field));
     let is_fixed =

@@ -27,6 +27,7 @@ const REALM_CONTROLS: &[&str] = &[
     "driftPolicy",
     "removals",
     "clientGrants",
+    "keyRotation",
 ];
 const CLIENT_CONTROLS: &[&str] = &[
     "realmRef",

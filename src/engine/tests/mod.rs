@@ -5,6 +5,7 @@ mod changes;
 mod converging;
 mod flows;
 mod input;
+mod keys;
 mod layers;
 mod names;
 mod next_keycloak;
@@ -16,6 +17,7 @@ mod secrets;
 mod simulation;
 mod teams;
 mod tenants;
+mod undeclared;
 
 use serde_json::{Value, json};
 

@@ -101,15 +101,16 @@ impl Simulation {
     fn run_round(&mut self, resource: &mut Convergence, others: &mut [Declaration]) -> bool {
         let mut live = Live::new("shop", Value::Null);
         live.objects = self.live.objects.clone();
-        introduce(others.iter_mut().chain([&mut resource.declaration]).collect(), &live);
+        introduce(others.iter_mut().chain([&mut resource.declaration]).collect(), &live, &|_, _| true);
         let assessed = resource.declaration.assess(&live, |_| self.is_claimed, 0);
         let Ok(mut diff) = assessed.map_err(|problem| resource.hold(problem)) else { return false };
         let exposures = loss::exposures(&diff, &resource.declaration.desired, &resource.declaration.inventory, &live);
         let users: Vec<_> = (0..self.users).map(|number| format!("user-{number}")).collect();
         for removal in &mut diff.removals {
             let exposure = exposures.get(&removal.address);
-            removal.destroys =
-                exposure.map_or(Vec::new(), |it| it.describe(it.questions().map(|_| Some(users.clone())).collect()));
+            removal.destroys.extend(
+                exposure.iter().flat_map(|it| it.describe(it.questions().map(|_| Some(users.clone())).collect())),
+            );
         }
         let (round, mut is_finished) = (&mut resource.start_round(diff, &live, &ServerInfo::default()), false);
         while !is_finished && self.writes_left > 0 {

@@ -123,11 +123,11 @@ fn without_an_answer_from_the_database_nothing_starts_and_the_old_version_serves
         (running("26.6.3").set_version("26.7.0").clone(), 2),
     ] {
         world.failing.1 = Some(Guard::DatabaseCheck);
-        assert_says(&world.settle(), Preflight, &["is refused", "preflight: false"]);
+        assert_says(&world.settle(), DatabaseNotAnswering, &["is refused", "preflight: false"]);
         assert_eq!(world.serving(), vec!["26.6.3"; serving]);
         let mut much_later = world.observed();
         much_later.guards[0].age = Duration::from_hours(24);
-        assert_eq!(step(world.status.state, &much_later).1.report.reason, Preflight);
+        assert_eq!(step(world.status.state, &much_later).1.report.reason, DatabaseNotAnswering);
         assert_eq!(world.edit(|wish| wish.guards = &[]).settle().report.reason, Converged);
     }
 }

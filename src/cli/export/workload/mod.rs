@@ -21,9 +21,6 @@ use crate::cli::files;
 #[derive(clap::Args)]
 #[group(id = "about_workload", multiple = true, requires = "workload")]
 pub struct WorkloadFlags {
-    /// With --workload, its namespace. Default: that of the kubeconfig's context.
-    #[arg(long, short)]
-    namespace: Option<String>,
     /// With --workload, the Service to take over, if several lead to its pods.
     #[arg(long)]
     service: Option<String>,
@@ -44,10 +41,10 @@ pub fn parse(text: &str) -> anyhow::Result<(WorkloadKind, String)> {
 pub async fn export(
     (kind, name): &(WorkloadKind, String),
     flags: &WorkloadFlags,
+    client: kube::Client,
     instance: Option<&str>,
 ) -> anyhow::Result<(String, Vec<String>)> {
-    let client = kube::Client::try_default().await.context("cannot find a cluster: set KUBECONFIG")?;
-    let namespace = flags.namespace.as_deref().unwrap_or(client.default_namespace());
+    let namespace = client.default_namespace();
     let draft = Draft::of(&Found::read(&client, namespace, *kind, name, flags.service.as_deref()).await?, instance)?;
     Ok((print(&draft, namespace)?, draft.warnings))
 }

@@ -1,0 +1,138 @@
+//! What no resource declares: finding it in a whole realm, and undoing it under `manage: Everything`.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use states::Version;
+
+use crate::api::Key;
+use crate::engine::model::address::Address;
+use crate::engine::model::change::{Action, Change};
+use crate::engine::model::kind::Kind;
+use crate::engine::model::live::Live;
+use crate::engine::model::{fresh, is_masked, marks};
+use crate::engine::reconcile::declaration::Declaration;
+use crate::engine::safety::conditions::Conditions;
+use crate::engine::safety::undeclared::{Declared, Undeclared};
+use crate::engine::sync::diff::{self, Diff};
+
+/// Says whether the resource with a key exists and asks for that client.
+pub type Claims<'a> = &'a dyn Fn(&Key, &Address) -> bool;
+
+/// All that the resources of a realm declare outside their clients. Those without a declaration count by their marks.
+fn declared_in_realm(live: &Live, declarations: &[&Declaration], claims: Claims) -> Declared {
+    let mut declared = Declared::default();
+    declared.add_inventory(&marks::inventory_of(live, &Address::REALM));
+    for root in live.children(&Address::REALM, Kind::Client).filter(|root| is_claimed(live, root, claims)) {
+        let mut inventory = marks::inventory_of(live, root);
+        inventory.0.retain(|address, _| !address.is_of_client());
+        declared.add_inventory(&inventory);
+        declared.add_client(root);
+    }
+    for Declaration { claim, desired, .. } in declarations {
+        if claim.root == Address::REALM || desired.objects.keys().any(|address| !address.is_of_client()) {
+            declared.add_desired(desired);
+        }
+        if claim.root.is_of_client() {
+            declared.add_client(&claim.root);
+        }
+    }
+    declared
+}
+
+/// Tells a realm that manages everything what the other resources declare.
+pub fn introduce(declarations: &mut [&mut Declaration], live: &Live, claims: Claims) {
+    let is_it = |it: &&mut Declaration| it.claim.root == Address::REALM && it.manages_everything;
+    if let Some(realm) = declarations.iter().position(is_it) {
+        let declared = declared_in_realm(live, &Vec::from_iter(declarations.iter().map(|it| &**it)), claims);
+        declarations[realm].declared_in_realm = Some(Box::new(declared));
+    }
+}
+
+fn is_claimed(live: &Live, root: &Address, claims: Claims) -> bool {
+    marks::owner(live, root).is_some_and(|owner| claims(&owner, root))
+}
+
+fn declared_in_client(live: &Live, root: &Address, declaration: Option<&Declaration>) -> Declared {
+    let mut declared = Declared::default();
+    declared.add_inventory(&marks::inventory_of(live, root));
+    declaration.iter().for_each(|declaration| declared.add_desired(&declaration.desired));
+    declared
+}
+
+/// What weakens security comes first. `live` must have been read with all clients and their parts.
+pub fn find(live: &Rc<Live>, declarations: &[&Declaration], claims: Claims) -> Vec<Undeclared> {
+    let in_realm = declared_in_realm(live, declarations, claims);
+    let by_root = HashMap::<_, _>::from_iter(declarations.iter().map(|it| (&it.claim.root, *it)));
+    let mut found = in_realm.find(live, &Address::REALM);
+    for root in live.children(&Address::REALM, Kind::Client) {
+        let (opened, declaration) = (live.open(root), by_root.get(root).copied());
+        found.extend(match declaration.is_some() || is_claimed(live, root, claims) {
+            true => declared_in_client(live, root, declaration).find(&opened, root),
+            false => in_realm.find(&opened, root),
+        });
+    }
+    found.sort_by_key(|it| it.risk.is_none());
+    found
+}
+
+/// Adds to `diff` the changes that undo the undeclared. A realm's resource has the realm and the clients of no resource, and
+/// a client's has that client. What is inside Keycloak's own clients is left to a resource that adopts one.
+pub fn undo(declaration: &Declaration, live: &Live, diff: &mut Diff) {
+    let root = &declaration.claim.root;
+    let found = match &declaration.declared_in_realm {
+        _ if root.is_of_client() => declared_in_client(live, root, Some(declaration)).find(live, root),
+        Some(in_realm) => {
+            let in_clients = live.children(root, Kind::Client).flat_map(|client| in_realm.find(live, client));
+            let clients = in_clients.filter(|it| it.address.kind() == Kind::Client && it.field.is_none());
+            in_realm.find(live, root).into_iter().chain(clients).collect()
+        }
+        None => return,
+    };
+    let (conditions, mut own) = (Conditions::of(live), Diff::default());
+    for Undeclared { address, field, .. } in found {
+        let Some(field) = field else {
+            // If the object has to stay for its users, they lose the access that it gives.
+            let gives_access =
+                |it: &&Address| matches!(it.kind(), Kind::RoleMapping | Kind::Composite) && **it != address;
+            let links = live.within(&address).filter(|_| address.kind() != Kind::Client).filter(gives_access);
+            let links = links.filter(|link| !link.target().is_some_and(|target| conditions.depend_on(&target)));
+            own.removals.extend([&address].into_iter().chain(links).map(Change::remove));
+            continue;
+        };
+        let edit = diff::reset(&address, &field, None, live).filter(|edit| !is_masked(&edit.old));
+        match own.writes.last_mut().filter(|write| write.address == address) {
+            Some(write) => write.edits.extend(edit),
+            None => own.writes.extend(edit.map(|edit| Change::new(Action::Update, &address, vec![edit]))),
+        }
+    }
+    diff::make_way(live, &mut own);
+    own.removals.retain(|removal| diff.removals.iter().all(|other| other.address != removal.address));
+    let as_drift = |change: Change| Change { drift: true, ..change.undeclared() };
+    diff.writes.extend(own.writes.into_iter().map(as_drift));
+    diff.removals.extend(
+        own.removals
+            .into_iter()
+            .map(|removal| Change { destroys: own_loss(live, &removal.address), ..as_drift(removal) }),
+    );
+}
+
+/// What goes with an undeclared object that nobody could type in again.
+fn own_loss(live: &Live, address: &Address) -> Vec<String> {
+    let version = live.text(&Address::REALM, "keycloakVersion").and_then(Version::parse);
+    let may_be_keycloaks = version.is_none_or(|version| version.series() > fresh::VERSION.series())
+        && address
+            .ancestors()
+            .any(|it| matches!(it.kind(), Kind::ClientScope | Kind::Client) && !address.is_of_client());
+    let has_secret = live.get(address).is_some_and(|fields| fields.values().any(is_masked));
+    let losses = [
+        (address.kind() == Kind::Client, "its id and its credentials"),
+        (has_secret && address.kind() != Kind::Client, "a secret"),
+        (may_be_keycloaks, "what may be Keycloak's own in this version"),
+        (
+            address.kind().is_link() && address.target().is_some_and(|target| Conditions::of(live).depend_on(&target)),
+            "what a condition of a login depends on",
+        ),
+    ];
+    losses.into_iter().filter(|(applies, _)| *applies).map(|(_, loss)| loss.to_owned()).collect()
+}

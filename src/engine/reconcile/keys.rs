@@ -1,0 +1,311 @@
+//! Rotates the keys that a realm signs with.
+//!
+//! A key's stage and the time of it are in its provider's name, and each step is one write, so a rotation goes on from any
+//! point. A new key is first only published. Then it signs too, then the old one only verifies, and at last that goes.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::api::digest::digest;
+use crate::api::realm::KeyRotation;
+use crate::engine::client::rotation::{PERIODS, is_revocation};
+use crate::engine::model::address::Address;
+use crate::engine::model::change::{Action, Change, Edit};
+use crate::engine::model::desired::Desired;
+use crate::engine::model::json::text;
+use crate::engine::model::kind::Kind;
+use crate::engine::model::live::Live;
+use crate::engine::model::marks::OWN_NAMES;
+use crate::engine::model::problem::Problem;
+
+/// On the realm: a digest of the last request that every algorithm has got its new key for.
+const REQUEST: &str = "attributes.k8s.bnerd.com/rotate";
+const USUAL_TIME_TO_FETCH: Duration = Duration::from_hours(2);
+/// The providers whose keys are published, with the algorithm that they have unless their config says another.
+const PUBLISHED: [(&str, &str); 3] =
+    [("rsa-generated", "RS256"), ("ecdsa-generated", "P-256"), ("eddsa-generated", "Ed25519")];
+/// It signs cookies, refresh tokens and registration tokens, some of which never expire. So only a revocation replaces it.
+const INTERNAL: (&str, &str) = ("hmac-generated", "HS512");
+/// What a new key takes over from the old one.
+const SHAPE: [&str; 7] = [
+    "config.algorithm",
+    "config.priority",
+    "config.keySize",
+    "config.secretSize",
+    "config.ecdsaEllipticCurveKey",
+    "config.eddsaEllipticCurveKey",
+    "config.ecGenerateCertificate",
+];
+/// An ID token is also verified at a logout, as long as its session lasts.
+const LIFESPANS: [&str; 4] = [
+    "accessTokenLifespan",
+    "accessTokenLifespanForImplicitFlow",
+    "ssoSessionMaxLifespan",
+    "ssoSessionMaxLifespanRememberMe",
+];
+const CLIENT_LIFESPAN: &str = "attributes.access.token.lifespan";
+
+#[derive(Default)]
+pub struct RealmKeys {
+    pub rotation: Option<KeyRotation>,
+    /// The value of the annotation that asks for a rotation.
+    pub request: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+enum Stage {
+    /// Published, and to sign from the time in its name.
+    From,
+    /// It has signed since that time.
+    Since,
+    /// It verifies until that time.
+    Until,
+}
+
+struct Key<'a> {
+    address: &'a Address,
+    /// `None` for a key that the operator has not touched.
+    stage: Option<(Stage, i64)>,
+    /// A digest of the request that it was made for, or nothing.
+    request: &'a str,
+    is_active: bool,
+}
+
+/// The keys of one algorithm.
+struct Keys<'a> {
+    live: &'a Live,
+    algorithm: String,
+    all: Vec<Key<'a>>,
+}
+
+pub fn check(KeyRotation { period, publish_ahead, .. }: &KeyRotation) -> Result<(), Problem> {
+    if !PERIODS.contains(&period.0) {
+        return Err(Problem::invalid("spec.keyRotation.period must be from 10s to 3650d."));
+    }
+    if publish_ahead.is_some_and(|ahead| ahead.0 >= period.0) {
+        return Err(Problem::invalid("spec.keyRotation.publishAhead must be shorter than the period."));
+    }
+    Ok(())
+}
+
+impl RealmKeys {
+    pub fn is_used(&self) -> bool {
+        self.rotation.is_some() || self.request.is_some()
+    }
+
+    fn new_request(&self, live: &Live) -> Option<&str> {
+        self.request.as_deref().filter(|request| live.text(&Address::REALM, REQUEST) != Some(&short(request)))
+    }
+
+    /// The request, once every algorithm has a key for it.
+    pub fn fulfilled_request(&self, live: &Live) -> Option<&str> {
+        self.request.as_deref().filter(|_| self.new_request(live).is_none())
+    }
+
+    /// The next write for each algorithm.
+    pub fn steps(&self, desired: &Desired, live: &Live, now: i64) -> Vec<Change> {
+        let request = self.new_request(live);
+        let mut steps = Vec::from_iter(by_algorithm(desired, live).iter().filter_map(|keys| match request {
+            Some(request) if is_revocation(request) => keys.revoke(&short(request), now),
+            _ => self.rotate(keys, request.map(short), now),
+        }));
+        if let Some(request) = request.filter(|_| steps.is_empty()) {
+            steps.push(Change::new(Action::Update, &Address::REALM, vec![Edit::set(REQUEST, short(request))]));
+        }
+        steps.into_iter().map(Change::undeclared).collect()
+    }
+
+    fn rotate(&self, keys: &Keys, request: Option<String>, now: i64) -> Option<Change> {
+        if let Some(expired) = keys.at(Stage::Until).find(|(_, until)| *until <= now) {
+            return Some(Change::remove(expired.0.address));
+        }
+        let newest = keys.at(Stage::Since).max_by_key(|(_, since)| *since);
+        let replaced =
+            keys.all.iter().find(|key| key.is_active && newest.is_some_and(|(own, _)| own.address != key.address));
+        if let Some(old) = replaced.filter(|old| old.stage.is_some() || (self.is_used() && self.may_rotate(keys))) {
+            return Some(keys.moved(old, Stage::Until, now + self.overlap(keys.live)));
+        }
+        let signing = keys.all.iter().find(|key| key.is_active).filter(|_| self.may_rotate(keys))?;
+        if let Some((next, from)) = keys.at(Stage::From).next() {
+            // Later than the old key, even within one second.
+            let since = newest.map_or(now, |(_, since)| now.max(since + 1));
+            return (from <= now).then(|| keys.moved(next, Stage::Since, since));
+        }
+        let is_asked_for = request.as_ref().is_some_and(|request| keys.all.iter().all(|key| key.request != request));
+        if newest.is_none() && (is_asked_for || self.rotation.is_some()) {
+            // The period of a key that was there begins now.
+            return Some(keys.moved(signing, Stage::Since, now));
+        }
+        let is_due = is_asked_for || self.next_rotation_of(keys).is_some_and(|due| due <= now);
+        is_due.then(|| keys.added(signing, Stage::From, now + self.time_to_fetch(), &request.unwrap_or_default()))
+    }
+
+    fn may_rotate(&self, keys: &Keys) -> bool {
+        !keys.algorithm.starts_with("HS") && self.pinned_by(keys).is_none()
+    }
+
+    /// SAML applications pin the certificate of the RS256 key. Without the list of clients, there may be some.
+    fn pinned_by(&self, Keys { live, algorithm, .. }: &Keys) -> Option<Address> {
+        if algorithm != "RS256" || self.rotation.is_some_and(|rotation| rotation.include_saml == Some(true)) {
+            return None;
+        }
+        let is_saml = |provider: &&Address| live.value(provider, "providerId") == "saml";
+        let providers = live.children(&Address::REALM, Kind::IdentityProvider).filter(is_saml);
+        let unread = live.children(&Address::REALM, Kind::Client).next().is_none().then_some(Address::REALM);
+        live.saml_clients().iter().chain(providers).next().cloned().or(unread)
+    }
+
+    fn time_to_fetch(&self) -> i64 {
+        let usual = self.rotation.map_or(USUAL_TIME_TO_FETCH, |it| USUAL_TIME_TO_FETCH.min(it.period.0 / 2));
+        seconds(self.rotation.and_then(|it| it.publish_ahead).map_or(usual, |span| span.0))
+    }
+
+    fn overlap(&self, live: &Live) -> i64 {
+        let of_realm = LIFESPANS.iter().filter_map(|field| live.value(&Address::REALM, field).as_i64());
+        let clients = live.children(&Address::REALM, Kind::Client);
+        let longest = of_realm.chain(clients.filter_map(|it| live.text(it, CLIENT_LIFESPAN)?.parse().ok())).max();
+        self.rotation.and_then(|it| it.overlap).map_or(longest.unwrap_or_default(), |span| seconds(span.0))
+    }
+
+    /// When the next key is published.
+    fn next_rotation_of(&self, keys: &Keys) -> Option<i64> {
+        let since =
+            keys.at(Stage::Since).map(|(_, since)| since).max().filter(|_| !keys.algorithm.starts_with("HS"))?;
+        Some(since + (seconds(self.rotation?.period.0) - self.time_to_fetch()).max(1))
+    }
+
+    /// When another key is to sign.
+    pub fn next_rotation(&self, desired: &Desired, live: &Live) -> Option<i64> {
+        let of = |keys: &Keys| {
+            let published = keys.at(Stage::From).map(|(_, from)| from).next();
+            published.or(self.next_rotation_of(keys).map(|time| time + self.time_to_fetch()))
+        };
+        by_algorithm(desired, live).iter().filter_map(of).min()
+    }
+
+    /// When a step comes due by the clock alone.
+    pub fn wake_at(&self, desired: &Desired, live: &Live) -> Option<i64> {
+        let of = |keys: &Keys| {
+            let published = keys.at(Stage::From).map(|(_, from)| from).next();
+            let next = published.or(self.next_rotation_of(keys)).filter(|_| self.may_rotate(keys));
+            keys.at(Stage::Until).map(|(_, until)| until).chain(next).min()
+        };
+        by_algorithm(desired, live).iter().filter_map(of).min()
+    }
+
+    pub fn warnings(&self, desired: &Desired, live: &Live) -> Vec<String> {
+        if !self.is_used() {
+            return Vec::new();
+        }
+        let all = by_algorithm(desired, live);
+        let is_routine = self.rotation.is_some() || self.request.as_deref().is_some_and(|it| !is_revocation(it));
+        let pinned = all.iter().find_map(|keys| self.pinned_by(keys)).filter(|_| is_routine).map(|user| {
+            format!(
+                "The RS256 key is not rotated, since SAML applications pin its certificate, such as that of the {user}. Once \
+                 they all read the realm's metadata, set spec.keyRotation.includeSaml: true."
+            )
+        });
+        let is_left = |it: &&Address| {
+            is_for_signing(live, it) && all.iter().flat_map(|keys| &keys.all).all(|key| key.address != *it)
+        };
+        let left = live.children(&Address::REALM, Kind::KeyProvider).filter(is_left);
+        let left = left.map(|it| format!("The {it} is declared or imported, so it is neither rotated nor revoked."));
+        pinned.into_iter().chain(left).collect()
+    }
+}
+
+impl<'a> Keys<'a> {
+    fn at(&self, wanted: Stage) -> impl Iterator<Item = (&Key<'a>, i64)> {
+        self.all
+            .iter()
+            .filter_map(move |key| key.stage.filter(|(stage, _)| *stage == wanted).map(|(_, time)| (key, time)))
+    }
+
+    /// The new key goes first, since Keycloak would make one of its own for a realm without.
+    fn revoke(&self, request: &str, now: i64) -> Option<Change> {
+        match self.all.iter().any(|key| key.request == request) {
+            true => self.all.iter().find(|key| key.request != request).map(|old| Change::remove(old.address)),
+            false => Some(self.added(
+                self.all.iter().find(|key| key.is_active).or(self.all.first())?,
+                Stage::Since,
+                now,
+                request,
+            )),
+        }
+    }
+
+    fn address(&self, stage: Stage, time: i64, request: &str) -> Address {
+        let name = format!("{OWN_NAMES}{} {stage} {time} {request}", self.algorithm);
+        Address::top(Kind::KeyProvider, name.trim_end())
+    }
+
+    fn added(&self, like: &Key, stage: Stage, time: i64, request: &str) -> Change {
+        let fields = ["providerId"]
+            .into_iter()
+            .chain(SHAPE)
+            .map(|field| Edit::set(field, self.live.value(like.address, field).clone()));
+        let edits = fields.filter(|edit| !edit.new.is_null()).chain([activity(stage)]).collect();
+        Change::new(Action::Create, &self.address(stage, time, request), edits)
+    }
+
+    fn moved(&self, key: &Key, stage: Stage, mut time: i64) -> Change {
+        // Two keys can be retired within one second.
+        while self.live.has(&self.address(stage, time, key.request)) {
+            time += 1;
+        }
+        let to = self.address(stage, time, key.request);
+        Change { from: Some(key.address.clone()), ..Change::new(Action::Rename, &to, vec![activity(stage)]) }
+    }
+}
+
+fn activity(stage: Stage) -> Edit {
+    Edit::set("config.active", json!([(stage == Stage::Since).to_string()]))
+}
+
+fn is_for_signing(live: &Live, provider: &Address) -> bool {
+    let id = text(live.value(provider, "providerId"));
+    let is_for_encryption = ["enc", "aes", "ecdh"].iter().any(|it| id.contains(it))
+        || live.value(provider, "config.keyUse")[0].as_str().is_some_and(|it| it.eq_ignore_ascii_case("enc"));
+    !is_for_encryption && live.value(provider, "config.enabled")[0] != "false"
+}
+
+/// The generated signing keys that the spec does not declare, those with a higher priority first.
+fn by_algorithm<'a>(desired: &Desired, live: &'a Live) -> Vec<Keys<'a>> {
+    let mut all = BTreeMap::<String, Vec<Key>>::new();
+    let mut providers = Vec::from_iter(live.children(&Address::REALM, Kind::KeyProvider));
+    providers.sort_by_key(|it| {
+        std::cmp::Reverse(text(&live.value(it, "config.priority")[0]).parse::<i64>().unwrap_or_default())
+    });
+    for address in providers.into_iter().filter(|it| !desired.has(it) && is_for_signing(live, it)) {
+        let Some((_, usual)) =
+            PUBLISHED.into_iter().chain([INTERNAL]).find(|(id, _)| live.value(address, "providerId") == id)
+        else {
+            continue;
+        };
+        let named = ["config.algorithm", "config.ecdsaEllipticCurveKey", "config.eddsaEllipticCurveKey"];
+        let algorithm =
+            named.iter().map(|field| &live.value(address, field)[0]).find_map(Value::as_str).unwrap_or(usual);
+        let words = Vec::from_iter(address.name().strip_prefix(OWN_NAMES).unwrap_or_default().split(' '));
+        let stage =
+            words.get(1).and_then(|stage| stage.parse().ok()).zip(words.get(2).and_then(|time| time.parse().ok()));
+        let is_active = live.value(address, "config.active")[0] != "false";
+        all.entry(algorithm.to_owned()).or_default().push(Key {
+            address,
+            stage,
+            request: words.get(3).unwrap_or(&""),
+            is_active,
+        });
+    }
+    all.into_iter().map(|(algorithm, all)| Keys { live, algorithm, all }).collect()
+}
+
+fn short(request: &str) -> String {
+    format!("{:.12}", digest(&request))
+}
+
+fn seconds(duration: Duration) -> i64 {
+    duration.as_secs().try_into().unwrap_or(i64::from(u32::MAX))
+}

@@ -1,0 +1,43 @@
+//! What no resource declares, and what weakens a login.
+
+use super::simulation::{Simulation, assert_says};
+use super::*;
+use crate::engine::safety::{warnings, weakening};
+
+#[test]
+fn everything_leaves_alone_what_a_spec_links_to_and_what_has_users() {
+    let mut realm = Simulation::new("roles: {realm: [{name: linked}, {name: idle}]}");
+    let spec = "manage: Everything, groups: [{name: staff, roles: {realm: [linked]}}]";
+    realm.users = 1;
+    assert_says(&realm.realm(spec), &["RemovalHeld", "role idle: 1 user"]);
+    realm.users = 0;
+    assert_says(&realm.realm(spec), &["RemovalHeld", "role linked: the links to it"]);
+    assert_eq!(realm.log, ["remove role idle"]);
+}
+
+#[test]
+fn a_flow_is_weaker_if_it_lets_a_user_in_with_less() {
+    let flow = |forms: &str| {
+        let steps = forms.split(' ').map(|step| step.split_once('=').unwrap_or((step, "REQUIRED")));
+        let steps = Value::from_iter(steps.map(|(name, is)| json!({"authenticator": name, "requirement": is})));
+        json!([{"authenticator": "auth-cookie", "requirement": "ALTERNATIVE"},
+            {"subFlow": "forms", "requirement": "ALTERNATIVE", "executions": steps}])
+    };
+    let why =
+        |old, new| weakening::of_field(&shop(""), &Address::top(Kind::Flow, "a"), "executions", &flow(old), &flow(new));
+    for weaker in
+        ["password", "password otp=DISABLED", "password otp=ALTERNATIVE", "password=ALTERNATIVE otp=ALTERNATIVE"]
+    {
+        assert_says(&why("password otp", weaker).expect(weaker), &["without"]);
+    }
+    assert_eq!([why("password", "password otp"), why("password otp", "otp password")], [None, None]);
+}
+
+#[test]
+fn a_key_or_a_value_that_keycloak_would_ignore_gets_its_right_form() {
+    let spec = "attributes: {pkce.code.challenge.method: s256},
+        protocolMappers: [{name: a, protocolMapper: oidc-hardcoded-claim-mapper, config: {claim-name: b, claim.value: c}}]";
+    let found = warnings::all(&client(spec), &shop(""));
+    assert_eq!(found.len(), 2);
+    assert_says(&found.concat(), &["Write S256", "Write claim.name"]);
+}
