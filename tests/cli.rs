@@ -150,9 +150,12 @@ fn what_only_keycloaks_import_would_do_is_followed_or_named() {
 }
 
 #[test]
-fn a_new_realm_is_exported_as_its_name_alone() {
+fn a_new_realm_is_exported_as_its_name_and_the_settings_that_guard_a_login() {
     let (_, out, err) = run("export --file src/engine/model/fresh-realm.json", &[], b"");
-    let spec = json!({"instanceRef": {"name": "keycloak"}, "realmName": "fresh-realm", "adopt": true});
+    let spec = json!({"instanceRef": {"name": "keycloak"}, "realmName": "fresh-realm", "settings": {
+        "sslRequired": "external", "bruteForceProtected": false, "registrationAllowed": false, "resetPasswordAllowed": false,
+        "verifyEmail": false, "duplicateEmailsAllowed": false, "browserFlow": "browser", "directGrantFlow": "direct grant",
+        "registrationFlow": "registration", "resetCredentialsFlow": "reset credentials"}, "adopt": true});
     assert_eq!((&serde_saphyr::from_str::<Value>(&out).unwrap()["spec"], err.lines().count()), (&spec, 1));
     assert_mentions(&err, &["adminEvents"]);
 }

@@ -668,7 +668,7 @@ spec:
               realmRef:
                 description: >-
                   The KeycloakRealm. One in another namespace must list this one in
-                  `clientGrants`. Immutable.
+                  `clientGrants`. Immutable once the client is in Keycloak.
                 properties:
                   name:
                     description: The KeycloakRealm's `metadata.name`.
@@ -684,9 +684,6 @@ spec:
                 required:
                 - name
                 type: object
-                x-kubernetes-validations:
-                - message: "realmRef cannot change: make a new KeycloakClient"
-                  rule: self == oldSelf
               redirectUris:
                 description: Where a login may return to. A trailing `*` is a wildcard.
                 items:
@@ -1043,6 +1040,10 @@ spec:
         x-kubernetes-validations:
         - message: "spec.clientId cannot change: make a new KeycloakClient"
           rule: "!has(self.spec.clientId) && !has(oldSelf.spec.clientId) || (has(self.spec.clientId) ? self.spec.clientId : has(self.spec.samlMetadata) ? '' : self.metadata.name) == (has(oldSelf.spec.clientId) ? oldSelf.spec.clientId : has(oldSelf.spec.samlMetadata) ? '' : self.metadata.name)"
+        - message: "realmRef cannot change once the client is in Keycloak: make a new KeycloakClient"
+          rule: >-
+            self.spec.realmRef == oldSelf.spec.realmRef || !has(oldSelf.status) ||
+            !has(oldSelf.status.id)
     served: true
     storage: true
     subresources:

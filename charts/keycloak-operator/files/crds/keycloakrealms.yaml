@@ -978,6 +978,42 @@ spec:
                   type: object
                 nullable: true
                 type: array
+              keyRotation:
+                description: Replaces the generated signing keys on a schedule.
+                nullable: true
+                properties:
+                  includeSaml:
+                    description: >-
+                      Also rotates the RS256 key of a realm with SAML clients or providers, which may
+                      pin its certificate.
+                    nullable: true
+                    type: boolean
+                  overlap:
+                    description: "How long the old key still verifies. Default: until all that it signed has expired."
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a time such as 90s, 30m, 1h30m or 90d
+                      rule: self.matches('^([0-9]{1,7}[dhms]){1,4}$')
+                  period:
+                    description: How long each key signs, such as `90d`. From 10s to 3650d.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a time such as 90s, 30m, 1h30m or 90d
+                      rule: self.matches('^([0-9]{1,7}[dhms]){1,4}$')
+                  publishAhead:
+                    description: "How long a new key is published before it signs. Default: 2h, or half the period if that is less."
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a time such as 90s, 30m, 1h30m or 90d
+                      rule: self.matches('^([0-9]{1,7}[dhms]){1,4}$')
+                required:
+                - period
+                type: object
               localizations:
                 description: Texts that replace the theme's.
                 items:
@@ -1004,10 +1040,11 @@ spec:
                 nullable: true
                 type: array
               manage:
-                description: "How much of the realm this resource manages. Default: `Declared`. With `Clients` it only lets KeycloakClients into a realm that someone else owns, and never writes, creates or deletes the realm."
+                description: "How much of the realm this resource manages. Default: `Declared`. With `Everything` it also undoes what no resource declares. With `Clients` it only lets KeycloakClients into a realm that someone else owns, and never writes, creates or deletes the realm."
                 enum:
                 - Clients
                 - Declared
+                - Everything
                 - null
                 nullable: true
                 type: string
@@ -1570,7 +1607,7 @@ spec:
             - message: set exactly one of instanceRef and external
               rule: has(self.instanceRef) != has(self.external)
             - message: "manage: Clients writes nothing to the realm: keep only external or instanceRef, realmName, clientGrants and removals"
-              rule: "!has(self.manage) || self.manage != 'Clients' || !(has(self.adopt) || has(self.deletionPolicy) || has(self.settings) || has(self.smtpPasswordSecretRef) || has(self.roles) || has(self.defaultRoles) || has(self.groups) || has(self.defaultGroups) || has(self.clientScopes) || has(self.defaultDefaultClientScopes) || has(self.defaultOptionalClientScopes) || has(self.identityProviders) || has(self.authenticationFlows) || has(self.requiredActions) || has(self.userFederation) || has(self.keyProviders) || has(self.userProfile) || has(self.organizations) || has(self.clientProfiles) || has(self.clientPolicies) || has(self.localizations) || has(self.adminPolicies) || has(self.adminPermissions) || has(self.anonymousRegistrationPolicies) || has(self.authenticatedRegistrationPolicies) || has(self.workflows) || has(self.users))"
+              rule: "!has(self.manage) || self.manage != 'Clients' || !(has(self.adopt) || has(self.deletionPolicy) || has(self.keyRotation) || has(self.settings) || has(self.smtpPasswordSecretRef) || has(self.roles) || has(self.defaultRoles) || has(self.groups) || has(self.defaultGroups) || has(self.clientScopes) || has(self.defaultDefaultClientScopes) || has(self.defaultOptionalClientScopes) || has(self.identityProviders) || has(self.authenticationFlows) || has(self.requiredActions) || has(self.userFederation) || has(self.keyProviders) || has(self.userProfile) || has(self.organizations) || has(self.clientProfiles) || has(self.clientPolicies) || has(self.localizations) || has(self.adminPolicies) || has(self.adminPermissions) || has(self.anonymousRegistrationPolicies) || has(self.authenticatedRegistrationPolicies) || has(self.workflows) || has(self.users))"
           status:
             default:
               observedGeneration: -1
@@ -1636,6 +1673,11 @@ spec:
                 description: The `iss` of the realm's tokens.
                 nullable: true
                 type: string
+              nextKeyRotation:
+                description: When another key is to sign.
+                format: date-time
+                nullable: true
+                type: string
               observedGeneration:
                 description: >-
                   The generation that this status describes; -1 until the operator has seen the
@@ -1645,6 +1687,12 @@ spec:
                 type: integer
               phase:
                 description: The state of the resource, in one word.
+                nullable: true
+                type: string
+              rotatedFor:
+                description: >-
+                  The last value of the annotation `k8s.bnerd.com/rotate` for which new keys were
+                  made.
                 nullable: true
                 type: string
             type: object
@@ -1657,6 +1705,8 @@ spec:
           rule: "(has(self.spec.realmName) ? self.spec.realmName : self.metadata.name) == (has(oldSelf.spec.realmName) ? oldSelf.spec.realmName : self.metadata.name)"
         - message: "an account only has rights in its own realm: external.loginRealm must be master or this realm"
           rule: "!has(self.spec.external) || !has(self.spec.external.loginRealm) || self.spec.external.loginRealm in ['master', has(self.spec.realmName) ? self.spec.realmName : self.metadata.name]"
+        - message: "manage: Everything would remove the operator's own account, so it is not for the realm that this is in"
+          rule: "!has(self.spec.manage) || self.spec.manage != 'Everything' || (has(self.spec.realmName) ? self.spec.realmName : self.metadata.name) != 'master' && (!has(self.spec.external) || !has(self.spec.external.loginRealm) || self.spec.external.loginRealm == 'master')"
     served: true
     storage: true
     subresources:
