@@ -1,4 +1,4 @@
-FROM rust:1.95-bookworm AS build
+FROM rust:1.95-trixie AS build
 WORKDIR /source
 COPY Cargo.toml Cargo.lock ./
 COPY states states
@@ -7,7 +7,7 @@ COPY benches benches
 COPY tests tests
 RUN cargo build --release --locked
 
-FROM gcr.io/distroless/cc-debian12:nonroot
+FROM gcr.io/distroless/cc-debian13:nonroot
 COPY --from=build /source/target/release/keycloak-operator /usr/bin/
 USER 65532:65532
 ENTRYPOINT ["/usr/bin/keycloak-operator"]

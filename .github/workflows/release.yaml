@@ -8,7 +8,12 @@ permissions:
 env:
   GH_TOKEN: ${{ github.token }}
 jobs:
+  test:
+    uses: ./.github/workflows/ci.yaml
+  soak:
+    uses: ./.github/workflows/nightly.yaml
   image:
+    needs: [test, soak]
     strategy:
       matrix:
         include:

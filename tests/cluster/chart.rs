@@ -74,6 +74,8 @@ fn the_default_map_is_the_example() {
     let rendered = run("helm", &["template", CHART, "--show-only", "templates/versionmap.yaml"]);
     let example = std::fs::read_to_string("examples/versionmap-default.yaml").unwrap();
     assert_eq!(yaml(&rendered)["spec"], yaml(&example)["spec"]);
+    // Argo CD renders like this, and does not compare hooks.
+    assert!(!rendered.contains("helm.sh/hook"), "{rendered}");
 }
 
 #[test]

@@ -8,9 +8,12 @@
 {{- /*
 Helm cannot install a resource together with its CRD, so a first install makes it in a hook, marked as the release's own.
 Helm 4 then takes it over as an ordinary resource. Helm 3 would drop that upgrade's changes, so there it stays a hook.
+Argo CD needs no hook, and would miss the first change to one. It renders without a cluster, and only then does Helm
+claim to have an API that Kubernetes has long removed.
 */}}
+{{- $isRenderedAlone := .Capabilities.APIVersions.Has "extensions/v1beta1" }}
 {{- $wasHook := dig "metadata" "annotations" "helm.sh/hook" "" $live }}
-{{- $isHook := or (and .Values.crds.install (not $hasKind)) (and $wasHook (hasPrefix "v3" .Capabilities.HelmVersion.Version)) }}
+{{- $isHook := or (and .Values.crds.install (not $hasKind) (not $isRenderedAlone)) (and $wasHook (hasPrefix "v3" .Capabilities.HelmVersion.Version)) }}
 
 {{- /* An entry that was edited with kubectl stays as it is. A hook makes the map anew, so an annotation lists those. */}}
 {{- $spec := pick .Values.versionMap "versions" "aliases" "outOfSupport" | deepCopy }}
