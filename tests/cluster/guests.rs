@@ -32,7 +32,7 @@ fn clients_are_served_with_two_roles_and_the_realm_is_never_written() {
 
     let spec = "{serviceAccountsEnabled: true, defaultClientScopes: [basic, web-orders], clientScopes: [{name: web-orders}],
         roles: [{name: reader}],  authenticationFlowBindingOverrides: {browser: browser},
-        protocolMappers: [{name: audience, protocolMapper: oidc-audience-mapper, config: {included.custom.audience: api}}]}";
+        protocolMappers: [{name: audience, protocolMapper: oidc-audience-mapper, config: {included.custom.audience: api, access.token.claim: true}}]}";
     let path = format!("/clients/{}", shop.client("web", spec)["id"].text());
     assert_mentions(&shop.token("web", &shop.client_secret("web")).unwrap()["aud"].to_string(), &["api"]);
     shop.console.edit(&path, "serviceAccountsEnabled: false");
@@ -84,14 +84,20 @@ fn export_and_plan_need_only_the_rights_to_view() {
     };
     assert_mentions(&as_viewer().err, &["role view-users", "group", "role view-identity-providers"]);
 
-    grant(&shop, "viewer", &["view-users", "view-identity-providers", "view-authorization"]);
+    grant(&shop, "viewer", &["view-users", "view-identity-providers"]);
     let admin = [("KEYCLOAK_USER", shop.console.username.as_str()), ("KEYCLOAK_PASSWORD", &shop.console.password)];
     let documents = |ran: Ran| Value::from_iter(ran.out.split("---\n").skip(1).map(yaml));
-    assert_eq!(differences("", &documents(as_viewer()), &documents(command(&export, &admin, ""))), [""; 0]);
+    // Keycloak shows these two only to those who may change them.
+    let seen = as_viewer();
+    assert_mentions(&seen.err, &["role manage-realm", "organization", "role manage-clients", "authorization"]);
+    let mut lacking = differences("", &documents(seen), &documents(command(&export, &admin, "")));
+    lacking.retain(|it| !it.contains(".spec.organizations:") && !it.contains(".spec.authorization."));
+    assert_eq!(lacking, [""; 0]);
 
+    shop.client("portal", "{}");
     shop.stop();
     shop.proxy.reset();
-    let client = merged(client_manifest("api", WHOLE_CLIENT), "spec: {description: Planned}");
+    let client = client_manifest("portal", "{description: Planned}");
     let manifests = list_of([shop.realm_manifest(&as_guest(&shop, "viewer")), client]);
     let plan = command(&format!("plan -n {} -f -", shop.namespace), &[], &manifests.to_string());
     assert!(plan.code == 2 && plan.out.contains("Planned") && !plan.out.contains("+ "), "{}{}", plan.out, plan.err);

@@ -50,11 +50,14 @@ fn a_rotation_that_is_cut_off_after_each_write_logs_nobody_out_and_a_revocation_
     let (first, mut fetched) = (log_in(&shop), published_keys(&shop));
     assert!(shop.get("kcr", SHOP)["status"]["nextKeyRotation"].is_string());
 
+    let stored = || [shop.console.get("/components"), shop.console.get("")];
+    let mut before = stored();
     shop.proxy.set(Line::DownAfter(1));
     ask(&shop, "now");
     for write in ["publish", "note the request", "sign", "retire"] {
-        until(write, || shop.proxy.line() == Line::Down);
+        until(write, || shop.proxy.line() == Line::Down && stored() != before);
         shop.stop();
+        before = stored();
         let tokens = refreshed(&shop, &first).expect(write);
         assert!(verifies(&fetched, &tokens), "after {write}, a key signs that was not published before");
         fetched = published_keys(&shop);

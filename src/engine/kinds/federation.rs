@@ -24,11 +24,22 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         prepare,
         off: COMPONENT_NOT_ENABLED,
         defaults: |_, _| json!({"providerType": PROVIDER_TYPE}),
+        filled_in,
         ..Quirks::NONE
     },
 };
 
 const PROVIDER_TYPE: &str = "org.keycloak.storage.UserStorageProvider";
+
+fn filled_in(live: &Live, directory: &Address) -> Value {
+    let attribute = match live.value(directory, "config.vendor")[0].as_str() {
+        _ if live.value(directory, "providerId") != "ldap" => return Value::Null,
+        Some("ad") => "userPrincipalName",
+        Some("rhds") => "krbPrincipalName",
+        _ => "krb5PrincipalName",
+    };
+    json!({"config.krbPrincipalAttribute": [attribute]})
+}
 
 fn normalize(export: &mut Value) {
     let directories = take(slot(export, "components"), PROVIDER_TYPE);
