@@ -30,7 +30,7 @@ pub struct ClusterFlags {
 }
 
 impl ClusterFlags {
-    /// Its default namespace is the one to use.
+    /// Returns a client whose default namespace is the namespace that the flags choose.
     pub async fn connect(&self) -> anyhow::Result<Client> {
         let options = KubeConfigOptions { context: self.context.clone(), cluster: self.cluster.clone(), user: None };
         let mut config = match (&self.kubeconfig, self.context.as_ref().or(self.cluster.as_ref())) {

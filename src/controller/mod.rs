@@ -42,7 +42,7 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
             }
         }
     };
-    // A reconcile may end at any write, so there is nothing to wait for.
+    // A reconcile can safely be cut off at any write, so there is no graceful shutdown to wait for.
     tokio::select! {
         outcome = lead => outcome?,
         outcome = probes => outcome?,

@@ -19,7 +19,7 @@ use crate::runtime::metrics::{Labels, METRICS, labels};
 
 type Gauges = Family<Labels, Gauge>;
 
-/// A standby watches nothing, so only the leader tells of resources.
+/// Renders the metrics. Only the leader watches resources, so only the leader reports on them.
 pub fn render(known: &Realms) -> String {
     let mut registry = Registry::with_prefix("keycloak_operator");
     METRICS.register(&mut registry);
@@ -92,7 +92,7 @@ fn describe_backups(stored: &Stored<KeycloakInstance>, states: &Gauges, times: &
     states.get_or_create(&[own, labels([("reason", &condition.reason)])].concat()).set(1);
 }
 
-/// By namespace and not by name: there may be thousands of clients.
+/// Counts resources by namespace and not by name, since there may be thousands of clients.
 fn count<K: ResourceKind>(resources: &[Arc<Stored<K>>], phases: &Gauges, drifted: &Gauges) {
     for resource in resources {
         let (summary, namespace) = (resource.summary(), resource.namespace().unwrap_or_default());
@@ -112,7 +112,7 @@ fn count_undeclared(realms: &[Arc<Stored<KeycloakRealm>>], counts: &Gauges) {
     }
 }
 
-/// Of each namespace.
+/// Sets each namespace's gauge to its earliest rotation.
 fn earliest_rotations<'a>(rotations: impl Iterator<Item = (Option<String>, &'a Option<Time>)>, earliest: &Gauges) {
     for (namespace, time) in rotations {
         let Some(due) = time.as_ref().map(|time| time.0.as_second()) else { continue };

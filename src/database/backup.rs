@@ -16,7 +16,7 @@ use super::{Job, restore, retention, tables};
 
 /// The file in the work directory that tells the kubelet that the pod only waits for the stop.
 pub const READY_FILE: &str = "ready";
-/// A termination message holds this many.
+/// How many backups fit into a termination message.
 const LISTED: usize = 20;
 /// An instance of the same name in another namespace may still be working on a younger base.
 const ABANDONED_AFTER: SignedDuration = SignedDuration::from_hours(24);
@@ -60,7 +60,7 @@ impl Task {
     }
 }
 
-/// The list only informs, so a store that cannot give it fails nothing.
+/// Reports the newest backups. The list only informs, so an error is ignored.
 pub(super) fn report_listing(job: &Job, report: &mut Report) {
     let Ok(lists) = job.stores.iter().map(|store| catalog::list(store, &job.instance)).collect::<Result<Vec<_>>>()
     else {
@@ -144,14 +144,14 @@ fn on_schedule(job: &Job, name: &str, report: &mut Report) -> Result<()> {
     let mut manifest = Manifest { parts: vec![part], tables: snapshot.contents(), ..describe(job)? };
     catalog::write_manifest(store, name, &manifest)?;
     if let Err(error) = verify(job, store, name, &mut manifest) {
-        // This is tried again and again, and must not fill the store.
+        // A failed backup is retried again and again, so keep its files from filling the store.
         let backups = catalog::list(store, &job.instance)?;
         retention::needless_try(&backups, name).into_iter().try_for_each(|backup| remove(store, backup))?;
         return Err(error.context("the backup cannot be verified"));
     }
     report.add("backup", name);
 
-    // No caller is to wait for this, so the backup of a full stop is verified here.
+    // Verify the last full stop's backup now. During the stop, that would have kept requests waiting.
     let backups = catalog::list(store, &job.instance)?;
     let of_full_stop =
         backups.iter().find_map(|it| Some((&it.name, it.manifest.clone().filter(|it| it.is_of_full_stop)?)));
@@ -226,7 +226,7 @@ fn require_all(keycloaks: &Tables, dumped: &Contents) -> Result<()> {
     }
 }
 
-/// All of a manifest but its files and tables.
+/// Returns a manifest without its files and tables.
 fn describe(job: &Job) -> Result<Manifest> {
     let database = &*job.database;
     let migrations = database.migrations(Area::Live)?;

@@ -36,7 +36,7 @@ pub struct Manifest {
     pub users: u64,
     /// It was made with every server stopped.
     pub is_of_full_stop: bool,
-    /// It holds what a restore was about to discard.
+    /// The backup contains data that a restore was about to discard.
     pub is_before_restore: bool,
     /// It has been restored into a scratch database, and found whole.
     pub is_verified: bool,
@@ -72,7 +72,7 @@ pub fn files(store: &Store) -> Result<Vec<File>> {
     store.place.list().with_context(|| format!("cannot list {}", store.destination.location))
 }
 
-/// Those that are named after `instance`, the newest first.
+/// Returns the backups that are named after `instance`, the newest first.
 pub fn list(store: &Store, instance: &str) -> Result<Vec<Backup>> {
     let files = files(store)?;
     let mut names: Vec<_> = files.iter().filter_map(|file| backup_of(&file.name, instance)).collect();

@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::catalog::{Backup, Manifest, time_of};
 use crate::api::IGNORE_NEWER_BACKUPS;
 
-/// Those of an instance with the same name in another namespace only count if this one has described none.
+/// Returns the candidates for a restore. A namesake's backups only count if no manifest is this instance's.
 fn of_instance<'a>(backups: &'a [Backup], instance: &str) -> Vec<&'a Backup> {
     let has_own = backups.iter().flat_map(|backup| &backup.manifest).any(|manifest| manifest.instance == instance);
     let counts = |it: &Manifest| !it.is_before_restore && (it.instance == instance || !has_own);
@@ -39,7 +39,7 @@ pub fn alternative(name: &str, backups: &[Backup], instance: &str) -> Option<Str
     Some(format!("The last other verified backup is {}", other.name))
 }
 
-/// A name may have been left in Git long ago. `ignored` is the newest backup that a person has decided against.
+/// Refuses `name` if newer backups exist, since it may have been left in Git. Backups up to `ignored` do not count.
 pub fn refuse_outdated(name: &str, backups: &[Backup], instance: &str, ignored: Option<&str>) -> Result<()> {
     let since = time_of(name).max(ignored.and_then(time_of));
     let newer = of_instance(backups, instance).into_iter().filter(|backup| time_of(&backup.name) > since);

@@ -13,7 +13,7 @@ pub fn command(program: &str) -> Command {
     command
 }
 
-/// It is killed when this is dropped.
+/// A running program, which is killed when this is dropped.
 pub struct Program {
     name: String,
     child: Child,
@@ -93,7 +93,7 @@ pub fn write_to(command: &mut Command, write: impl FnOnce(&mut dyn Write) -> Res
         error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
     };
     match written {
-        // The program has ended, and knows why.
+        // The program has exited, and its own error says more than the broken pipe.
         Err(error) if is_cut_off(&error) => program.finish().and(Err(error)),
         Err(error) => Err(error),
         Ok(()) => program.finish(),

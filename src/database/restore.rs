@@ -124,7 +124,7 @@ fn is_staged(database: &dyn Database, name: &str) -> Result<bool> {
     Ok(noted(&database.note(Area::Staged)?).last() == Some(&name) && !database.migrations(Area::Staged)?.is_empty())
 }
 
-/// Everything that can fail before the stop. A backup that is refused leaves nothing behind. Returns the tables left out.
+/// Stages and checks a backup, which is all that can fail before the stop. Returns the tables that were left out.
 fn prepare(job: &Job, request: &Request, name: &str) -> Result<Tables> {
     let database = &*job.database;
     let (store, backup) = find(job, name)?;

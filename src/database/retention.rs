@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::catalog::{Backup, Manifest, time_of};
 use crate::api::backup::Retention;
 
-/// `backups` are the newest first, and `newest` describes the one that has just been verified.
+/// Returns the backups to remove. `backups` are the newest first, and `newest` has just been verified.
 pub fn expired<'a>(backups: &'a [Backup], newest: &Manifest, retention: &Retention, now: Timestamp) -> Vec<&'a Backup> {
     // An instance that has begun anew on an empty database shares no migration with the one before it.
     let is_own =
@@ -18,7 +18,7 @@ pub fn expired<'a>(backups: &'a [Backup], newest: &Manifest, retention: &Retenti
         [last(&|it| it.is_verified), last(&|it| it.is_of_full_stop), last(&|it| it.version < newest.version)];
     let is_retained = |place: usize, backup: &Backup| {
         let age = time_of(&backup.name).map(|time| now.duration_since(time));
-        // Backups that may be of no use must not push out those that are.
+        // Only verified backups count, so that unusable ones do not push out good ones.
         let newer = own[..place].iter().filter(|(_, manifest)| manifest.is_verified).count();
         retention.count.is_some_and(|count| newer < count as usize)
             || retention
@@ -33,7 +33,7 @@ pub fn expired<'a>(backups: &'a [Backup], newest: &Manifest, retention: &Retenti
         .collect()
 }
 
-/// The backup `name`, which could not be verified, if the one before it is such a try from the last day.
+/// Returns the unverified backup `name` for removal, if another unverified try from the last day precedes it.
 pub fn needless_try<'a>(backups: &'a [Backup], name: &str) -> Option<&'a Backup> {
     let [this, before, ..] = &backups[backups.iter().position(|backup| backup.name == name)?..] else { return None };
     let is_try = before.manifest.as_ref().is_some_and(|it| !it.is_verified && !it.is_of_full_stop);

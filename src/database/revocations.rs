@@ -90,7 +90,7 @@ pub fn carry_over(database: &dyn Database) -> Result<Vec<String>> {
     let mut has_live_sessions = live.iter().any(|table| table.eq_ignore_ascii_case("offline_user_session"));
     for (what, sql) in steps().iter().filter(|(_, sql)| database.has_tables_of(sql, &live, &staged)) {
         match database.run(&format!("begin; {} commit;", database.expand(sql))) {
-            // Then the restore is the only way on.
+            // Go on if the live tables are damaged, since the restore is then the only remedy.
             Err(error) if database.is_corruption(&error) => {
                 has_live_sessions &= *what != "ended sessions";
                 remarks.push(format!("The live tables were damaged, so {what} are as in the backup."));

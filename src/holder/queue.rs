@@ -31,7 +31,7 @@ type Ready = watch::Sender<Vec<IpAddr>>;
 pub(super) struct Queue {
     turns: Semaphore,
     waiting: AtomicUsize,
-    /// After how long callers have left, to a tenth of a second.
+    /// How long callers waited before they gave up, to a tenth of a second.
     timeouts: Mutex<BTreeSet<Duration>>,
 }
 

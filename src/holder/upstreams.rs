@@ -20,7 +20,7 @@ pub struct Upstream {
     /// Tells a restarted server from the one before it.
     pub container: String,
     pub address: IpAddr,
-    /// Without one, the server is ready for as long as it is listed and takes connections.
+    /// The readiness probe's path. Without it, the server is ready while it is listed and takes connections.
     pub ready_path: Option<String>,
 }
 
@@ -58,7 +58,7 @@ pub(super) async fn follow(
     }
 }
 
-/// Ends when the server has closed its port. The list may be stale by then, and the address another pod's.
+/// Polls one server until it closes its port. By then the list may be stale, and the address another pod's.
 async fn ask(http: reqwest::Client, url: Option<String>, web: Vec<SocketAddr>, is_ready: watch::Sender<bool>) {
     let Some(url) = url else {
         loop {
@@ -80,7 +80,7 @@ async fn ask(http: reqwest::Client, url: Option<String>, web: Vec<SocketAddr>, i
     }
 }
 
-/// They are tried at once, since a network policy drops what is sent to a port that is not in use.
+/// Tries all addresses at once, since a network policy may silently drop packets to an unused port.
 async fn is_any_open(addresses: &[SocketAddr]) -> bool {
     let tries = addresses.iter().map(|address| Box::pin(TcpStream::connect(address)));
     matches!(timeout(TIMEOUT, futures::future::select_ok(tries)).await, Ok(Ok(_)))

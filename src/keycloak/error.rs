@@ -27,7 +27,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// Without serde's message, which could quote a secret from the body.
+    /// The error for a reply that cannot be parsed. It omits serde's message, which could quote a secret.
     pub fn unexpected_reply() -> Self {
         Self::BadReply("the reply is not the JSON expected".to_owned())
     }
@@ -49,7 +49,7 @@ impl Error {
         matches!(self, Self::Refused { status, .. } if *status == code)
     }
 
-    /// Keycloak answers some bad values with 500. A read holds none, so there the server is at fault.
+    /// Turns a read's 500 into Unreachable. Keycloak answers some bad values with 500, but a read sends none.
     pub fn of_a_read(self) -> Self {
         if self.is_status(500) { Self::Unreachable("the reply is 500. Check its database".to_owned()) } else { self }
     }

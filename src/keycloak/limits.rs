@@ -24,13 +24,13 @@ pub struct Limits {
     healthy: Arc<Semaphore>,
     failing: Arc<Semaphore>,
     realms: Mutex<HashMap<String, RealmLimits>>,
-    /// For all realms.
+    /// A pause for all realms, during which calls fail at once.
     rest: Mutex<Option<Rest>>,
 }
 
 struct RealmLimits {
     in_flight: Arc<Semaphore>,
-    /// It stays until a request works, so it also tells that the realm is failing.
+    /// The realm's pause after a failure. It stays set until a request works, and so marks the realm as failing.
     rest: Option<Rest>,
 }
 
@@ -82,7 +82,7 @@ impl Limits {
         }
     }
 
-    /// No realm can be reached without a token.
+    /// Pauses all realms if the login could not reach the server, since every request needs a token.
     pub fn record_failed_login(&self, error: &Error) {
         if matches!(error, Error::Unreachable(_)) {
             *self.rest.lock() = Some(Rest::new(error, REST_WHEN_UNREACHABLE));

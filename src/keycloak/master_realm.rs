@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Error, Path, Server};
 
 const FRONTEND_URL: &str = "frontendUrl";
-/// The value that the operator gave `frontendUrl`, so that it leaves one of a person alone.
+/// Records the `frontendUrl` that the operator set, so that a value set by a person is left alone.
 const MARK: &str = "k8s.bnerd.com/frontend-url";
 
 /// Keycloak sends an admin to the public host for the login, unless the master realm has an address of its own.

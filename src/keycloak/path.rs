@@ -1,4 +1,4 @@
-//! Addresses on a server, in which people's text stays text.
+//! Paths on a Keycloak server, with names escaped.
 
 use std::fmt;
 
@@ -67,7 +67,7 @@ impl Path {
         if method == Method::GET { view } else { manage }
     }
 
-    /// A URL cannot carry these segments: they would address the parent.
+    /// False if a segment is empty, `.` or `..`, since the URL would then address another object.
     pub(super) fn is_addressable(&self) -> bool {
         self.path.split('/').skip(1).all(|segment| !matches!(segment, "" | "." | ".."))
     }

@@ -110,7 +110,7 @@ impl Server {
         &self.url
     }
 
-    /// Once its cause has been mended, so that the next call is made at once.
+    /// Lets the next call go out at once. Call it after fixing the cause of a failure.
     pub fn forget_failure(&self) {
         self.limits.forget_failures();
         self.session.note_lack_of_rights(SecretString::default());
@@ -188,7 +188,7 @@ impl Reply {
     }
 }
 
-/// Whether the same text can mean another server, or none, in another cluster.
+/// Whether the URL can mean another server, or none, in another cluster.
 pub fn is_private(url: &str) -> bool {
     let Some(host) = reqwest::Url::parse(url).ok().and_then(|url| url.host_str().map(str::to_owned)) else {
         return true;
@@ -202,7 +202,7 @@ pub fn is_private(url: &str) -> bool {
         }
 }
 
-/// A company's proxy cannot reach these, and must not be sent their secrets.
+/// Whether the URL is inside the cluster. An HTTP proxy cannot reach such a server, and must not get its secrets.
 fn is_within_the_cluster(url: &str) -> bool {
     let Ok(url) = reqwest::Url::parse(url) else { return false };
     let host = url.host_str().unwrap_or_default().trim_end_matches('.');

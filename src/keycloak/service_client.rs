@@ -48,7 +48,7 @@ pub async fn ensure_service_client(admin: &Server, client_id: &str, secret: &str
         admin.call(Method::DELETE, &path.at("optional-client-scopes").item(id), None).await?;
         admin.call(Method::PUT, &path.at("default-client-scopes").item(id), None).await?;
     }
-    // Keycloak 27 has the field, and earlier ones the endpoint.
+    // Keycloak 27 names the user in a field of the client. Earlier versions have an endpoint for it.
     let user = match admin.get::<Value>(&path).await?["serviceAccountUserId"].as_str() {
         Some(id) => id.to_owned(),
         None => id_of(&admin.get(&path.at("service-account-user")).await?).to_owned(),
@@ -58,7 +58,7 @@ pub async fn ensure_service_client(admin: &Server, client_id: &str, secret: &str
     admin.call(Method::POST, &mappings, Some(&json!([role]))).await.map(drop)
 }
 
-/// From the master realm, if it is there.
+/// Removes a client from the master realm, if it is there.
 pub async fn remove_client(admin: &Server, client_id: &str) -> Result<(), Error> {
     match find_client(admin, client_id).await? {
         Some(path) => admin.call(Method::DELETE, &path, None).await.map(drop),

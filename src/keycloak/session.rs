@@ -91,7 +91,7 @@ impl Session {
         Ok(access)
     }
 
-    /// Every password login leaves a session behind, so one is kept alive instead.
+    /// Gets a new token. A password login is refreshed if possible, since each new login leaves a session behind.
     async fn renew(&self, http: &Client, refresh: Option<SecretString>) -> Result<Token, Error> {
         if let (Some(refresh), Credentials::Password { .. }) = (refresh, &self.credentials) {
             let form = [

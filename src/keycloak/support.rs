@@ -7,13 +7,13 @@ use super::{Error, Path, Server};
 
 const OLDEST: Version = Version::new(26, 5, 0);
 
-/// A message for people, if this version is not.
+/// Returns a message for people if this version is too old.
 pub fn too_old(version: Version) -> Option<String> {
     (version < OLDEST)
         .then(|| format!("Keycloak {version} is older than {OLDEST}, the oldest that the operator supports."))
 }
 
-/// The rest of it is large.
+/// The only part of the large server info that is parsed.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ServerInfo {
@@ -25,7 +25,7 @@ struct SystemInfo {
     version: String,
 }
 
-/// A read holds no value that could be wrong. So where one is refused, the server's age is the likelier cause.
+/// Explains a refused read. A read sends no value that could be wrong, so a server that is too old is the likely cause.
 pub async fn explain_read(server: &Server, error: Error) -> Error {
     if matches!(error, Error::Refused { status: 400 | 404 | 405 | 500, .. })
         && let Ok(info) = server.get::<ServerInfo>(&Path::default().at("admin/serverinfo")).await

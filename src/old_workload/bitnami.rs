@@ -7,7 +7,7 @@ use super::settings::{Setting, Settings, Variables};
 
 pub(super) const CONFIG_FILE: &str = "/opt/bitnami/keycloak/conf/keycloak.conf";
 
-/// Its variables without `KEYCLOAK_`, where they are not named like their option.
+/// Bitnami's variables, without `KEYCLOAK_`, that are not named like their option.
 const RENAMED: [(&str, &str); 16] = [
     ("ADMIN", "bootstrap-admin-username"),
     ("ADMIN_USER", "bootstrap-admin-username"),
@@ -26,7 +26,7 @@ const RENAMED: [(&str, &str); 16] = [
     ("SPI_TRUSTSTORE_FILE", "spi-truststore-file-file"),
     ("SPI_TRUSTSTORE_PASSWORD", "spi-truststore-file-password"),
 ];
-/// The beginnings of those that are.
+/// The prefixes of Bitnami's variables that are named like their option.
 const NAMED_ALIKE: [&str; 7] = ["CACHE_", "HOSTNAME", "HTTP_", "HTTPS_", "LOG_LEVEL", "PROXY_HEADERS", "SPI_"];
 /// These only steer its scripts.
 const OF_ITS_SCRIPTS: [&str; 4] = ["PRODUCTION", "ENABLE_HTTPS", "HTTPS_USE_PEM", "INIT_MAX_RETRIES"];

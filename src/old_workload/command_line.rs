@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::Container;
 
 use super::settings::{Setting, Settings, Variables};
 
-/// With its variables filled in.
+/// Returns the arguments for `kc.sh`, with the container's variables filled in.
 pub(super) fn of(server: &Container, variables: &Variables, unread: &mut Vec<String>) -> Vec<Setting> {
     let words = server.command.iter().chain(&server.args).flatten();
     let words = words.flat_map(|word| flag_and_value(&Setting::literal(word)));
@@ -24,7 +24,7 @@ pub(super) fn of(server: &Container, variables: &Variables, unread: &mut Vec<Str
     launcher.map(|at| words.split_off(at + 1)).unwrap_or_default()
 }
 
-/// As a shell does.
+/// Splits a command line into words, as a shell does.
 pub(super) fn split(line: &Setting) -> Vec<Setting> {
     shlex::split(&line.text)
         .unwrap_or_default()

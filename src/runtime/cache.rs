@@ -47,7 +47,7 @@ impl<K: ResourceKind> Cache<K> {
         resource
     }
 
-    /// Until then, a resource that is absent here may well exist.
+    /// Waits for the first full list. Until then, a resource that the cache lacks may well exist.
     pub async fn until_listed(&self, context: &Context) {
         let lists = context.settings.watch_namespaces.0.len().max(1);
         let _ = self.listed.subscribe().wait_for(|listed| listed.len() >= lists).await;

@@ -40,7 +40,7 @@ impl Cluster {
             action: "Reconcile".to_owned(),
             secondary: None,
         };
-        // A recorder that is kept would fold Events with one reason into the first one's message.
+        // Use a new recorder each time: one that is kept would merge Events with the same reason into the first.
         let recorder = Recorder::new(self.0.clone(), OPERATOR.into());
         if let Err(error) = recorder.publish(&event, &resource.object_ref(&())).await {
             tracing::debug!(error = explain(&error), "cannot write an Event");

@@ -10,7 +10,7 @@ use tokio::net::TcpListener;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-/// A standby answers too: it is as healthy as the leader.
+/// Serves the probes and the metrics, also on a replica that is not the leader.
 pub async fn serve(
     address: SocketAddr,
     metrics: impl Fn() -> String + Clone + Send + Sync + 'static,

@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::cluster::explain;
 use crate::api::OPERATOR;
 
-/// How long a standby must see the Lease unchanged before it takes it.
+/// How long another replica must see the Lease unchanged before it takes it.
 const TERM: Duration = Duration::from_secs(15);
 /// How long the leader works on after it last began a renewal that succeeded.
 const WORK_LIMIT: Duration = Duration::from_secs(10);
@@ -65,7 +65,7 @@ impl Election {
         .await
     }
 
-    /// Lets a standby take over at once.
+    /// Releases the Lease, so that another replica can take over at once.
     pub async fn resign(&self) {
         let release = async {
             let mut lease = self.api.get(OPERATOR).await?;

@@ -16,7 +16,7 @@ use tokio::time::sleep;
 
 use super::Context;
 
-/// Small pages keep a long list from showing in the operator's memory.
+/// Small pages keep the operator's memory low while it lists many objects.
 const PAGE_SIZE: u32 = 50;
 const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(500))
@@ -32,7 +32,7 @@ pub enum WatchEvent<K> {
     ListEnded(Option<String>),
 }
 
-/// Calls `handle` for ever, for objects that match the label `selector`.
+/// Watches the objects that match the label `selector`, and passes each event to `handle`. Never returns.
 pub async fn namespaced<K>(context: &Context, selector: &str, handle: impl Fn(WatchEvent<K>))
 where
     K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + DeserializeOwned + Debug + Send + 'static,
@@ -51,7 +51,8 @@ where
     let namespace = api.namespace().map(str::to_owned);
     let config = watcher::Config::default().labels(selector).page_size(PAGE_SIZE);
     let mut events = watcher(api, config).boxed();
-    // kube announces a list before it knows whether that works, and its back-off starts afresh with each.
+    // kube sends `Init` before a list has succeeded, which would reset its own back-off. So the back-off is ours, and
+    // `ListBegun` is only sent with the first result.
     let (mut is_announced, mut pauses) = (true, PAUSES.build());
     while let Some(event) = events.next().await {
         let event = match event {
@@ -81,7 +82,7 @@ where
     }
 }
 
-/// Every kind in a namespace is refused for the same reason.
+/// Logs a missing role once for each namespace, since the watch of every kind there fails for the same reason.
 fn tell_once(namespace: Option<&str>, refusal: &str) {
     static TOLD: Mutex<BTreeSet<Option<String>>> = Mutex::new(BTreeSet::new());
     if TOLD.lock().insert(namespace.map(str::to_owned)) {

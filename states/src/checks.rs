@@ -7,13 +7,13 @@ use crate::guard::{self, Verdict};
 use crate::rollout::MayStart;
 use crate::{Observation, compatibility};
 
-/// Proves that neither the database nor Keycloak has anything against the target running beside what is there.
+/// Proof that the database check and the compatibility check let the target run beside the present pods.
 #[derive(Clone, Copy)]
 pub(crate) struct Checked(());
 
 impl MayStart for Checked {}
 
-/// For the change of a `Goal::Run`.
+/// Runs the database check and the compatibility check, where a change without a full stop needs them.
 pub(crate) fn before_start(context: &Context, change: &Change) -> Verdict<Checked> {
     let (observed, target) = (context.observed, &change.target);
     let template = observed.workload.as_ref().map(|set| &set.template);
@@ -28,7 +28,7 @@ pub(crate) fn before_start(context: &Context, change: &Change) -> Verdict<Checke
     Ok(Checked(()))
 }
 
-/// A change whose checks are done with: the StatefulSet has its template, and runs it on every replica.
+/// Returns the proof without any check if every replica already runs the target.
 pub(crate) fn converged(observed: &Observation, change: &Change) -> Option<Checked> {
     (observed.converged_on() == Some(&change.target)).then_some(Checked(()))
 }

@@ -7,7 +7,7 @@ use crate::{Guard, GuardPlan, Observation, Outcome, Reason, Record, Revision};
 
 const GUARD: Guard = Guard::CompatibilityCheck;
 
-/// What Keycloak says of a revision, for a later one to be checked against.
+/// The output of `update-compatibility metadata` for one revision. A later revision is checked against it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Metadata {
     pub image: String,
@@ -22,7 +22,7 @@ impl Metadata {
     }
 }
 
-/// First what serves is described, unless that is stored, and then the target is checked against it.
+/// Runs the compatibility check: first gets the old revision's metadata, unless stored, then checks the target.
 pub(crate) fn ask(observed: &Observation, target: &Revision, record: &Record) -> Verdict<()> {
     let Some(old) = compared_with(observed, target).filter(|_| observed.asks_for(GUARD)) else { return Ok(()) };
     let (server, input) = match (record.metadata.iter().find(|metadata| metadata.describes(old)), &observed.workload) {
@@ -41,26 +41,26 @@ pub(crate) fn ask(observed: &Observation, target: &Revision, record: &Record) ->
     Err(task.waiting(observed))
 }
 
-/// What Keycloak has against rolling to `target`.
+/// Returns Keycloak's reason why the change to `target` cannot roll.
 pub(crate) fn objection<'a>(observed: &'a Observation, target: &Revision) -> Option<&'a str> {
     let answer = guard::passed(observed, target, GUARD)?.findings.recreate.as_deref();
     answer.filter(|_| compared_with(observed, target).is_some())
 }
 
-/// Why Keycloak was asked about this change in vain.
+/// Returns the message for the Event CheckSkipped, if the check gave no answer.
 pub(crate) fn unanswered(observed: &Observation, target: &Revision) -> Option<String> {
     let mut asked = [target].into_iter().chain(observed.workload.as_ref().map(|set| &set.template));
     let cause = asked.find_map(|server| why_unanswered(observed, server, target))?;
     observed.asks_for(GUARD).then(|| format!("The {GUARD} has no answer, so the change goes on without it. {cause}"))
 }
 
-/// A cache file can be edited in place, so what the servers read is described as soon as they have started.
+/// Returns the pod that collects the running servers' metadata now, before someone edits their cache file in place.
 pub(crate) fn description(observed: &Observation, target: &Revision, record: &Record) -> Option<GuardPlan> {
     let is_due = observed.spec.has_cache_file && !record.metadata.iter().any(|metadata| metadata.describes(target));
     (is_due && observed.asks_for(GUARD)).then(|| GuardPlan::of(GUARD, target))
 }
 
-/// Stores new descriptions, and drops those of revisions that are gone.
+/// Stores the metadata that pods report, and drops the metadata of revisions that are gone.
 pub(crate) fn note_metadata(observed: &Observation, target: &Revision, record: &mut Record) {
     for pod in observed.guards.iter().filter(|pod| !pod.terminating) {
         let server = &pod.made_for.0;
@@ -73,8 +73,8 @@ pub(crate) fn note_metadata(observed: &Observation, target: &Revision, record: &
     record.metadata.retain(|it| it.describes(target) || observed.revisions().any(|present| it.describes(present)));
 }
 
-/// What serves, or else what is starting or stopping. To replace what is broken needs no check, and nor does going
-/// back to what some pods still run.
+/// Returns the old revision to check `target` against: one that serves, or else one that is starting or stopping.
+/// `None` if the old pods are broken, or if some pods already run the target.
 fn compared_with<'a>(observed: &'a Observation, target: &Revision) -> Option<&'a Revision> {
     let goes_back = observed.servers().any(|pod| pod.server.has_template_of(target));
     let sound = observed.servers().filter(|pod| pod.diagnosis.is_none() && pod.crashes == 0);
@@ -88,7 +88,7 @@ fn compared_with<'a>(observed: &'a Observation, target: &Revision) -> Option<&'a
 fn why_unanswered(observed: &Observation, server: &Revision, target: &Revision) -> Option<String> {
     let Some(pod) = guard::pod(observed, server, GUARD) else { return guard::refusal(observed, GUARD) };
     let timeout = observed.spec.guards.timeout;
-    // What keeps the target's pod from beginning would keep the new server from it too.
+    // Wait longer if the target's own pod is stuck, since the new server would be stuck in the same way.
     let is_worth_waiting = server == target && matches!(pod.outcome, Outcome::Stuck(_));
     pod.fault(if is_worth_waiting { timeout } else { GRACE }, timeout)
 }

@@ -1,4 +1,4 @@
-//! What every handler of the machine works with: the observation, the plan, and the two ways to end.
+//! What every state handler works with: the observation and the plan. A handler ends with `go` or `stay`.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use crate::{compatibility, guard_pods, rollout, scheduled_backups, takeover};
 
 const RECHECK_WHEN_READY: Duration = Duration::from_secs(120);
 const RECHECK_WHEN_DRAINING: Duration = Duration::from_secs(5);
-/// The holder is probed at each look, and no event tells that a balancer has had its time.
+/// For waits that no watch event ends: the probe of the holder, and the time that a load balancer gets.
 const RECHECK_SOON: Duration = Duration::from_secs(1);
 const RECHECK: Duration = Duration::from_secs(30);
 
@@ -26,7 +26,7 @@ pub(crate) struct Context<'a> {
     pub plan: Plan,
     /// The state that users would see now.
     pub state: State,
-    /// Whose handler runs.
+    /// The state, step or superstate whose handler is running.
     pub place: Place,
 }
 
@@ -86,7 +86,7 @@ impl<'a> Context<'a> {
             State::Paused => observed.upgrade().is_some(),
             _ => false,
         };
-        // A halted instance gets back what is deleted, such as its Service, so that what serves stays reachable.
+        // A halted instance still gets deleted children back, such as its Service, so that its pods stay reachable.
         let is_halted = state.group() == StateGroup::Halted;
         self.plan.only_add |= is_halted;
         self.plan.provide =
@@ -106,7 +106,7 @@ impl<'a> Context<'a> {
         Handled
     }
 
-    /// The workload is left as it is, except that a stop is cancelled.
+    /// Ends the step as blocked. The StatefulSet is left alone, except that a stop is cancelled.
     pub(crate) fn stay_blocked(&mut self, obstacle: &Obstacle) -> Next {
         rollout::cancel_stop(self.observed, &mut self.plan);
         guard_pods::keep_only(self.observed, &mut self.plan, |_| false);
@@ -118,7 +118,7 @@ impl<'a> Context<'a> {
         self.plan.events.push(Event { reason, message, warning: reason.is_warning() });
     }
 
-    /// Moves the StatefulSet towards a target that can run beside what is there. `reason` is what the status will say.
+    /// Moves the StatefulSet towards a target that needs no full stop. `reason` is what the status will say.
     pub(crate) fn advance(&mut self, change: &Change, checked: Checked, reason: Reason) {
         let observed = self.observed;
         rollout::start(observed, &change.target, checked, None, &mut self.plan);
@@ -136,7 +136,7 @@ impl<'a> Context<'a> {
         holding_requests::remove(self.observed, &mut self.plan);
     }
 
-    /// Makes the pod that is waited for, and removes those that no longer count. The workload is planned by now.
+    /// Creates the guard pod that `waiting` needs, and deletes outdated ones. Call it after planning the workload.
     pub(crate) fn run_guards(&mut self, change: &Change, waiting: &Waiting) {
         let observed = self.observed;
         // The Service and the routes stay those of the old version for as long as it may come back.
@@ -149,7 +149,7 @@ impl<'a> Context<'a> {
             }
             Pods::Run(pod) => guard_pods::keep_current(observed, &change.target, Some(pod), &mut self.plan),
             Pods::Remove => {
-                // Kept until the last pod of the failed attempt is gone, or that pod would fail the new one.
+                // Keep the failure until the failed attempt's last pod is gone, or that pod would fail the new attempt.
                 self.plan.record.failure = observed.record.failure.clone();
                 guard_pods::keep_only(observed, &mut self.plan, |_| false);
             }

@@ -92,7 +92,7 @@ fn why_stop(from: &Revision, Change { target, restore, .. }: &Change) -> String 
     }
 }
 
-/// The name of a backup ends in `-20270103-030000`.
+/// Returns the time in a backup's name, which ends like `-20270103-030000`.
 fn time_in(backup: &str) -> Option<String> {
     let mut parts = backup.rsplit('-').map(str::parse::<u32>);
     let (time, day) = (parts.next()?.ok()?, parts.next()?.ok()?);

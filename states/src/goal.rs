@@ -10,7 +10,7 @@ pub(crate) enum Goal {
     /// The target is unknown, refused or out of reach.
     Blocked(Obstacle),
     NoReplicas,
-    /// The target can run beside what is there, or runs already.
+    /// The target can run beside the present pods, or runs already.
     Run(Change),
     /// The target can only start once every server has stopped.
     FullStop(Change),
@@ -20,20 +20,20 @@ pub(crate) enum Goal {
 #[derive(Debug)]
 pub(crate) struct Change {
     pub target: Revision,
-    /// What is being tried. A failure stands until this changes.
+    /// Identifies the spec, Secrets and `reconcile-force` being tried. A failure stands until this changes.
     pub attempt: String,
     /// The backup to restore first.
     pub restore: Option<String>,
     /// The operator is locked out, and a temporary admin is still to be made.
     pub needs_admin: bool,
-    /// The target is the old version, in place of one that never served.
+    /// The target is the old version, because the new version never served.
     pub is_rollback: bool,
     /// Why the old workload's pods must be gone before the target starts.
     pub stops_old_workload: Option<String>,
 }
 
 impl Goal {
-    /// Also brings `record` up to date with the world, unless the operator is paused.
+    /// Returns the goal. Also updates `record` from the observation, unless the operator is paused.
     pub(crate) fn of(observed: &Observation, record: &mut Record) -> Self {
         if let Some(message) = &observed.pause {
             return Self::Pause(message.clone());
@@ -42,13 +42,13 @@ impl Goal {
         restores::note(observed, record);
         note_servers(observed, record);
         takeover::note(observed, record);
-        // The state that reports a failure stores it again, for as long as it stands.
+        // The state Failed stores the failure again in each step, for as long as it applies.
         record.failure = None;
         let resolution = observed.resolution().map(|resolution| patches::note(observed, resolution, record));
         if let Ok(resolution) = &resolution {
             record.resolution = Some(resolution.clone());
         }
-        // Stopping is always safe, and a restore needs it most when the target is refused.
+        // Scaling to zero is always allowed, even with a refused target: a restore by hand needs it.
         let is_at_zero = observed.spec.replicas == 0 && (observed.config.is_ok() || observed.workload.is_some());
         if is_at_zero || observed.is_handing_back() {
             return Self::NoReplicas;
@@ -111,7 +111,7 @@ fn refuse_going_back(downgrade: Option<&str>, record: &Record) -> Result<(), Obs
     Ok(())
 }
 
-/// What runs has reached the database, whoever started it and whatever was stored.
+/// Raises the floor to the versions that pods run, whoever started them: they have reached the database.
 fn note_servers(observed: &Observation, record: &mut Record) {
     for pod in observed.servers() {
         record.floor_mut(&observed.spec).note_started(&pod.server.release);
@@ -130,7 +130,7 @@ fn cannot_roll(observed: &Observation, target: &Revision, resolution: &Resolutio
         || observed.revisions().any(|server| !can_run_together(server, target, observed.spec.strategy, resolution))
 }
 
-/// A database from an earlier minor was taken over, or restored by hand. There is nothing to stop, but the guards apply.
+/// Whether a first start would migrate a database from an earlier minor. That needs the guards of a full stop.
 fn takes_over_earlier_minor(observed: &Observation, target: &Revision, floor: &Floor) -> bool {
     let found = Floor { converged: checking_database::version(observed, target), ..Floor::default() };
     (observed.workload.is_none() && floor.is_behind(&target.release))

@@ -1,4 +1,4 @@
-//! The pods that work around a change, apart from the servers. A pod's outcome is its verdict.
+//! Guards: the pods that check, back up or otherwise protect a change. A guard passes or fails with its pod.
 
 use std::time::Duration;
 
@@ -26,7 +26,7 @@ pub enum Guard {
     /// Loads a backup beside the live tables while the server still runs.
     RestoreTrial,
     Rehearsal,
-    /// Copies the database while the old version still serves. Its pod then waits, and becomes that of the backup.
+    /// Copies the database while the old version still serves. The same pod later finishes the backup.
     BackupCopy,
     /// Keeps connections waiting while nothing serves.
     Holder,
@@ -41,7 +41,7 @@ pub enum Guard {
 }
 
 impl Guard {
-    /// What a person can do to go on without it.
+    /// Returns the change to the spec that skips this guard, for messages.
     pub(crate) fn way_on(self) -> Option<&'static str> {
         match self {
             Self::Preflight | Self::DatabaseCheck | Self::CompatibilityCheck => {
@@ -54,7 +54,7 @@ impl Guard {
         }
     }
 
-    /// Its pod comes and goes by rules of its own, whatever change is under way.
+    /// Whether this guard's pod is created and deleted independently of the change under way.
     pub(crate) fn has_own_rules(self) -> bool {
         matches!(self, Self::Holder | Self::ScheduledBackup)
     }
@@ -63,13 +63,13 @@ impl Guard {
 /// What the spec asks of a change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Guards {
-    /// Of those that can be switched off.
+    /// The optional guards that are switched on.
     pub desired: Vec<Guard>,
     /// One more pod can serve beside the StatefulSet's.
     pub standby: bool,
     /// `None` while the window is open, or if there is none.
     pub closed_window: Option<ClosedWindow>,
-    /// For each guard, and for the new version's start.
+    /// The time limit for each guard, and for the new version's start.
     pub timeout: Duration,
     /// How long the holder keeps requests waiting.
     pub hold_timeout: Duration,
@@ -87,7 +87,7 @@ pub struct ClosedWindow {
 pub struct GuardPod {
     pub name: String,
     pub guard: Guard,
-    /// The target, and the digest of the spec, that it was made for. A scheduled backup has its run in place of that.
+    /// The target and the spec digest that the pod was made for. A scheduled backup has its run in place of the digest.
     pub made_for: (Revision, String),
     pub terminating: bool,
     /// Its node does not answer.
@@ -102,7 +102,7 @@ pub struct GuardPod {
 pub enum Outcome {
     Running,
     NoRoom(String),
-    /// Its image, its volume or its database is not there. The kubelet goes on trying.
+    /// The pod lacks its image, its volume or its database. The kubelet goes on trying.
     Stuck(String),
     Failed(String),
     Passed {
@@ -125,7 +125,7 @@ pub struct Findings {
     pub recreate: Option<String>,
     /// The backup that was read.
     pub backup: Option<Backup>,
-    /// That backup has been restored into the database, now or earlier.
+    /// Whether `backup` has been restored into the database, now or earlier.
     pub restored: bool,
     /// Why `latest` restores nothing.
     pub skipped: Option<Skipped>,
@@ -148,10 +148,10 @@ pub enum Skipped {
     NoBackup,
 }
 
-/// Stored, because the old version comes back after it: a failure that was forgotten would stop that again.
+/// A guard's failure. It is stored, or the next reconcile would stop the old version again for the same attempt.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Failure {
-    /// What was tried. The failure stands until that changes.
+    /// The `Change::attempt` that failed. The failure stands until the attempt changes.
     pub attempt: String,
     pub guard: Guard,
     pub cause: String,
@@ -185,7 +185,7 @@ pub(crate) enum Pods {
     Keep,
     KeepAllBut(Guard),
     Run(GuardPlan),
-    /// They are those of an attempt that failed.
+    /// Delete the pods, which are left from a failed attempt.
     Remove,
 }
 
@@ -217,7 +217,7 @@ impl Task {
         }
     }
 
-    /// The pod, once it has passed. It can wait for room, an image or a volume: the old version serves meanwhile.
+    /// Returns the pod once it has passed. The old version still serves, so the pod may wait for room or recover.
     pub(crate) fn before_the_stop<'a>(self, observed: &'a Observation, change: &Change) -> Verdict<&'a GuardPod> {
         let Some(pod) = pod(observed, &self.pod.server, self.pod.guard) else { return Err(self.waiting(observed)) };
         let to_begin = if matches!(pod.outcome, Outcome::NoRoom(_)) { Duration::MAX } else { GRACE };
@@ -231,7 +231,7 @@ impl Task {
         }
     }
 
-    /// The pod, once it has passed. Nothing serves, so one that cannot begin fails, and the old version comes back.
+    /// Returns the pod once it has passed. Nothing serves, so a pod that cannot begin fails the guard for good.
     pub(crate) fn after_the_stop<'a>(self, observed: &'a Observation, change: &Change) -> Verdict<&'a GuardPod> {
         let guard = self.pod.guard;
         let pod = pod(observed, &self.pod.server, guard);
@@ -275,8 +275,8 @@ impl GuardPod {
         matches!(self.guard, Guard::Restore | Guard::AdminRecovery) && !self.has_passed() && !self.has_failed()
     }
 
-    /// Whether it speaks for its guard. One that has passed outlives changes that do not reach the server, unless it
-    /// is about a backup, or a place for it, that the spec names.
+    /// Whether this pod's outcome counts for `target`. A pod that has passed still counts after a spec change that
+    /// leaves the server alone, unless it restores or copies the database.
     pub(crate) fn is_current(&self, observed: &Observation, target: &Revision) -> bool {
         let (server, spec) = &self.made_for;
         let outlives =
@@ -290,14 +290,14 @@ impl GuardPod {
             && (*spec == observed.spec.digest || outlives)
     }
 
-    /// It is on a lost node, counts for nothing, and another pod takes its place.
+    /// Whether the pod is on a lost node and is ignored, so that another pod can take its place.
     pub(crate) fn is_written_off(&self) -> bool {
         let has_work_left =
             !self.has_passed() || matches!(self.guard, Guard::Preflight | Guard::Holder | Guard::BackupCopy);
         self.lost && !self.may_write() && (has_work_left || self.terminating)
     }
 
-    /// Why it is given up, after `to_begin` without beginning or `to_end` in all.
+    /// Returns why the pod is given up: it failed, did not begin within `to_begin`, or did not end within `to_end`.
     pub(crate) fn fault(&self, to_begin: Duration, to_end: Duration) -> Option<String> {
         let what = match &self.outcome {
             Outcome::Failed(what) => what,

@@ -2,13 +2,13 @@
 
 use crate::{Guard, GuardPlan, GuardPod, Observation, Plan, Revision, guard};
 
-/// Keeps the pods that speak for `target`, and makes the one that is `due`. The workload is planned by now.
+/// Keeps the pods that count for `target`, and creates the pod that is `due`. Call it after planning the workload.
 pub(crate) fn keep_current(observed: &Observation, target: &Revision, due: Option<&GuardPlan>, plan: &mut Plan) {
     let stays_stopped = observed.drained() && plan.workload.as_ref().is_none_or(|set| set.replicas == 0);
     let is_restoring = due.is_some_and(|due| due.guard == Guard::Restore);
     keep_only(observed, plan, |pod| match (pod.guard, due) {
         (guard, Some(due)) if guard == due.guard => pod.is_current(observed, &due.server),
-        // These only count while no server has run since.
+        // The results of these guards are outdated once a server runs again.
         (Guard::Backup | Guard::Restore | Guard::AdminRecovery, _) if !stays_stopped => false,
         // What the database said is no longer true after a restore.
         (Guard::DatabaseCheck, _) if is_restoring => false,
@@ -17,7 +17,7 @@ pub(crate) fn keep_current(observed: &Observation, target: &Revision, due: Optio
     due.into_iter().for_each(|due| create(observed, due, plan));
 }
 
-/// Removes every pod but the one that is `due`, and makes that.
+/// Deletes every guard pod but the one that is `due`, and creates that pod if it is missing.
 pub(crate) fn run_only(observed: &Observation, due: Option<&GuardPlan>, plan: &mut Plan) {
     keep_only(observed, plan, |pod| {
         due.is_some_and(|due| pod.guard == due.guard && pod.is_current(observed, &due.server))
@@ -25,8 +25,8 @@ pub(crate) fn run_only(observed: &Observation, due: Option<&GuardPlan>, plan: &m
     due.into_iter().for_each(|due| create(observed, due, plan));
 }
 
-/// Pods are deleted before the StatefulSet is written, so a check stays until that write: without its pod it would be
-/// due again. The workload is planned by now.
+/// Deletes the guard pods after a start. A check's pod stays until the StatefulSet is written, or the check would run
+/// again if that write failed. Call it after planning the workload.
 pub(crate) fn remove_after_start(observed: &Observation, plan: &mut Plan) {
     let is_written = plan.workload.as_ref().is_none_or(|new| {
         new.template.is_none() && observed.workload.as_ref().is_some_and(|old| old.replicas >= new.replicas)
@@ -46,7 +46,7 @@ pub(crate) fn keep_only(observed: &Observation, plan: &mut Plan, keep: impl Fn(&
 }
 
 pub(crate) fn create(observed: &Observation, due: &GuardPlan, plan: &mut Plan) {
-    // An earlier holder may take minutes to see its connections out.
+    // A terminating holder does not delay a new one, since its connections may take minutes to end.
     let is_in_the_way = |pod: &GuardPod| {
         pod.guard == due.guard && !(pod.guard == Guard::Holder && pod.terminating) && !pod.is_written_off()
     };

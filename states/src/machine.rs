@@ -12,7 +12,7 @@ use crate::guard::NotPassed;
 use crate::{Failure, GuardPod, Observation, Obstacle, Place, Plan, Pod, Reason, State, StateGroup, Step, Upgrade};
 use crate::{compatibility, guard_pods, patches, progress, restores, rollout};
 
-/// More than the transitions from any state to any other.
+/// A bound on the transitions in one step, higher than any real path needs.
 const LONGEST_PATH: usize = 32;
 
 /// Decides the next state, and what to store and do. It follows transitions until a state stays.
@@ -38,10 +38,10 @@ pub(crate) enum Node {
     Ready,
     RollingUpdate,
     Draining(Draining),
-    /// With the proof of every guard in the step that passes the point of no return.
+    /// Carries the guards' proof only in the step that passes the point of no return.
     Recreating(Option<MayMigrate>),
     VersionResolutionPending,
-    /// Without a cause, it was only stored and is checked again.
+    /// `None` if the state comes from the stored status. The cause is then looked for again.
     Failed(Option<Cause>),
     Paused,
 }
@@ -111,7 +111,7 @@ impl Context<'_> {
         }
     }
 
-    /// What goes on while every replica runs the target.
+    /// Plans the routine work of an instance whose replicas all run the target.
     fn keep_running(&mut self, change: &Change, checked: Checked) {
         let (observed, target) = (self.observed, &change.target);
         rollout::start(observed, target, checked, None, &mut self.plan);
@@ -169,7 +169,7 @@ impl Context<'_> {
         }
     }
 
-    /// The new floor is stored before the plan is carried out, and with it the way back.
+    /// Starts the target after a full stop. The new floor and the rollback are stored before the plan is carried out.
     fn pass_point_of_no_return(&mut self, change: &Change, may_migrate: MayMigrate) -> Next {
         let (observed, target) = (self.observed, &change.target);
         self.plan.report.backup = backing_up::name(observed, target);
@@ -206,7 +206,7 @@ impl Context<'_> {
             }
             (Some(Cause::NodeLost(obstacle)), _) => {
                 rollout::keep_old_version(observed, &mut self.plan);
-                // Keycloak's verdict is what makes this a full stop.
+                // Keep the compatibility check's pod, since its answer is why this change needs a full stop.
                 guard_pods::keep_only(observed, &mut self.plan, |pod| pod.findings.recreate.is_some());
                 holding_requests::keep_while_needed(observed, &mut self.plan);
                 self.stay(obstacle.reason, obstacle.message.clone())
@@ -277,7 +277,7 @@ impl Context<'_> {
                 _ => self.fail(Cause::Blocked(obstacle.clone()), "downgrade, conflict or bad spec"),
             },
             Goal::FullStop(change) => {
-                // Only straight after the check, so that it is told once.
+                // Emit CannotRoll only straight after the check, so that it appears once.
                 let is_news = self.observed.last_reason == Some(Reason::Preflight);
                 let is_found_now = self.plan.record.unreachable_in != self.observed.record.unreachable_in;
                 if let Some(why) = change.stops_old_workload.as_ref().filter(|_| is_found_now) {
@@ -311,7 +311,7 @@ impl Context<'_> {
 }
 
 impl Obstacle {
-    /// Where the instance waits for it to go.
+    /// Returns the state of an instance that this obstacle blocks.
     fn state(&self) -> State {
         match self.reason {
             Reason::VersionResolutionPending => State::VersionResolutionPending,

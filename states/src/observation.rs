@@ -30,9 +30,9 @@ pub struct Observation {
     pub old_workload: Option<OldWorkload>,
     /// Why the pods of guards that are due cannot be created.
     pub refusals: Vec<(Guard, String)>,
-    /// Whether the operator could log in, by the stored status. `None` while the server does not answer.
+    /// Whether the operator could log in, according to the stored status. `None` while the server does not answer.
     pub has_access: Option<bool>,
-    /// The stored status says Ready, of the present spec.
+    /// The stored status says Ready for the present spec.
     pub was_ready: bool,
     /// The reason that the stored status gives.
     pub last_reason: Option<Reason>,
@@ -46,17 +46,17 @@ pub struct Spec {
     pub replicas: u32,
     pub automatic_patches: bool,
     pub strategy: Strategy,
-    /// It adds providers, which an optimized image would not load.
+    /// The spec adds providers, which an optimized image would not load.
     pub needs_build: bool,
-    /// Only one process at a time can open its database.
+    /// The database is embedded, so only one process at a time can open it.
     pub embedded_database: bool,
-    /// It names a cache configuration file.
+    /// The spec names a cache configuration file.
     pub has_cache_file: bool,
     pub allow_downgrade: bool,
     pub existing_version: Option<Version>,
     /// The name of a backup, or [`LATEST`](crate::LATEST).
     pub restore_from: Option<String>,
-    /// Names the scheduled backup that was due last. It changes with each time of the schedule, and each request.
+    /// Identifies the scheduled backup that was due last. Each scheduled time and each request gives a new value.
     pub backup_run: Option<String>,
     pub restore_on_failure: bool,
     pub guards: Guards,
@@ -73,13 +73,13 @@ pub enum Strategy {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Config {
     pub template: String,
-    /// The values of the Secrets that it reads at its start.
+    /// The digest of the Secret values that the server reads at its start.
     pub secrets: String,
     /// The part that Keycloak can only change with every node stopped.
     pub unrollable: String,
 }
 
-/// Something outside the machine's reach that holds the instance back.
+/// Something that blocks the instance, and that the state machine cannot fix itself.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Obstacle {
     pub reason: Reason,
@@ -122,14 +122,14 @@ pub struct Workload {
     pub refreshed: Option<Config>,
     pub replicas: u32,
     pub upgrade: Option<Upgrade>,
-    /// Its controller replaces no pod by itself (`OnDelete`).
+    /// The update strategy is `OnDelete`, so Kubernetes replaces no pod by itself.
     pub on_delete: bool,
     /// Its controller has seen the present generation.
     pub observed: bool,
     pub updated_replicas: u32,
     /// `updateRevision == currentRevision`.
     pub revisions_agree: bool,
-    /// Why its controller cannot create a pod, and whether that is a quota.
+    /// Why the StatefulSet controller cannot create a pod.
     pub diagnosis: Option<String>,
     pub over_quota: bool,
 }
@@ -142,19 +142,19 @@ pub struct Pod {
     /// Made from the StatefulSet's latest revision.
     pub current: bool,
     pub ready: bool,
-    /// It has only just become ready, so a balancer may not send to it yet.
+    /// The pod has only just become ready, so a load balancer may not send to it yet.
     pub awaits_balancer: bool,
-    /// It is ready, or has been.
+    /// The pod is ready, or has been.
     pub has_served: bool,
     pub terminating: bool,
-    /// Its node does not answer. It may still run, and cannot be stopped.
+    /// The pod's node does not answer. The pod may still run, and cannot be stopped.
     pub lost: bool,
-    /// No node takes it because of the pods that are there.
+    /// The pod cannot be scheduled because of the pods that are already on the nodes.
     pub crowded_out: bool,
-    /// How often a container of it has exited with an error.
+    /// How often one of the pod's containers has exited with an error.
     pub crashes: u32,
     pub age: Duration,
-    /// Why it does not come up, or does not go, in the words of whoever knows.
+    /// Why the pod does not start or does not terminate, for messages.
     pub diagnosis: Option<String>,
 }
 
@@ -163,24 +163,24 @@ impl Pod {
         self.ready && !self.terminating && !self.lost
     }
 
-    /// What served before it can go.
+    /// Whether the pod serves and load balancers have had time to find it, so that its predecessor can go.
     pub(crate) fn has_taken_over(&self) -> bool {
         self.serves() && !self.awaits_balancer
     }
 
-    /// For a pod of the StatefulSet.
+    /// Returns the number at the end of a StatefulSet pod's name.
     pub(crate) fn ordinal(&self) -> Option<u32> {
         self.name.rsplit_once('-')?.1.parse().ok()
     }
 }
 
 impl Observation {
-    /// Every pod that may hold the live database.
+    /// Returns every Keycloak pod that may use the live database, the standby included.
     pub(crate) fn servers(&self) -> impl Iterator<Item = &Pod> {
         self.pods.iter().chain(&self.standby)
     }
 
-    /// What they run, and what the StatefulSet would start.
+    /// Returns the revisions that the servers run, and the StatefulSet's template.
     pub(crate) fn revisions(&self) -> impl Iterator<Item = &Revision> {
         self.servers().map(|pod| &pod.server).chain(self.workload.as_ref().map(|set| &set.template))
     }
@@ -216,7 +216,7 @@ impl Observation {
         self.spec.guards.desired.contains(&guard)
     }
 
-    /// The error is a message for people.
+    /// Returns the release that the spec resolves to, or a message for the status.
     pub(crate) fn resolution(&self) -> Result<Resolution, String> {
         self.spec.resolution(self.map.as_ref(), &self.record)
     }
@@ -247,7 +247,7 @@ impl Observation {
         self.own_pods_are_stopped() && self.old_workload.as_ref().is_none_or(OldWorkload::is_stopped)
     }
 
-    /// The instance has no pod, and an old workload that it hands back to serves.
+    /// Whether the instance has no pod and, in a hand-back, the old workload serves again.
     pub(crate) fn rests_at_zero(&self) -> bool {
         let is_back = |old: &OldWorkload| {
             let is_empty = old.is_stopped() && old.replicas_before.is_none();
@@ -256,12 +256,12 @@ impl Observation {
         self.own_pods_are_stopped() && (!self.is_handing_back() || self.to_take_over().is_some_and(is_back))
     }
 
-    /// The StatefulSet's own counts cannot tell: they are 0 after a forced delete.
+    /// Looks at the pods themselves, since the StatefulSet's counts are 0 after a forced delete.
     pub(crate) fn own_pods_are_stopped(&self) -> bool {
         self.servers().next().is_none() && self.workload.as_ref().is_none_or(|set| set.replicas == 0 && set.observed)
     }
 
-    /// The server that runs on every desired replica, with nothing else beside it.
+    /// Returns the revision that every desired replica runs, if no other server is left.
     pub(crate) fn converged_on(&self) -> Option<&Revision> {
         let (set, desired) = (self.workload.as_ref()?, self.spec.replicas);
         let settled = set.observed && set.revisions_agree && set.replicas == desired && set.updated_replicas >= desired;

@@ -16,7 +16,7 @@ const OPTIONS: [&str; 12] = [
 ];
 const FEATURES: [&str; 5] = ["persistent-user-sessions", "multi-site", "clusterless", "stateless", "login"];
 
-/// What one option adds to them. `option` is its variable's name without the prefix, such as `DB_URL`.
+/// Returns the settings in one option that need a full stop to change. `option` is a name such as `DB_URL`.
 pub fn unrollable_settings(option: &str, value: &str) -> Vec<(String, String)> {
     let is_listed = |feature: &str| FEATURES.iter().any(|listed| feature.split(':').next() == Some(listed));
     let feature = option.strip_prefix("FEATURE_").map(|name| name.to_lowercase().replace('_', "-"));

@@ -18,7 +18,7 @@ pub struct Patch {
     pub replaced: Release,
 }
 
-/// Neither it nor an earlier patch is tried again.
+/// An automatic patch that failed. Neither this patch nor an earlier one is tried again.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FailedPatch {
     pub release: Release,
@@ -32,7 +32,7 @@ impl fmt::Display for FailedPatch {
     }
 }
 
-/// For an instance that is Ready. The next step acts on the new resolution, once it is stored.
+/// Starts an automatic patch of a Ready instance, if one is due. The next step acts on the stored resolution.
 pub(crate) fn begin(context: &mut Context) {
     let (observed, record) = (context.observed, &mut context.plan.record);
     let (Some(map), Some(resolution)) = (&observed.map, &record.resolution) else { return };
@@ -67,19 +67,20 @@ fn has_failed(patch: &Release, record: &Record) -> bool {
     failed.is_some_and(|failed| failed.version == patch.version || failed.is_later_patch_of(patch))
 }
 
-/// A person asks for this very release, and not for an alias that leads to it.
+/// Whether the spec names this very release, and not an alias that leads to it.
 fn is_named(release: &Release, spec: &Spec) -> bool {
     spec.request == VersionRequest::Named(release.name.clone())
 }
 
-/// `26.6.4-corp.7`, or an image from another repository, may have providers that `26.6.5` lacks. And `26.6.5-rc1` is not released.
+/// Whether two releases have the same suffix, repository and `optimized`. `26.6.4-corp.7` may have providers that
+/// `26.6.5` lacks, and `26.6.5-rc1` is not released.
 fn is_same_build(one: &Release, other: &Release) -> bool {
     let suffix = |release: &Release| release.name.replace(|c: char| !c.is_alphabetic(), "");
     suffix(one) == suffix(other) && one.repository() == other.repository() && one.optimized == other.optimized
 }
 
-/// Keeps an edit of the spec from undoing a patch, or from following an alias to one that has failed. A new instance
-/// begins with the newest one, since its database or its backup may be from that.
+/// Adjusts `asked` so that a spec edit neither undoes a patch nor follows an alias to a failed patch. A new instance
+/// begins with the newest patch, since its database or its backup may come from that version.
 pub(crate) fn carry_over(asked: Resolution, spec: &Spec, map: Option<&VersionMap>, record: &Record) -> Resolution {
     if let Some(map) = map.filter(|_| spec.automatic_patches && record.resolution.is_none()) {
         return with_newest_patch(&asked, map, record).unwrap_or(asked);
@@ -105,7 +106,7 @@ fn is_going_back(spec: &Spec, record: &Record) -> bool {
     !spec.automatic_patches && (spec.allow_downgrade || restores)
 }
 
-/// Whether `stored` is a patch that a person goes back from. The annotation does that with no change of the spec.
+/// Whether `stored` is a patch that a person goes back from. `allow-downgrade` can do so without a spec change.
 pub(crate) fn is_undone(stored: &Resolution, spec: &Spec, record: &Record) -> bool {
     is_going_back(spec, record) && record.patch.as_ref().is_some_and(|patch| patch.release == stored.release)
 }
@@ -127,7 +128,7 @@ pub(crate) fn note(observed: &Observation, resolution: Resolution, record: &mut 
         return resolution;
     };
     if patch.release != resolution.release && !spec.automatic_patches {
-        // A person has cancelled it, so it must begin anew, inside the window.
+        // A person has cancelled the patch. End it, so that another try waits for the window again.
         end(&patch, failure(observed, &patch.release), record);
     } else if patch.release == resolution.release
         && !is_named(&patch.release, spec)
@@ -147,8 +148,8 @@ fn end(patch: &Patch, cause: Option<String>, record: &mut Record) {
     record.patch = Some(Patch { release: patch.replaced.clone(), replaced: patch.replaced.clone() });
 }
 
-/// A patch that fails is only taken back where the release before it is proven to fit the database: no full stop has
-/// passed the point of no return and it still serves, or its backup is being restored.
+/// Returns why a failed patch is taken back. That needs proof that the previous release fits the database: it still
+/// serves and the point of no return has not been passed, or its backup is being restored.
 fn why_take_back(observed: &Observation, patch: &Patch, record: &Record) -> Option<String> {
     let is_rolled_back = record.rollback.as_ref().is_some_and(|rollback| rollback.after.is_some());
     let old_serves = observed.serving().any(|pod| pod.server.release == patch.replaced) && !observed.is_recreating();

@@ -21,14 +21,14 @@ pub struct Plan {
     pub only_add: bool,
     /// The spec cannot be applied, so only a Service that was deleted is made again.
     pub keep_reachable: bool,
-    /// These are carried out in this order.
+    /// Pods to delete. This and the following actions are carried out in the order of the fields.
     pub delete_pods: Vec<String>,
     /// `None` leaves the StatefulSet alone.
     pub workload: Option<WorkloadPlan>,
     /// `None` leaves the old workload and its Service alone.
     pub takeover: Option<TakeoverPlan>,
     pub create_guard: Option<GuardPlan>,
-    /// The preflight's pod, which is to start its JVM. That gives it no way to the database.
+    /// The preflight's pod, which is to start its JVM early, still without access to the database.
     pub prepare_standby: Option<String>,
     /// The preflight's pod, which is to start its server.
     pub start_standby: Option<String>,
@@ -56,7 +56,7 @@ pub struct Record {
     /// The backups that have been restored, and never are again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub restored: Vec<String>,
-    /// Format 2 began a restore of MariaDB and did not finish it, so no server may start.
+    /// A MariaDB restore in format 2 was begun and not finished, so no server may start.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub half_restored: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -85,13 +85,13 @@ pub struct Record {
     /// The old workload that the instance's servers have taken over from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub taken_over: Option<String>,
-    /// The attempt in which the old workload's pods could not be reached, so that they are stopped first.
+    /// The attempt in which the old workload's pods were unreachable. That attempt stops them first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unreachable_in: Option<String>,
 }
 
 impl Record {
-    /// The stored floor, or else the spec's `existingVersion`.
+    /// Returns the stored floor, or else a floor at the spec's `existingVersion`.
     pub(crate) fn floor_for(&self, spec: &Spec) -> Floor {
         let converged = if self.floor.lowest().is_some() { self.floor.converged } else { spec.existing_version };
         Floor { converged, ..self.floor.clone() }
@@ -114,7 +114,7 @@ pub struct GuardPlan {
     /// The backup to restore, the metadata to check against, or the run of a scheduled backup. For the backup of a full
     /// stop, the pod that has made a copy and is to finish it.
     pub input: Option<String>,
-    /// For a backup: a restore is about to discard what it holds.
+    /// For a backup: a restore is about to discard the data that is backed up.
     pub is_before_restore: bool,
     /// For a restore: the tables that it replaces have no backup, and must stay.
     pub keeps_replaced: bool,
@@ -149,7 +149,7 @@ pub struct Report {
     /// Set in the steps that find full convergence.
     pub converged_version: Option<String>,
     pub target_version: Option<String>,
-    /// What the next spec change would bring, where the map has moved on.
+    /// The version that the next spec change would resolve to, if it differs from the target.
     pub next_version: Option<String>,
     /// How long the target took to become ready on a copy of the database.
     pub rehearsal: Option<Duration>,

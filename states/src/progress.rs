@@ -1,4 +1,4 @@
-//! Words for what the pods are doing.
+//! Status messages about what the pods are doing.
 
 use crate::{Observation, Plan, Pod, Reason};
 
@@ -22,7 +22,7 @@ pub(crate) fn with_holdup(observed: &Observation, what: &str) -> String {
     holdup(observed).map_or_else(|| what.to_owned(), |cause| format!("{what} {cause}"))
 }
 
-/// What to add to a guard's message while nothing serves. Each sentence has a space in front.
+/// Returns the sentences to append to a guard's message while nothing serves, with a leading space.
 pub(crate) fn of_old_version(observed: &Observation, plan: &Plan, way_on: Option<&str>) -> String {
     let Some(way_on) = way_on.filter(|_| !observed.anything_serves()) else { return String::new() };
     let way_on = format!("To go on without this guard, {way_on}.");
@@ -53,7 +53,7 @@ pub(crate) fn of_pods(observed: &Observation) -> String {
     }
 }
 
-/// The pod that most needs attention, or why there is none.
+/// Describes the pod that most needs attention, or else why a pod is missing or an old pod is left.
 fn holdup(observed: &Observation) -> Option<String> {
     let waiting = observed.servers().filter(|pod| !pod.serves());
     let worst = waiting.min_by_key(|pod| pod.diagnosis.is_none());

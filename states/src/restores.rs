@@ -13,13 +13,13 @@ pub const LATEST: &str = "latest";
 /// After this many crashes, a new version is not expected to come up.
 pub(crate) const CRASHES: u32 = 3;
 
-/// Kept from the point of no return until the new version serves.
+/// What is needed to undo an upgrade. Kept from the point of no return until the new version serves.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Rollback {
     pub backup: String,
     /// What ran before.
     pub server: Revision,
-    /// The attempt that failed. The old version runs until that changes.
+    /// The attempt that failed, once the rollback has begun. The old version runs until the attempt changes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub after: Option<String>,
 }
@@ -27,7 +27,7 @@ pub struct Rollback {
 /// What the status says of the last restore.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RestoreNote {
-    /// Otherwise `latest` has found no backup.
+    /// False if `latest` found no backup.
     pub restored: bool,
     pub message: String,
 }
@@ -61,19 +61,19 @@ pub(crate) fn note(observed: &Observation, record: &mut Record) {
             record.last_restore = Some(RestoreNote { restored: true, message });
             record.restored.push(backup.name.clone());
             record.half_restored = false;
-            // The newest backup is now of a state that has been discarded, so another is due.
+            // The newest backup contains the data that was just discarded, so another backup is due.
             record.scheduled = None;
-            // A trial may have read the database before a server that has started since.
+            // A trial's version only counts while no server runs, since a server may have migrated the database since.
             if pod.guard == Guard::Restore || (observed.drained() && !pod.terminating) {
                 record.floor = Floor { converged: findings.database, started: findings.database, image: None };
             }
             record.rollback.take_if(|rollback| rollback.after.is_none());
         } else if !has_restored && !pod.terminating && observed.spec.restore_from.as_deref() == Some(LATEST) {
-            // It was restored before, into a database that has been lost since.
+            // The backup was restored before, but that database is lost, so allow restoring it again.
             record.restored.retain(|name| *name != backup.name || record.rollback.is_some());
         }
     }
-    // Once a server has taken requests, the backup is no longer all that there is.
+    // Once the new version has served, a rollback would lose data, so forget it.
     record.rollback.take_if(|rollback| {
         let is_going_back = |pod: &Pod| {
             rollback.after.is_some() && (pod.server.release == rollback.server.release || observed.stop_has_begun())
@@ -82,14 +82,14 @@ pub(crate) fn note(observed: &Observation, record: &mut Record) {
     });
 }
 
-/// Makes `change` lead back, if a backup is to be restored or has been in place of a failed upgrade.
+/// Sets the backup that `change` must restore. In a rollback, also makes the old version the target.
 pub(crate) fn redirect(observed: &Observation, change: &mut Change, record: &mut Record) {
     let is_pending = |name: &&String| !record.restored.contains(name);
     let is_due =
         |name: &&String| if *name == LATEST { may_be_empty(observed, &change.target) } else { is_pending(name) };
     change.restore = observed.spec.restore_from.as_ref().filter(is_due).cloned();
     let Some(mut rollback) = record.rollback.take() else { return };
-    // Another attempt ends a rollback that is done, and starts one that failed afresh.
+    // A new attempt ends a finished rollback, and restarts an unfinished one.
     if rollback.after.take_if(|attempt| *attempt != change.attempt).is_some() && !is_pending(&&rollback.backup) {
         return;
     }
@@ -106,7 +106,7 @@ pub(crate) fn redirect(observed: &Observation, change: &mut Change, record: &mut
     record.rollback = Some(rollback);
 }
 
-/// A database that a server uses has data. So `latest` is only asked before the first one starts.
+/// Whether the database may be empty, so that `latest` applies. That is only so before the first server starts.
 fn may_be_empty(observed: &Observation, target: &Revision) -> bool {
     let is_settled = |guard| {
         guard::passed(observed, target, guard)
@@ -118,7 +118,7 @@ fn may_be_empty(observed: &Observation, target: &Revision) -> bool {
         && ![Guard::RestoreTrial, Guard::Restore].into_iter().any(is_settled)
 }
 
-/// Once the servers run, a restore has succeeded or is over. Returns the pod that drops what it has left.
+/// Returns the pod that drops the tables that a restore left behind, if any. Called once the servers run.
 pub(crate) fn clean_up(context: &mut Context, target: &Revision) -> Option<GuardPlan> {
     let (observed, guard) = (context.observed, Guard::RestoreCleanup);
     let pod = guard::pod(observed, target, guard);
@@ -134,14 +134,14 @@ pub(crate) fn clean_up(context: &mut Context, target: &Revision) -> Option<Guard
     context.plan.record.needs_cleanup.then(|| GuardPlan::of(guard, target))
 }
 
-/// At the point of no return. A version that never served is nothing to go back to, so an earlier way back stays.
+/// Records the rollback at the point of no return. An earlier one stays, since the version after it never served.
 pub(crate) fn keep_way_back(observed: &Observation, target: &Revision, record: &mut Record) {
     let backup = guard::passed(observed, target, Guard::Backup).and_then(|pod| pod.findings.backup.as_ref());
     let old = observed.workload.as_ref().map(|set| &set.template);
     let has_served = |old: &&Revision| old.release.version.is_some() && old.release.version == record.floor.converged;
     if let (Some(backup), Some(old)) = (backup, old.filter(has_served))
         && old.release.version < target.release.version
-        // The backup is of the target's database, and would be restored into the old one.
+        // If the database settings changed, the backup may be of another database than the old version's.
         && old.config.unrollable == target.config.unrollable
     {
         record.rollback.get_or_insert(Rollback { backup: backup.name.clone(), server: old.clone(), after: None });

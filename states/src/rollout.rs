@@ -9,7 +9,7 @@ use crate::{Event, Guard, GuardPod, Observation, Plan, Pod, Reason, Revision, Up
 /// A proof that a revision may reach the database: from the checks before a roll, or from the guards of a full stop.
 pub(crate) trait MayStart {}
 
-/// Only this gives the StatefulSet another release.
+/// Moves the StatefulSet to `target`. This is the only way to give it another release, so it takes a proof.
 pub(crate) fn start(
     observed: &Observation,
     target: &Revision,
@@ -26,7 +26,7 @@ fn advance(observed: &Observation, target: &Revision, upgrade: Option<Upgrade>, 
     let replicas = if needs_spare(observed, target) { 2 } else { staged_replicas(observed) }
         .max(replicas_past_lost_pods(observed));
     let (template, on_delete) = match observed.workload.as_ref().filter(|set| set.template == *target) {
-        // The controller may be about to make a pod from the old template.
+        // Use `OnDelete` even without pods: the controller may be about to make one from the old template.
         None => (
             Some(target.clone()),
             !observed.pods.is_empty() || observed.workload.as_ref().is_some_and(|set| set.replicas > 0),
@@ -48,7 +48,7 @@ fn advance(observed: &Observation, target: &Revision, upgrade: Option<Upgrade>, 
     };
     run(observed, WorkloadPlan { template, replicas, upgrade, on_delete }, plan);
 
-    // A standby that breaks gives way to the StatefulSet's first pod, which is restarted and says why.
+    // Delete a broken standby: the StatefulSet's first pod takes its place, and is restarted if it crashes.
     let is_broken = |pod: &Pod| !pod.ready && (pod.server != *target || pod.diagnosis.is_some());
     let is_relieved =
         observed.all_serve() && observed.pods.iter().all(|pod| pod.server == *target && pod.has_taken_over());
@@ -56,7 +56,7 @@ fn advance(observed: &Observation, target: &Revision, upgrade: Option<Upgrade>, 
     plan.delete_pods.extend(standby.map(|pod| pod.name.clone()));
 }
 
-/// The first server after a drain is the standby where there is one: it is already built.
+/// Starts the target after a full stop. The standby, if any, is the first server, since it is already built.
 pub(crate) fn start_after_drain(observed: &Observation, target: &Revision, proof: impl MayStart, plan: &mut Plan) {
     start(observed, target, proof, Some(Upgrade::Recreating), plan);
     let is_first =
@@ -68,12 +68,12 @@ pub(crate) fn start_after_drain(observed: &Observation, target: &Revision, proof
     }
 }
 
-/// The pod that has built `target`, if it can serve.
+/// Returns the preflight's pod if it has built `target` and may serve as the standby.
 pub(crate) fn standby<'a>(observed: &'a Observation, target: &Revision) -> Option<&'a GuardPod> {
     guard::passed(observed, target, Guard::Preflight).filter(|_| observed.spec.guards.standby)
 }
 
-/// Keeps the version that the StatefulSet has serving, or gives it back, unless a person has scaled it to zero.
+/// Keeps the StatefulSet's present version running, or cancels its stop, unless a person has scaled it to zero.
 pub(crate) fn keep_old_version(observed: &Observation, plan: &mut Plan) {
     if observed.stop_has_begun() {
         cancel_stop(observed, plan);
@@ -82,7 +82,7 @@ pub(crate) fn keep_old_version(observed: &Observation, plan: &mut Plan) {
     }
 }
 
-/// Scaling and changed Secrets reach the old version too.
+/// Runs the StatefulSet's present version, with the spec's replicas and the current Secrets.
 pub(crate) fn start_old_version(observed: &Observation, plan: &mut Plan) {
     let Some(set) = observed.workload.as_ref().filter(|set| may_run_again(observed, &set.template, plan)) else {
         return;
@@ -104,14 +104,14 @@ pub(crate) fn cancel_stop(observed: &Observation, plan: &mut Plan) {
     }
 }
 
-/// Not if the database is ahead of it, or a restore has put the database behind it or left it in parts.
+/// Whether `old` may start again: the database is neither newer, nor of an earlier minor, nor half restored.
 fn may_run_again(observed: &Observation, old: &Revision, plan: &Plan) -> bool {
     let floor = plan.record.floor_for(&observed.spec);
     floor.objection(&old.release).is_none() && !floor.is_behind(&old.release) && !plan.record.half_restored
 }
 
-/// Every plan that may start a server goes through here. None starts beside a restore, even one that the spec no
-/// longer asks for.
+/// Every plan that may start a server goes through here, so that no server starts while a restore or an admin recovery
+/// may write to the database.
 fn run(observed: &Observation, workload: WorkloadPlan, plan: &mut Plan) {
     if observed.writer_in_the_way().is_some() {
         return;
@@ -133,7 +133,7 @@ pub(crate) fn stop(observed: &Observation, upgrade: Option<Upgrade>, plan: &mut 
     plan.delete_pods.extend(unmanaged.map(|pod| pod.name.clone()));
 }
 
-/// A single replica is rolled beside a second pod, which goes once the first serves again.
+/// Whether a single replica needs a second pod to serve while the first is replaced.
 fn needs_spare(observed: &Observation, target: &Revision) -> bool {
     let Some(set) = &observed.workload else { return false };
     let first_serves = first(observed).filter(|pod| pod.serves());
@@ -152,7 +152,7 @@ fn spare_has_no_room(observed: &Observation) -> bool {
     refused || (observed.pods.len() > 1 && observed.pods.iter().any(|pod| pod.crowded_out && pod.age >= GRACE))
 }
 
-/// A lost pod keeps its name, so it takes a higher ordinal to have a server again.
+/// Returns the replicas needed to get one pod past the lost ones, whose names cannot be used again.
 fn replicas_past_lost_pods(observed: &Observation) -> u32 {
     let is_lost = |ordinal: &u32| observed.pods.iter().any(|pod| pod.lost && pod.ordinal() == Some(*ordinal));
     let lost = (0..).take_while(is_lost).count() as u32;
@@ -164,20 +164,20 @@ fn first(observed: &Observation) -> Option<&Pod> {
     observed.pods.first().filter(|pod| pod.ordinal() == Some(0))
 }
 
-/// One server creates or migrates the schema and founds the cluster before the others start.
+/// Returns the replicas for now: one server migrates the schema and founds the cluster before the others start.
 fn staged_replicas(observed: &Observation) -> u32 {
     let present = observed.workload.as_ref().map_or(0, |set| set.replicas);
     let first = u32::from(observed.standby.iter().all(|pod| pod.lost));
     if observed.anything_serves() { observed.spec.replicas } else { present.max(first).min(observed.spec.replicas) }
 }
 
-/// One pod at a time, a broken one first, and none until every replacement so far is ready.
+/// Returns the outdated pod to delete next, a broken one first. `None` until every replacement so far is ready.
 fn next_to_replace(observed: &Observation) -> Option<&Pod> {
     let complete = observed.pods.len() == observed.workload.as_ref()?.replicas as usize;
     let in_flux =
         observed.pods.iter().any(|pod| pod.terminating || (pod.current && (!pod.ready || pod.awaits_balancer)));
     let outdated = observed.pods.iter().filter(|pod| !pod.current);
     let next = outdated.max_by_key(|pod| (!pod.ready, pod.diagnosis.is_some()))?;
-    // A missing pod protects a healthy one, but a broken one may be what uses up the quota.
+    // While a pod is missing, delete no healthy pod. A broken pod may go, since it may be using up the quota.
     (!in_flux && (complete || !next.ready)).then_some(next)
 }

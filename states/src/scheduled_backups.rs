@@ -1,4 +1,4 @@
-//! Backups while the servers run. One that fails is tried again, and holds up nothing.
+//! Backups while the servers run. A failed backup is tried again, and never blocks the instance.
 
 use std::time::Duration;
 
@@ -22,13 +22,13 @@ pub struct Scheduled {
     pub failure: Option<String>,
 }
 
-/// The other guards' pods are planned by now.
+/// Plans the scheduled backup's pod. Call it after planning the other guards' pods.
 pub(crate) fn run(observed: &Observation, state: State, plan: &mut Plan) {
     if state == State::Paused {
         return;
     }
     let due = observed.spec.backup_run.as_ref();
-    // A dump locks every table against a migration, and one pod at a time can have the volume.
+    // Not during an upgrade: a dump's locks would stall a migration, and only one pod can have the volume.
     let may_run =
         observed.anything_serves() && !matches!(state, State::RollingUpdate | State::Draining | State::Recreating);
     let mut scheduled = plan.record.scheduled.clone().unwrap_or_default();
@@ -55,7 +55,7 @@ pub(crate) fn run(observed: &Observation, state: State, plan: &mut Plan) {
     plan.record.scheduled = due.map(|_| scheduled);
 }
 
-/// Says whether the pod has nothing more to do or to show.
+/// Records the pod's outcome in `scheduled`. Returns whether the pod can be deleted.
 fn note_outcome(pod: &GuardPod, due: Option<&String>, scheduled: &mut Scheduled) -> bool {
     let run = &pod.made_for.1;
     if pod.has_passed() {

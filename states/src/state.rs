@@ -67,13 +67,13 @@ pub enum Step {
 }
 
 impl Step {
-    /// In these the old version serves.
+    /// Whether the old version may still serve in this step.
     pub fn is_before_the_stop(self) -> bool {
         self < Self::Stopping
     }
 }
 
-/// An end of a transition.
+/// Where a transition starts or ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Place {
     State(State),
@@ -82,7 +82,7 @@ pub enum Place {
 }
 
 impl Place {
-    /// The state that users see there.
+    /// Returns the state that users see, or `None` for a superstate.
     pub fn state(self) -> Option<State> {
         match self {
             Self::State(state) => Some(state),

@@ -11,7 +11,7 @@ use crate::goal::Change;
 use crate::guard;
 use crate::{Guard, Observation, Obstacle, Place, Reason, Record, Release, State, Version};
 
-/// The old pods are not watched.
+/// The old workload's pods are not watched, so they are polled this often.
 const RECHECK: Duration = Duration::from_secs(1);
 
 /// The StatefulSet or Deployment that `spec.takeOver` names.
@@ -23,9 +23,9 @@ pub struct OldWorkload {
     /// Which of its settings keeps its pods and the instance's from forming one cluster.
     pub other_setting: Option<String>,
     pub replicas: u32,
-    /// What it had when the operator began to stop it. This is marked on the workload.
+    /// The workload's replicas when the operator began to stop it. The number is marked on the workload.
     pub replicas_before: Option<u32>,
-    /// Someone else has scaled it up since.
+    /// Someone else has scaled the workload up since the stop began.
     pub was_scaled_up: bool,
     /// Its controller has seen the present generation.
     pub observed: bool,
@@ -33,7 +33,7 @@ pub struct OldWorkload {
     pub pods: u32,
     pub serving: u32,
     pub service: ServiceTarget,
-    /// The spec asks for it to serve again.
+    /// The spec asks for the old workload to serve again.
     pub hand_back: bool,
 }
 
@@ -41,7 +41,7 @@ pub struct OldWorkload {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ServiceTarget {
     OldPods,
-    /// It selects the instance's pods, and a proxy or the holder may still send to the old ones.
+    /// The Service selects the instance's pods, but a proxy or the holder may still send to the old pods.
     Switching,
     OwnPods,
 }
@@ -61,7 +61,7 @@ impl OldWorkload {
         self.replicas == 0 && self.pods == 0 && self.observed
     }
 
-    /// It serves, and no earlier scale-down can still reach its pods.
+    /// Whether the workload serves, and no earlier scale-down can still reach its pods.
     pub(crate) fn can_be_relied_on(&self) -> bool {
         self.replicas_before.is_none() && self.observed && self.serving > 0
     }
@@ -109,7 +109,7 @@ pub(crate) fn note(observed: &Observation, record: &mut Record) {
     record.unreachable_in.take_if(|_| observed.to_take_over().is_none());
 }
 
-/// What may not be done while the spec names an old workload.
+/// Returns an obstacle if `change` is not allowed while the spec names an old workload.
 pub(crate) fn refuse(observed: &Observation, change: &Change) -> Result<(), Obstacle> {
     let Some(OldWorkload { name, version, hand_back, .. }) = &observed.old_workload else { return Ok(()) };
     let target = &change.target.release;
@@ -187,7 +187,7 @@ pub(crate) fn steer(context: &mut Context) {
     context.plan.takeover = Some(plan);
 }
 
-/// The holder keeps the Service until an old pod serves again.
+/// Gives the old workload its replicas back. The Service leads to the holder until an old pod serves again.
 fn give_back(observed: &Observation, old: &OldWorkload) -> TakeoverPlan {
     let is_held = old.service != ServiceTarget::OldPods && observed.holder().is_some();
     TakeoverPlan {
@@ -197,7 +197,7 @@ fn give_back(observed: &Observation, old: &OldWorkload) -> TakeoverPlan {
     }
 }
 
-/// The Service goes first. Pods in one cluster then leave one by one, so that each hands its share of the caches on.
+/// Switches the Service, then scales the old workload down: one by one in a shared cluster, to keep the caches.
 fn stop(observed: &Observation, old: &OldWorkload) -> TakeoverPlan {
     let shares_cluster = observed.serving().any(|pod| pod.server.release.version == Some(old.version));
     let has_relief = observed.holder().is_some() || observed.serving().next().is_some();

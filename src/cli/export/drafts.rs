@@ -35,9 +35,9 @@ pub struct Exporter {
     server: Value,
     realm_names: Names,
     client_names: Names,
-    /// What the drafts do not say.
+    /// Notes for the user about what the drafts leave out.
     pub notes: Vec<String>,
-    /// If set, the drafts hold just this.
+    /// If set, the drafts contain only these objects and fields.
     pub only: Option<Vec<Undeclared>>,
 }
 
@@ -130,7 +130,7 @@ impl Walk<'_> {
         self.only.is_none_or(|only| only.iter().any(covers))
     }
 
-    /// `None` for what Keycloak makes itself, if nobody has touched it.
+    /// Returns an object's part of the spec. `None` if it is left out, such as an unchanged built-in object.
     fn object(&mut self, address: &Address) -> Option<Value> {
         let (live, kind) = (self.live, address.kind());
         if !self.is_asked_for(address, None) && self.only.into_iter().flatten().all(|it| !it.address.is_within(address))
@@ -204,7 +204,7 @@ impl Walk<'_> {
         }
     }
 
-    /// Those that the client has, and those that it would get unasked.
+    /// Returns the client's scopes of this kind, and the scopes that it would get by default.
     fn scopes(&self, client: &Address, kind: Kind) -> [BTreeSet<String>; 2] {
         let live = self.live;
         let of_protocol = |holder: &Address| {
@@ -239,7 +239,7 @@ impl Walk<'_> {
             [(Kind::DefaultScope, "defaultClientScopes"), (Kind::OptionalScope, "optionalClientScopes")]
         {
             let [own, usual] = self.scopes(client, kind);
-            // A list is whole, so one that a person begins later would take the usual scopes away.
+            // A declared list is exact, so print the usual scopes too, or a person who starts the list would drop them.
             let is_whole_client = self.is_asked_for(client, None) && !live.fresh().contains_key(client);
             if lists_scopes && (own != usual || is_whole_client) {
                 spec[field] = json!(own);
@@ -283,7 +283,7 @@ impl Walk<'_> {
         }
     }
 
-    /// Only a whole export shows that something is absent on purpose.
+    /// Notes the links that a new realm has and this one lacks. Only a whole export shows that they were removed.
     fn note_removed_links(&mut self) {
         let live = self.live;
         let is_removed = |link: &&Address| {

@@ -47,7 +47,7 @@ const GUARDS: [(Kind, &[&str]); 2] = [
 ];
 
 impl Walk<'_> {
-    /// Those that differ from the default, or guard a login. `None` if the object cannot be declared.
+    /// Returns the fields that differ from the default or guard a login. `None` if the object cannot be declared.
     pub(super) fn fields(&mut self, address: &Address) -> Option<Value> {
         let (live, kind) = (self.live, address.kind());
         if kind == Kind::Flow && live.value(address, "builtIn") == true && !self.has_usual_steps(address) {
@@ -148,7 +148,7 @@ impl Walk<'_> {
         put(object, &home, Some(reference));
     }
 
-    /// From the `config` of a flow's step to its `secretConfig`.
+    /// Moves the secrets in a flow step's `config` to its `secretConfig`.
     fn move_secrets(&mut self, place: &str, step: &mut Value) {
         let config = take(step, "config");
         if config.is_object() {
@@ -167,7 +167,7 @@ impl Walk<'_> {
     }
 }
 
-/// The field of a spec that names the Secret for this one.
+/// Returns the spec field that names the Secret for `field`.
 fn home_of_secret(kind: Kind, field: &str) -> Option<String> {
     match kind.descriptor().masked {
         Masked::None => None,
@@ -189,7 +189,7 @@ fn is_secret(kind: Kind, field: &str, value: &Value) -> bool {
     (named && !is_vault_reference(value)) || is_masked(value)
 }
 
-/// Keycloak takes a flag or a number in quotes, and a filled placeholder has them.
+/// Unquotes flags and priorities. Keycloak accepts them in quotes, and a filled placeholder leaves them so.
 fn unquoted(field: &str, value: &Value) -> Value {
     let is_text = field.contains('.') || field == "description" || field.to_lowercase().ends_with("name");
     match text(value).parse() {
@@ -211,7 +211,7 @@ pub fn without_blanks(value: Value) -> Value {
     }
 }
 
-/// Keycloak keeps these as sets, in no fixed order.
+/// Sorts a list of texts, which Keycloak keeps as a set in no fixed order.
 fn sorted(mut value: Value) -> Value {
     if items(&value).iter().all(Value::is_string) {
         value.as_array_mut().into_iter().for_each(|items| items.sort_by_key(ToString::to_string));

@@ -1,4 +1,4 @@
-//! What Keycloak's own import makes of a file, beyond what the file says. The specs follow it, or a note says why not.
+//! Mimics what Keycloak's own import adds to a realm file. Where the specs cannot do the same, a note says so.
 
 use serde_json::{Value, json};
 
@@ -10,12 +10,12 @@ use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
 use crate::engine::model::problem::list;
 
-/// The few parts of a file that `follow` needs beside the realm that is read from it.
+/// Returns the parts of a realm file that `follow` needs and that `Live` does not keep.
 pub fn excerpt(file: &Value) -> Value {
     ["users", "defaultGroups"].into_iter().map(|field| (field, file[field].clone())).collect()
 }
 
-/// Changes `live`, and returns the notes. `file` is its `excerpt`.
+/// Changes `live` as Keycloak's import would, and returns notes on what differs. `file` comes from `excerpt`.
 pub fn follow(live: &mut Live, file: &Value) -> Vec<String> {
     let mut notes = Vec::from_iter(users_without_defaults(live, file));
     notes.extend(use_usual_default_role(live));
@@ -59,7 +59,7 @@ fn use_usual_default_role(live: &mut Live) -> Option<String> {
     Some(format!("the {own} holds the default roles. A new realm calls that {:?}, and so do the specs", usual.name()))
 }
 
-/// The import creates a role that a user, a group or a scope names.
+/// Keycloak's import creates any missing role that a user, a group or a scope names.
 fn add_roles_that_are_only_named(live: &mut Live) {
     let exists = |address: &Address| live.has(address) || live.fresh().contains_key(address);
     let named = live.objects.keys().filter(|link| link.kind() != Kind::Composite).filter_map(Address::target);
@@ -85,7 +85,7 @@ fn is_of_another_version(live: &Live) -> bool {
     version.is_some() && live.default(&Address::REALM, "keycloakVersion") != Some(json!(version))
 }
 
-/// The admin API fills these in, and the import does not.
+/// Returns a note for each object that gets defaults from the admin API, which Keycloak's import would not add.
 fn defaults_of_new_objects(live: &Live) -> Vec<String> {
     let is_bare = |client: &&Address| {
         let is_saml = live.value(client, "protocol") == "saml";
@@ -135,7 +135,8 @@ fn drop_attributes_outside_profile(live: &mut Live) -> Vec<String> {
     notes
 }
 
-/// The import makes no object of a kind that the file lists itself, and migrates those of an older version.
+/// Returns a note if Keycloak's built-in objects will differ from an import's. An import skips them for each kind that
+/// the file lists, and migrates those of an older version.
 fn own_objects_differ(live: &Live) -> Option<String> {
     let is_lacking = |(address, fields): &(&Address, &crate::engine::model::Fields)| match live.get(address) {
         Some(own) => {

@@ -11,7 +11,7 @@ const OLDEST_MAJOR: u32 = 18;
 
 type Migration = fn(&mut Value);
 
-/// Each with the major and minor version that has brought it.
+/// Each migration, with the major and minor version of Keycloak that introduced it.
 const MIGRATIONS: &[([u32; 2], Migration)] = &[
     ([21, 0], |realm| drop_theme(realm, "adminTheme", &["keycloak", "rh-sso"])),
     ([22, 0], |realm| {
@@ -89,7 +89,7 @@ fn join_user_profile(realm: &mut Value) {
     }
 }
 
-/// Until then, a realm had no user profile unless it asked for one.
+/// Before Keycloak 24, a realm had no user profile unless it asked for one.
 fn allow_any_user_attribute(realm: &mut Value) {
     let has_profile = take(slot(realm, "attributes"), "userProfileEnabled");
     if has_profile != "true" && has_profile != true {
@@ -106,7 +106,7 @@ fn always_use_truststore(realm: &mut Value) {
     }
 }
 
-/// It holds the claims that every token had until then.
+/// The scope `basic` contains the claims that every token had before Keycloak 25.
 fn add_basic_scope(realm: &mut Value) {
     for client in each(realm, "clients").filter(|it| it["protocol"] != "saml" && it["defaultClientScopes"].is_array()) {
         push(client, "defaultClientScopes", "basic");

@@ -33,7 +33,7 @@ use crate::engine::model::json::{entries, items, take};
 use crate::engine::model::kind::Kind;
 use crate::keycloak::{Credentials, Endpoint, Server, Trust};
 
-/// As JSON, which is what counts, it may be a third larger.
+/// `kubectl apply` takes 256 KiB of JSON, which may be a third larger than the YAML that is measured here.
 const LARGE_MANIFEST_BYTES: usize = 192 << 10;
 
 /// Prints a realm, or a running server, as manifests, ready to apply. What they cannot say is listed on stderr.
@@ -78,7 +78,7 @@ pub struct ExportCommand {
 
 /// One realm, in the format of Keycloak's export.
 struct RealmSource {
-    /// For messages: its first file, or its server.
+    /// The realm's first file, or its server's URL, for messages.
     origin: String,
     is_file: bool,
     export: Value,
@@ -216,7 +216,7 @@ impl ExportCommand {
     }
 }
 
-/// Through the typed spec, which gives the fields their order, and shows what it has no field for.
+/// Returns the draft as a YAML manifest. Parsing it as `Spec` orders the fields, and finds unknown ones for `notes`.
 fn print<Spec: Serialize + DeserializeOwned>(
     kind: &'static str,
     draft: &Draft,
@@ -234,7 +234,7 @@ fn document(manifest: &impl Serialize) -> anyhow::Result<String> {
     Ok(format!("---\n{}", serde_saphyr::to_string_with_options(manifest, options)?))
 }
 
-/// `roles "admin": color` for `roles.0.color`.
+/// Replaces the indexes in `path` with names: `roles.0.color` becomes `roles "admin": color`.
 fn by_names(spec: &Value, path: &str) -> String {
     let Some((holders, field)) = path.rsplit_once('.') else { return path.to_owned() };
     let steps = holders.split('.').scan(spec, |holder, step| {

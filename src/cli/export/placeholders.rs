@@ -21,17 +21,17 @@ pub struct Placeholder<'a> {
     pub place: Range<usize>,
     pub variable: &'a str,
     default: Option<&'a str>,
-    /// Unlike a message key such as `${role_admin}`, which has the same form.
+    /// False if the text may be a message key such as `${role_admin}`, which has the same form.
     is_certain: bool,
 }
 
 impl Placeholders {
-    /// The first in `text` that is certainly one.
+    /// Returns the first certain placeholder in `text`.
     pub fn find<'a>(&self, text: &'a str) -> Option<Placeholder<'a>> {
         candidates(text).find(|found| found.is_certain || self.secrets.contains_key(found.variable))
     }
 
-    /// In any text or key of `value`.
+    /// Returns the first certain placeholder in any text or key of `value`.
     pub fn find_in<'a>(&self, value: &'a Value) -> Option<Placeholder<'a>> {
         match value {
             Value::String(text) => self.find(text),
@@ -96,7 +96,7 @@ fn candidates(text: &str) -> impl Iterator<Item = Placeholder<'_>> {
     })
 }
 
-/// Both tools fill a file in before they parse it, so JSON may have a placeholder where a number or a flag belongs.
+/// Quotes placeholders that stand for a number or a flag. Both tools fill them in before they parse the JSON.
 pub fn quote_bare(json: &str) -> Cow<'_, str> {
     let is_bare = |found: &Placeholder| {
         let key = json[..found.place.start].trim_end_matches([' ', '\t']).strip_suffix(':').map(str::trim_end);

@@ -12,7 +12,7 @@ use crate::engine::model::json::{take, text};
 use crate::engine::model::kind::Kind;
 use crate::engine::safety::undeclared::Undeclared;
 
-/// `found` was found in `export`. Empty if that is nothing.
+/// Returns the YAML that would declare `found`, with the values from `export`. Empty if nothing was found.
 pub fn undeclared(realm: &Key, export: Value, found: &[Undeclared]) -> anyhow::Result<String> {
     if found.is_empty() {
         return Ok(String::new());

@@ -60,7 +60,7 @@ pub enum Place {
 }
 
 thread_local! {
-    /// The parser hands no state to the documents of a file.
+    /// Thread-local, since the parser cannot pass state to each document of a file.
     static FIRST_PLACE: Cell<Place> = const { Cell::new(Place::Any) };
     static SOURCE: RefCell<String> = const { RefCell::new(String::new()) };
     static BYTES_LEFT: Cell<usize> = const { Cell::new(0) };
@@ -121,7 +121,7 @@ fn read_setting<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::
     Ok(written.filter(|written| !written.eq_ignore_ascii_case(&value.to_string())).map_or(value, Value::String))
 }
 
-/// Without the line itself, which could hold a secret.
+/// Describes a parse error without quoting the line, which could contain a secret.
 fn explain(error: Error) -> String {
     let mut cause = error.without_snippet();
     while let Error::AliasError { error, .. } = cause {

@@ -26,9 +26,9 @@ use crate::runtime::queue::Task;
 pub struct Manifests<'a> {
     pub context: &'a Context,
     pub documents: Vec<InputDocument>,
-    /// For a manifest that names none.
+    /// The namespace for a manifest that names none.
     pub namespace: String,
-    /// Those that the command line names.
+    /// The namespaces that the command line names.
     pub chosen_namespaces: Vec<String>,
 }
 

@@ -137,7 +137,7 @@ impl PlanCommand {
 }
 
 impl Resources {
-    /// Those that are here themselves, or by a client.
+    /// Returns the realms that are among these resources, or that one of these clients names.
     fn realm_keys(&self) -> BTreeSet<Key> {
         self.realms.keys().cloned().chain(self.clients.values().map(realm_key)).collect()
     }
@@ -153,7 +153,7 @@ impl Resources {
 }
 
 impl Planner<'_> {
-    /// What cannot be planned has a problem, and does not keep the rest from being planned.
+    /// Plans every resource. A resource that cannot be planned gets a problem, and the rest go on.
     async fn all(&self) -> Vec<ResourceChanges> {
         let mut entries = Vec::new();
         for (key, instance) in &self.given.instances {

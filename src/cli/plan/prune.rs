@@ -35,7 +35,7 @@ pub fn deleted(kind: &'static str, key: &Key) -> ResourceChanges {
 }
 
 impl Planner<'_> {
-    /// Those of the realm and its clients that would be deleted.
+    /// Returns what deleting the pruned resources of one realm would do: its clients, and the realm if it is pruned.
     pub(super) async fn prune_realm(&self, key: &Key) -> anyhow::Result<Vec<ResourceChanges>> {
         let leaving: Vec<_> = self.pruned.clients.iter().filter(|(_, client)| realm_key(client) == *key).collect();
         let realm = self.manifests.in_cluster(key).await?;
@@ -89,7 +89,7 @@ impl Planner<'_> {
     }
 }
 
-/// Takes the client out of `live` if it would go.
+/// Returns what deleting a KeycloakClient would do. Removes the client from `live` if Keycloak would lose it.
 async fn prune_client(
     server: &Server,
     live: &mut Live,

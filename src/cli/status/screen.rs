@@ -113,7 +113,7 @@ fn last_backup(stored: &Stored<KeycloakInstance>, now: Timestamp) -> String {
 
 fn of_kind<K: ResourceKind>(title: &str, all: &[Stored<K>]) -> String {
     let mut unready = Vec::from_iter(all.iter().filter(|it| !it.is_ready()));
-    // Those that wait for another resource would hide the cause.
+    // List the resources that wait for another last, so that they do not hide the cause.
     unready.sort_by_key(|it| (!it.summary().is(STALLED), standing(it).0.starts_with("Waiting")));
     let line = |stored: &Stored<K>, reason: &str, message: &str| {
         format!("  {} {reason}: {}\n", Key::of(stored), shorten(message, MAX_MESSAGE_BYTES))

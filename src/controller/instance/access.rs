@@ -28,7 +28,7 @@ pub struct AccessProblem {
     pub retry: Duration,
 }
 
-/// The keys that the admin Secret must hold and does not, with fresh values.
+/// Returns fresh values for the keys that the admin Secret lacks.
 fn missing_values(instance: &Instance, secret: Option<&Secret>) -> BTreeMap<String, ByteString> {
     let client = [("client-id", OPERATOR.to_owned()), ("client-secret", secrets::generate())];
     let user =
@@ -38,7 +38,7 @@ fn missing_values(instance: &Instance, secret: Option<&Secret>) -> BTreeMap<Stri
     missing.map(|(key, value)| (key.to_owned(), ByteString(value.into_bytes()))).collect()
 }
 
-/// A restored Secret that is complete is used as it is, whatever its labels.
+/// Returns an obstacle if the admin Secret is someone else's and incomplete. A complete one may come from a restore.
 pub fn conflict(instance: &Instance, values: &SecretValues) -> Option<Obstacle> {
     let name = instance.admin_secret_name();
     let secret = values.get(&name)?;
@@ -69,7 +69,7 @@ pub async fn provide_secret(context: &Context, instance: &Instance<'_>) -> kube:
     written.map(drop)
 }
 
-/// The instance's server at `url`, as the operator's service client. The inner error is a message for people.
+/// Connects to the server at `url` as the operator's service client. The inner error is a message for people.
 pub async fn connect(
     context: &Context,
     instance: &Instance<'_>,
@@ -116,10 +116,10 @@ pub async fn check(
             Err(keycloak::Error::Denied(_) | keycloak::Error::Refused { status: 403, .. }) => {
                 let person = Credentials::Password { username: username.clone(), password: password.clone().into() };
                 let admin = temporary.map_or_else(|| context.servers.get(&endpoint, person), log_in)?;
-                // After the loss of a cluster the Secret is new, and its password is to work too.
+                // After a restore into a new cluster, the Secret has a new password, which the restored admin must get.
                 if temporary.is_some() && was_restored && instance.spec.admin.is_none() {
                     match keycloak::set_password(&admin, &username, &password).await {
-                        // That user is gone, or the password policy is against it.
+                        // The admin user is gone, or the password policy refuses the password.
                         Err(error @ keycloak::Error::Refused { .. }) => {
                             tracing::warn!(%error, "the admin's password is as it was")
                         }

@@ -1,4 +1,4 @@
-//! Carries out a plan. Each write is fenced by what the reconcile observed.
+//! Carries out a plan. A write fails if its object has changed since the reconcile observed it.
 
 use std::collections::BTreeMap;
 
@@ -35,12 +35,12 @@ pub async fn carry_out(
         }
         children::apply(context, instance, if plan.only_add { &added } else { changes }, false).await?;
     } else if plan.keep_reachable {
-        // The Service may be what is refused, and the status says so already.
+        // Ignore an error: the Service itself may be what the API server refuses, as the status already says.
         let _ = children::apply(context, instance, added.iter().filter(|it| it.adds("Service")), false).await;
     }
     let pods = context.cluster.api::<Pod>(&instance.key);
     for pod in world.pods.iter().filter(|pod| plan.delete_pods.contains(&pod.name_any())) {
-        // Its successor has the same name.
+        // Delete by uid, since the pod's successor has the same name.
         let same_pod = DeleteParams::default().preconditions(Preconditions { uid: pod.uid(), resource_version: None });
         ignore_missing(pods.delete(&pod.name_any(), &same_pod).await)?;
     }

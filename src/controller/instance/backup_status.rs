@@ -25,7 +25,7 @@ pub fn list(record: &Record) -> Vec<KnownBackup> {
     record.backups.iter().map(known).collect()
 }
 
-/// Its name and its time.
+/// Returns the name and the time of the newest verified backup.
 pub fn last_verified(backups: &[KnownBackup]) -> Option<(&str, Timestamp)> {
     backups.iter().filter(|backup| backup.verified).find_map(|it| Some((it.name.as_str(), it.time.as_ref()?.0)))
 }

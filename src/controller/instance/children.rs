@@ -28,7 +28,7 @@ pub enum ChildWrite {
 }
 
 impl ChildWrite {
-    /// The write, if it only adds what is missing. A Service then leads to the pods of `template`.
+    /// Returns the write if it creates a missing child. A Service gets the ports of the pods of `template`.
     pub fn if_it_adds(&self, template: Option<&PodTemplateSpec>, url: Option<&str>) -> Option<Self> {
         let mut write = self.clone();
         let Self::Apply { object, exists: false, .. } = &mut write else { return None };

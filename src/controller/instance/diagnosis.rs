@@ -1,4 +1,4 @@
-//! Why a pod does not come up or does not go, in the words of whoever knows. Pure.
+//! Explains why a pod does not start or does not terminate, quoting Kubernetes or the pod's log. Pure.
 
 use std::time::Duration;
 
@@ -24,14 +24,14 @@ pub struct Evidence<'a> {
     pub warnings: &'a [Event],
     /// The nodes that do not answer.
     pub lost_nodes: &'a [String],
-    /// Their values are struck from what is quoted.
+    /// The Secrets whose values are masked in quoted text.
     pub secrets: &'a SecretValues,
     pub now: Timestamp,
     pub balancer_delay: Duration,
 }
 
 impl Evidence<'_> {
-    /// A phrase that follows "Pod X ". It stays the same while the cause does, so that the status rests.
+    /// Returns a phrase that follows "Pod X ". It is the same for the same cause, so the status is not rewritten.
     pub fn diagnosis(&self, pod: &Pod) -> Option<String> {
         if self.is_lost(pod) {
             return Some(LOST.to_owned());
@@ -87,7 +87,8 @@ impl Evidence<'_> {
         }
     }
 
-    /// The condition's time is cut to whole seconds, so this may end a second early. The pod that leaves has five to spare.
+    /// Whether the pod became ready less than `balancer_delay` ago. The condition's time is in whole seconds, so this
+    /// may end a second early, which `ENDPOINT_DELAY` covers.
     pub fn awaits_balancer(&self, pod: &Pod) -> bool {
         let ready_since =
             condition(pod, "Ready").filter(|_| is_ready(pod)).and_then(|it| it.last_transition_time.as_ref());
@@ -162,7 +163,7 @@ impl Evidence<'_> {
     }
 }
 
-/// A line of a JSON log also holds its time, which would never let the status rest.
+/// Reduces a JSON log line to its level and message. Its timestamp would change the status at every crash.
 fn as_text(line: &str) -> String {
     let entry: serde_json::Value = serde_json::from_str(line).unwrap_or_default();
     match (entry["level"].as_str(), entry["message"].as_str()) {
@@ -179,13 +180,13 @@ pub fn is_ready(pod: &Pod) -> bool {
     condition(pod, "Ready").is_some_and(|ready| ready.status == "True")
 }
 
-/// In a pod that has never been ready, that condition is as old as the pod's start.
+/// Whether the pod is or was ready. If it never was, its Ready condition has not changed since its start.
 pub fn has_served(pod: &Pod) -> bool {
     let changed = condition(pod, "Ready").and_then(|ready| ready.last_transition_time.as_ref());
     let started = pod.status.as_ref().and_then(|status| status.start_time.as_ref());
     let has_changed =
         changed.zip(started).is_some_and(|(changed, started)| changed.0 > started.0 + SignedDuration::from_secs(1));
-    // The holder does not wait for a sidecar.
+    // The holder sends requests to a ready server even if a sidecar keeps the pod unready.
     has_changed || containers(pod).any(|container| container.name == SERVER && container.ready)
 }
 
@@ -209,7 +210,7 @@ pub fn first_start(pod: &Pod) -> Option<Timestamp> {
     containers(pod).filter_map(start).min()
 }
 
-/// What a guard that has ended well left in its termination message.
+/// Returns the termination message of a guard's pod that has succeeded.
 pub fn report(pod: &Pod) -> &str {
     let end = main_container(pod).and_then(|main| main.state.as_ref()?.terminated.as_ref());
     end.filter(|end| end.exit_code == 0).and_then(|end| end.message.as_deref()).unwrap_or_default()
@@ -224,19 +225,19 @@ fn scheduler_refusal(pod: &Pod) -> Option<&str> {
     Some(refusal.message.as_deref().unwrap_or_default())
 }
 
-/// The scheduler gives a claim that does not exist the same reason, and only its message differs.
+/// Whether the pod finds no node. A missing volume claim has the same reason, so the message tells them apart.
 fn lacks_room(pod: &Pod) -> bool {
     pod.metadata.deletion_timestamp.is_none()
         && scheduler_refusal(pod).is_some_and(|refusal| !refusal.contains("not found"))
 }
 
-/// Unlike a selector that no node fits, this may end when another pod goes.
+/// Whether other pods keep this pod off every node. Unlike a wrong node selector, that may end when a pod goes.
 pub fn is_crowded_out(pod: &Pod) -> bool {
     let causes = ["Insufficient", "Too many pods", "anti-affinity", "free ports", "ReadWriteOncePod"];
     scheduler_refusal(pod).is_some_and(|refusal| causes.iter().any(|cause| refusal.contains(cause)))
 }
 
-/// On a node, but with no sandbox yet.
+/// Whether the pod is on a node but has no sandbox yet.
 pub fn has_not_begun(pod: &Pod) -> bool {
     condition(pod, "PodReadyToStartContainers").is_some_and(|sandbox| sandbox.status == "False")
 }
@@ -251,7 +252,7 @@ fn is_sidecar(pod: &Pod, container: &ContainerStatus) -> bool {
     inits.any(|init| init.name == container.name && init.restart_policy.is_some())
 }
 
-/// The pod's phase only says so once its sidecars have stopped.
+/// Whether an init container has failed for good. The pod's phase only shows that once its sidecars have stopped.
 fn has_failed_init(pod: &Pod) -> bool {
     let inits = pod.status.iter().flat_map(|status| status.init_container_statuses.iter().flatten());
     let mut ends =

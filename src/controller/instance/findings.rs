@@ -13,7 +13,7 @@ pub struct OwnServers<'a> {
     pub pods: &'a [Pod],
     pub old_workload: Option<&'a str>,
     pub old_pods: &'a [Pod],
-    /// Then the pods that answered the check may be gone.
+    /// Whether the operator has begun to stop these servers, so that pods that answered the check may be gone.
     pub have_been_stopped: bool,
 }
 
@@ -24,7 +24,7 @@ pub fn parse(report: &str, own: &OwnServers) -> Findings {
     let highest = |name| all(name).filter_map(Version::parse).max();
 
     let servers = |name| all(name).filter_map(|server| server.split_once(' '));
-    // An address that stays silent may hide a server behind a policy, unless the row is from a pod of ours that is gone.
+    // A silent address may be a live server behind a network policy, unless its name is that of one of our pods.
     let silent = servers("silent-server").filter(|(_, name)| !own.has_name(name));
     let answered = servers("server").filter(|(_, name)| !(own.have_been_stopped && own.has_name(name)));
     let others =
@@ -48,7 +48,7 @@ pub fn parse(report: &str, own: &OwnServers) -> Findings {
     }
 }
 
-/// Its name, then its version, its size and whether it is verified, as far as those are known.
+/// Parses `name,version,size,verified`, in which all but the name may be missing.
 fn listed_backup(text: &str) -> Backup {
     let field = |place| text.split(',').nth(place).unwrap_or_default();
     Backup {
@@ -65,7 +65,7 @@ fn is_at(pod: &Pod, address: &str) -> bool {
 }
 
 impl OwnServers<'_> {
-    /// A server's name in its cluster is its pod's, and a number.
+    /// Whether a cluster member's name is that of one of these servers. Such a name is the pod's name and a number.
     fn has_name(&self, server: &str) -> bool {
         let after = |name| server.strip_prefix(name)?.strip_prefix('-');
         let is_numbered =

@@ -1,4 +1,4 @@
-//! Reaches a server through the API server, as `kubectl port-forward` does. It sees the caller as `localhost`.
+//! Reaches Keycloak through the API server, as `kubectl port-forward` does. Keycloak sees the caller as `localhost`.
 
 use std::net::SocketAddr;
 
@@ -32,7 +32,7 @@ pub async fn open(pods: Api<Pod>, selector: String, port: u16) -> anyhow::Result
 
 async fn carry(pods: Api<Pod>, pod: String, port: u16, mut local: TcpStream) {
     match pods.portforward(&pod, &[port]).await.map(|mut forwarder| forwarder.take_stream(port)) {
-        // If it breaks, the request that used it says so.
+        // Ignore an error here: the request that uses the connection reports it.
         Ok(Some(mut remote)) => drop(tokio::io::copy_bidirectional(&mut local, &mut remote).await),
         Ok(None) => {}
         Err(error) => eprintln!("error: cannot forward a port to the pod {pod}: {error}"),

@@ -15,7 +15,7 @@ const RECREATE: &str = "Recreate";
 const IN_PROGRESS: &str = "InProgress";
 const FAILED: &str = "Failed";
 
-/// The newest first.
+/// Returns the history after this step, the newest upgrade first.
 pub fn next(before: &InstanceStatus, state: State, report: &Report, now: Timestamp) -> Vec<PastUpgrade> {
     let mut history = before.upgrades.clone();
     let Some(target) = &report.target_version else { return history };

@@ -43,7 +43,7 @@ async fn probe(holder: &Pod, instance: &Instance<'_>, world: &World) -> Option<(
     ask(holder, scheme, port, "/").await.map(drop)
 }
 
-/// Whether no caller waits any more. `None` if the holder does not answer.
+/// Whether no request waits in the holder any more. `None` if the holder does not answer.
 pub async fn has_caught_up(holder: &Pod) -> Option<bool> {
     Some(ask(holder, "http", MANAGEMENT_PORT.try_into().ok()?, CAUGHT_UP).await?.is_success())
 }

@@ -16,7 +16,7 @@ use super::render::{Instance, NOT_PRUNED, conceal};
 use crate::api::instance::InstanceStatus;
 use crate::runtime::Context;
 
-/// Format 1 marked pods with the plain digest of their Secrets. Concealed, it equals today's, so no pod restarts.
+/// Conceals the plain Secret digests that format 1 put on pods. They then equal today's, so no pod restarts.
 pub fn revision(Revision { release, config }: Revision) -> Revision {
     Revision {
         release,
@@ -25,13 +25,13 @@ pub fn revision(Revision { release, config }: Revision) -> Revision {
 }
 
 pub fn record(mut record: Record, status: &InstanceStatus) -> Record {
-    // Format 1 had that digest in a failure's attempt too.
+    // Format 1 also had the plain Secret digest in a failure's attempt.
     if let Some(failure) = &mut record.failure
         && let [spec, secrets, force] = failure.attempt.splitn(3, '/').collect::<Vec<_>>()[..]
     {
         failure.attempt = format!("{spec}/{}/{force}", conceal(secrets));
     }
-    // And it only named a backup in the upgrade that made it.
+    // Format 1 only listed backups in `status.upgrades`.
     if record.backups.is_empty() {
         let made = status.upgrades.iter().filter_map(|past| Some((past.backup.clone()?, Version::parse(&past.from))));
         record.backups = made.map(|(name, version)| Backup { name, version, ..Backup::default() }).collect();
@@ -39,7 +39,7 @@ pub fn record(mut record: Record, status: &InstanceStatus) -> Record {
     record
 }
 
-/// Format 1 made what outlives an instance without these annotations.
+/// Adds the `NOT_PRUNED` annotations to an object that outlives its instance. Format 1 did not set them.
 pub async fn keep_from_pruning<K>(context: &Context, instance: &Instance<'_>, live: &K) -> kube::Result<()>
 where
     K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + DeserializeOwned + Debug,

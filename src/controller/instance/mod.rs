@@ -57,14 +57,14 @@ static RECONCILES: Semaphore = Semaphore::const_new(16);
 enum ReconcileError {
     #[error("The API server refuses, or does not answer: {}", explain(.0))]
     Api(#[from] kube::Error),
-    /// Stops the reconcile before the machine can run.
+    /// The spec or the stored record cannot be read, or a pod cannot be rendered from the spec.
     #[error("{0}")]
     Unreadable(String),
     #[error("The API server did not answer in time.")]
     Timeout,
 }
 
-/// Says when the instance is due again.
+/// Reconciles one instance, and returns when to reconcile it again.
 pub async fn reconcile(context: &Context, key: &Key) -> Option<Duration> {
     let _permit = RECONCILES.acquire().await;
     let error = match timeout(DEADLINE, Box::pin(reconcile_once(context, key))).await {
@@ -89,7 +89,7 @@ pub async fn forecast(
     map: Option<states::VersionMap>,
 ) -> anyhow::Result<(states::Forecast, Vec<(Action, String)>)> {
     let instance = Instance::of(stored).map_err(ReconcileError::Unreadable)?;
-    // Observed as if paused, it tries out no write, so the right to read is enough.
+    // Observe as if paused: that skips the dry-run writes, so the right to read is enough.
     let world = observe::world(context, stored, &instance, Some(String::new()), map).await?;
     let children = world.children.changes.iter().map(children::ChildWrite::describe).collect();
     let instance = Instance { stateless_by_default: world.stateless_by_default, ..instance };
@@ -126,7 +126,7 @@ async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>
         }
     };
     let (mut state, mut plan) = decide(&mut world).await?;
-    // It goes first: after a crash in the middle, the secret that the check uses may be the outdated one.
+    // Rotate before the access check: after a crash during a rotation, the check would use an outdated secret.
     let is_rotating = plan.check_access && rotation::rotate(context, &read, &instance).await?;
     let access = if plan.check_access { Some(access::check(context, &instance, &plan.record).await?) } else { None };
     if matches!(access, Some(Ok(()))) && world.observed.has_access.replace(true) == Some(false) {
@@ -170,7 +170,7 @@ async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>
     Ok(Some(if world.children.missing_apis.is_empty() { again } else { again.min(LOOK_AGAIN) }))
 }
 
-/// A reconcile that failed must not leave an older status standing as the truth.
+/// Writes a failed reconcile's error to the status, so that an older status does not pass for the truth.
 async fn report(context: &Context, key: &Key, error: &ReconcileError) -> kube::Result<()> {
     let mut stored = context.cluster.api::<Stored<KeycloakInstance>>(key).get(&key.name).await?;
     let mut status = stored.status.clone();

@@ -30,10 +30,10 @@ use crate::runtime::Context;
 use crate::runtime::queue::Task;
 
 const FILE_SUFFIXES: [&str; 5] = [".age", ".dump", ".base", ".changes", ".json"];
-/// By validation, a quota or a policy.
+/// The status codes with which validation, a quota or a policy refuses a write.
 const REFUSED: [u16; 3] = [400, 403, 422];
 
-/// The observation, and the objects behind it, whose versions fence the writes.
+/// The observation, and the Kubernetes objects that it was made from.
 pub struct World {
     pub observed: Observation,
     pub record: Option<ConfigMap>,
@@ -59,7 +59,7 @@ impl World {
     }
 }
 
-/// `given_map` replaces the cluster's.
+/// Reads all that one reconcile needs. `given_map` replaces the cluster's version map.
 pub async fn world(
     context: &Context,
     stored: &Stored<KeycloakInstance>,
@@ -181,7 +181,7 @@ pub async fn world(
     })
 }
 
-/// The servers' pod as the StatefulSet has it, or else one that a deleted StatefulSet has left.
+/// Returns the StatefulSet's pod spec, or else the spec of a pod that a deleted StatefulSet has left.
 async fn running(
     context: &Context,
     instance: &Instance<'_>,
@@ -206,7 +206,7 @@ pub async fn refusal(
     match act::create_guard(context, instance, world, due, true).await {
         Err(ReconcileError::Unreadable(cause)) => Ok(Some((due.guard, cause))),
         Err(ReconcileError::Api(kube::Error::Api(refusal))) if REFUSED.contains(&refusal.code) => {
-            // It begins with the pod's name, which holds the time and would never let the status rest.
+            // Drop the pod's name from the message: it contains the time, and would change the status at every try.
             let cause = refusal.message.split_once("\" is ").map_or(refusal.message.as_str(), |(_, cause)| cause);
             Ok(Some((due.guard, cause.to_owned())))
         }
@@ -240,7 +240,7 @@ fn spec(stored: &Stored<KeycloakInstance>, instance: &Instance) -> states::Spec 
             .get(ALLOW_DOWNGRADE)
             .is_some_and(|value| value.eq_ignore_ascii_case("true")),
         existing_version: version(spec.database.as_ref().and_then(|database| database.existing_version.as_ref())),
-        // People also give the name of a file.
+        // Accept the name of a backup's file too.
         restore_from: backup
             .map(|name| FILE_SUFFIXES.iter().fold(name.as_str(), |name, it| name.trim_end_matches(it)).to_owned()),
         backup_run: None,
@@ -251,7 +251,7 @@ fn spec(stored: &Stored<KeycloakInstance>, instance: &Instance) -> states::Spec 
             closed_window: None,
             timeout: spec.upgrade.timeout(),
             hold_timeout: spec.upgrade.hold_timeout(),
-            // Each of these tries a failed guard again.
+            // A change to either annotation tries a failed guard again.
             force: [RECONCILE_FORCE, IGNORE_NEWER_BACKUPS]
                 .iter()
                 .filter_map(|it| stored.annotations().get(*it).cloned())
@@ -260,7 +260,7 @@ fn spec(stored: &Stored<KeycloakInstance>, instance: &Instance) -> states::Spec 
     }
 }
 
-/// What the spec names, and what the pods that run use.
+/// Reads the Secrets and ConfigMaps that the spec names, and the Secrets that the running pods use.
 async fn inputs(context: &Context, instance: &Instance<'_>, set: Option<&StatefulSet>) -> kube::Result<Inputs> {
     let (mut inputs, live) = (Inputs::default(), set.and_then(|set| set.spec.as_ref()).map(|spec| &spec.template));
     let names = instance.secret_uses().into_iter().chain(live.into_iter().flat_map(render::secrets_of));
@@ -321,7 +321,7 @@ async fn warnings(
     Ok(warnings)
 }
 
-/// Kubernetes marks every pod on such a node as not ready.
+/// Returns the pods' nodes that do not answer. Ready pods are skipped, since a lost node has none.
 async fn lost_nodes(context: &Context, pods: impl Iterator<Item = &Pod>) -> kube::Result<Vec<String>> {
     let suspects = pods.filter(|pod| !diagnosis::is_ready(pod) || pod.metadata.deletion_timestamp.is_some());
     let mut lost = Vec::new();
@@ -393,7 +393,7 @@ fn guard(pod: &Pod, own: &OwnServers, evidence: &diagnosis::Evidence) -> Option<
     })
 }
 
-/// That of a pod that has waited begins when it is told to go on, and that of any other guard when it has its image.
+/// Returns a pod's age. It counts from the signal for a standby or a copy, and from the first start for other guards.
 fn age(pod: &Pod, now: Timestamp) -> Duration {
     let started = [STARTED, FINISHING].iter().find_map(|mark| pod.annotations().get(*mark)?.parse().ok());
     let started = started.or(render::guard_of(&pod.metadata).and_then(|_| diagnosis::first_start(pod)));

@@ -1,4 +1,4 @@
-//! The ConfigMap `<name>-versions`, which holds what must outlive the status.
+//! The ConfigMap `<name>-versions`, which stores what must outlive the status.
 
 use std::collections::BTreeMap;
 

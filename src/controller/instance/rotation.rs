@@ -24,7 +24,7 @@ const ROTATED_FOR: &str = "k8s.bnerd.com/rotated-for";
 const NEXT_SECRET: &str = "next-client-secret";
 const NEXT_PASSWORD: &str = "next-password";
 
-/// Says whether a rotation is left to finish. It waits while the operator has no access.
+/// Rotates the credentials if asked to. Returns whether a rotation is unfinished, as when the operator has no access.
 pub async fn rotate(
     context: &Context,
     stored: &Stored<KeycloakInstance>,
@@ -73,7 +73,7 @@ pub async fn rotate(
     Ok(request.is_some_and(|request| secret.annotations().get(ROTATED_FOR) != Some(request)))
 }
 
-/// The ways into a server that the admin Secret holds.
+/// The logins that the admin Secret contains.
 struct Login<'a> {
     context: &'a Context,
     endpoint: &'a Endpoint,
@@ -98,18 +98,18 @@ impl Login<'_> {
     async fn write_client_secret(&self) -> Result<(), Error> {
         let server = self.as_client("client-secret")?;
         match keycloak::ensure_service_client(&server, &self.value("client-id"), &self.value(NEXT_SECRET)).await {
-            // An earlier attempt has come this far, or else the check fails too.
+            // Denied may mean that an earlier attempt has already set the next secret, so try that secret.
             Ok(()) | Err(Error::Denied(_)) => keycloak::check_access(&*self.as_client(NEXT_SECRET)?).await,
             Err(error) => Err(error),
         }
     }
 
-    /// Says whether the admin now has the next password. One that a person has chosen is left alone.
+    /// Returns whether the admin now has the next password. A password that a person has chosen is left alone.
     async fn write_password(&self) -> Result<bool, Error> {
         let (server, username) = (self.as_client("client-secret")?, self.value("username"));
         if self.admin_has("password").await? {
             match keycloak::set_password(&server, &username, &self.value(NEXT_PASSWORD)).await {
-                // By the password policy.
+                // The password policy refuses the new password.
                 Err(Error::Refused { status: 400, .. }) => return Ok(false),
                 written => written?,
             }

@@ -12,11 +12,11 @@ use crate::api::upgrade::Window;
 /// A backup may take this long before it counts as overdue.
 const BACKUP_GRACE: SignedDuration = SignedDuration::from_hours(1);
 
-/// Each error is a message for people.
+/// A cron schedule in a time zone. Each error is a message for people.
 struct Schedule {
     cron: Cron,
     zone: TimeZone,
-    /// Where it stands in the spec.
+    /// The schedule's path in the spec, for messages.
     path: &'static str,
 }
 
@@ -47,7 +47,7 @@ fn bad_schedule(path: &str, error: croner::errors::CronError) -> String {
     format!("{path}.schedule: {error}. Write one such as \"0 2 * * SAT\".")
 }
 
-/// Names the backup that was due last. A new destination or key is a reason for one too, and so is tried at once.
+/// Identifies the backup that was due last. A new destination or key changes the result, and so starts a backup.
 pub fn backup_run(backup: &BackupSettings, request: Option<&String>, now: Timestamp) -> Result<String, String> {
     let time = Schedule::of_backups(backup)?.map(|schedule| schedule.last_until(now)).transpose()?;
     Ok(digest(&(time.map(Timestamp::as_second), request, &backup.object_store, &backup.claim_name, &backup.encryption)))

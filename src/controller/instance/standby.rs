@@ -1,5 +1,5 @@
-//! Lets the standby into the Service once the holder has let in all who waited. Before that, the retries of impatient
-//! callers would reach the cold server all at once, past the holder's pace.
+//! Lets the standby into the Service once the holder has passed on all waiting requests. Any earlier, and callers'
+//! retries would bypass the holder's pacing and hit the cold server all at once.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ use super::render::{Instance, MAY_JOIN_SERVICE};
 use crate::runtime::Context;
 use crate::runtime::cluster::ignore_missing;
 
-/// A server that cannot keep up needs the other replicas, and those only start once it is in the Service.
+/// The standby joins after this long anyway: an overloaded server needs the other replicas, which only start then.
 const LONGEST_CATCH_UP: Duration = Duration::from_mins(1);
 
 pub async fn let_into_service(context: &Context, instance: &Instance<'_>, world: &World) -> kube::Result<()> {
@@ -36,7 +36,7 @@ pub async fn let_into_service(context: &Context, instance: &Instance<'_>, world:
     Ok(())
 }
 
-/// The standby answers through the holder alone. No watch tells when that may end.
+/// Whether the standby is ready but only reachable through the holder. No watch event ends that, so it is polled.
 pub fn is_catching_up(world: &World) -> bool {
     kept_out(world).and_then(ready_since).is_some()
 }

@@ -33,7 +33,7 @@ pub fn state(status: &InstanceStatus) -> State {
 }
 
 pub fn enter(summary: &mut Summary, state: State) {
-    // Always true, so its time would never move: it should tell since when the state holds.
+    // The condition is always true, so drop it at a change of state to reset its lastTransitionTime.
     summary.conditions.retain(|condition| condition.type_ != STATE || condition.reason == state.to_string());
     summary.set(STATE, true, &state.to_string(), "");
 }
@@ -50,7 +50,7 @@ pub fn is_down_on_purpose(stored: &Stored<KeycloakInstance>) -> bool {
         || state(status) == State::RollingUpdate
 }
 
-/// Read from a condition that a failed reconcile leaves alone, so that Events are not repeated after one.
+/// Returns the last reason, from a condition that a failed reconcile leaves alone, so that Events are not repeated.
 pub fn reason(status: &InstanceStatus) -> Option<Reason> {
     status.summary.condition(UPGRADE_IN_PROGRESS)?.reason.parse().ok()
 }
@@ -127,7 +127,7 @@ pub fn next(
         backups: if instance.has_own_backups() { backup_status::list(&plan.record) } else { Vec::new() },
         next_backup: instance.spec.backup.as_ref().and_then(|backup| schedule::next_backup(backup, now)).map(Time),
         has_cluster_token: template.map(|pod| pod.automount_service_account_token != Some(false)),
-        // The metadata is long, and can be had again.
+        // Leave the compatibility metadata out: it is long, and can be collected again.
         versions: Some(Record { metadata: Vec::new(), ..plan.record.clone() }),
     }
 }

@@ -16,7 +16,7 @@ const LINES: i64 = 300;
 /// The log comes from the node, which may be gone.
 const PATIENCE: Duration = Duration::from_secs(3);
 
-/// Adds to the termination message what it lacks, if the log can be had.
+/// Completes the termination message from the pod's log, if the log can be read.
 pub async fn complete(api: &Api<Pod>, pod: &mut Pod) -> Option<()> {
     let name = pod.name_any();
     let has_metadata = guard_of(&pod.metadata).is_some_and(|(guard, _)| guard == Guard::CompatibilityCheck);

@@ -57,7 +57,7 @@ impl Realms<'_> {
             to_instance(self.context, key, name, self.instances.get(&key.sibling(name)).as_deref()).await
         };
         match connection {
-            // As in a namespace that is being deleted, which must not keep its resources from going.
+            // A 403, as in a namespace that is being deleted, must not keep the resources from being deleted.
             Err(kube::Error::Api(refusal)) if refusal.code == 403 => {
                 Ok(Err(Problem::new(Cause::ApiError, refusal.message)))
             }
@@ -67,7 +67,7 @@ impl Realms<'_> {
         }
     }
 
-    /// A warning for a client with `serviceAccountRef`.
+    /// Returns a warning for a client with `serviceAccountRef` if Keycloak's pods have no ServiceAccount token.
     pub(super) fn lack_of_cluster_token(&self, place: &Place) -> Option<String> {
         let key = Key::of(place.realm).sibling(&place.spec.instance_ref.as_ref()?.name);
         (self.instances.get(&key)?.status.has_cluster_token == Some(false)).then(|| {
@@ -78,7 +78,7 @@ impl Realms<'_> {
         })
     }
 
-    /// A server that is down on purpose is no fault.
+    /// Turns Unreachable into WaitingForInstance while the instance is starting or being upgraded.
     pub(super) fn unless_down_on_purpose(&self, place: &Place, problem: Problem) -> Problem {
         let key = place.spec.instance_ref.as_ref().map(|named| Key::of(place.realm).sibling(&named.name));
         let is_down = |key: &Key| self.instances.get(key).is_some_and(|it| instance::is_down_on_purpose(&it));

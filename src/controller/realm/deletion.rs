@@ -1,4 +1,4 @@
-//! Lets deleted resources go. It never looks at the pause, and never waits much longer than `PATIENCE`.
+//! Finalizes deleted resources. This ignores the pause, and never takes much longer than `PATIENCE`.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -38,7 +38,7 @@ use std::rc::Rc;
 
 const PATIENCE: Duration = Duration::from_mins(10);
 
-/// A realm's place and what it holds, or why that cannot be known.
+/// A realm's server and contents, or why they cannot be read.
 type Reached<'a> = Result<(&'a Place<'a>, Rc<Live>), Problem>;
 
 fn is_leaving<K: ResourceKind>(resource: &Stored<K>) -> bool {
@@ -79,7 +79,7 @@ async fn remove_client(
 }
 
 impl Realms<'_> {
-    /// For those of the resources that are being deleted. Says whether any is left to try again.
+    /// Finalizes the resources that are being deleted. Returns whether any must be tried again.
     pub(super) async fn finalize(
         &self,
         place: &Result<Place<'_>, Problem>,
@@ -99,7 +99,7 @@ impl Realms<'_> {
         }
         let Some(realm) = realm.filter(|realm| is_leaving(realm)) else { return Ok(waiting) };
         let fate = if waiting {
-            // They need its resource to find the server.
+            // The clients need the realm's resource to find the server.
             Err(Problem::new(Cause::Refused, "Its clients go first. See their status."))
         } else if realm
             .spec
@@ -108,7 +108,7 @@ impl Realms<'_> {
         {
             Ok(Fate::Leave)
         } else {
-            // It is judged by what its clients have left behind.
+            // Read the realm again, since its fate depends on what the clients have left behind.
             self.remove_realm(
                 reach(place, &Selection::clients()).await,
                 &Vec::from_iter(leaving.iter().map(|client| Key::of(&***client))),
@@ -150,7 +150,7 @@ impl Realms<'_> {
         self.release(&self.clients, client.clone(), fate).await
     }
 
-    /// The cache may still show the clients in `released`.
+    /// Deletes the realm if its policy allows. `released` are clients that are finalized but may still be in the cache.
     async fn remove_realm(&self, reached: Reached<'_>, released: &[Key]) -> Result<Fate, Problem> {
         let (place, live) = reached?;
         let (server, claim) = (&place.connection.server, realm_claim(place.realm));
@@ -167,7 +167,7 @@ impl Realms<'_> {
         Ok(fate)
     }
 
-    /// Says whether the resource has to wait.
+    /// Removes the finalizer, unless the problem may pass. Returns whether the deletion must be tried again.
     async fn release<K: ResourceKind>(
         &self,
         cache: &Cache<K>,
@@ -196,7 +196,7 @@ impl Realms<'_> {
     }
 }
 
-/// With the instance, the realm's resource or the credentials gone, waiting would not help.
+/// Whether a retry may help. It does not once the instance, the realm's resource or the credentials are gone.
 fn may_pass(problem: &Problem) -> bool {
     matches!(problem.cause, Cause::Unreachable | Cause::Denied | Cause::Refused)
 }

@@ -15,7 +15,7 @@ use crate::engine::model::address::Address;
 use crate::keycloak::Server;
 use crate::runtime::queue::Task;
 
-/// With the reconcile that follows, a console edit stands for under 10 s.
+/// How often admin events are polled. With the reconcile that follows, a console edit is undone within 10 s.
 const LOOK_AT_EVENTS: Duration = Duration::from_secs(7);
 /// What each idle request takes from its server's budget.
 const PACE: Duration = Duration::from_millis(450);
@@ -36,7 +36,7 @@ pub struct DriftCheck {
 pub struct Budget(Mutex<HashMap<String, Instant>>);
 
 impl Budget {
-    /// Says when the requests may start.
+    /// Books `requests` on the server's budget, and returns when they may start.
     fn spend(&self, server: &Server, requests: usize) -> Instant {
         let (mut spent, now) = (self.0.lock(), Instant::now());
         spent.retain(|_, until| *until > now);
@@ -63,7 +63,7 @@ impl Realms<'_> {
         self.drift_checks.lock().insert(key.clone(), check);
     }
 
-    /// Says whether there were any, and so whether the server answered last time.
+    /// Stops a realm's drift checks. Returns whether they ran, which means that the server answered last time.
     pub(super) fn stop_drift_checks(&self, key: &Key) -> bool {
         self.drift_checks.lock().remove(key).is_some()
     }

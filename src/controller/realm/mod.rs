@@ -41,7 +41,7 @@ const FINALIZER: &str = "k8s.bnerd.com/keycloak";
 const RESOURCES_AT_ONCE: usize = 8;
 const RETRY: Duration = Duration::from_secs(3);
 const LONGEST_RETRY: Duration = Duration::from_mins(1);
-/// For the work in Keycloak. What is left then waits for the retry.
+/// The time limit for a reconcile's work in Keycloak. The retry does the rest.
 const DEADLINE: Duration = Duration::from_mins(5);
 const RETRY_AFTER_RACE: Duration = Duration::from_millis(200);
 
@@ -78,7 +78,7 @@ impl<'a> Realms<'a> {
         }
     }
 
-    /// Says when the realm is due again, apart from its drift checks.
+    /// Reconciles a realm and its clients. Returns when to do so again, apart from drift checks.
     pub async fn reconcile(&self, key: &Key) -> Option<Duration> {
         let context = self.context;
         tokio::join!(
@@ -104,7 +104,7 @@ impl<'a> Realms<'a> {
         due_in.into_iter().chain(retry.then(|| backoff(since.elapsed()))).min()
     }
 
-    /// A resource that cannot be seen or read is taken to claim what names it as its owner.
+    /// Whether the resource `key` asks for `root`. An unwatched or unreadable resource is assumed to.
     fn claims(&self, key: &Key, realm: &str, root: &Address) -> bool {
         if !self.context.settings.watch_namespaces.include(&key.namespace) {
             true
@@ -153,7 +153,7 @@ impl<'a> Realms<'a> {
     }
 }
 
-/// A client that cannot be read belongs to a realm that cannot exist.
+/// Returns the key of a client's KeycloakRealm. An unreadable client gets an empty name, which no realm has.
 pub fn realm_key(client: &Stored<KeycloakClient>) -> Key {
     let key = Key::of(client);
     client.spec.as_ref().map_or_else(|_| key.sibling(""), |spec| realm_of(&key, spec))

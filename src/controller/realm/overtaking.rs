@@ -21,7 +21,7 @@ use crate::runtime::cluster::explain;
 use crate::runtime::gate::Switch;
 use crate::runtime::queue::Task;
 
-/// Most reconciles have ended by then.
+/// A reconcile is only overtaken after running this long. Most have ended by then.
 const LONG: Duration = Duration::from_millis(200);
 /// A namespace with more edited clients than this waits for its turn.
 const FEW: usize = 8;
@@ -33,7 +33,7 @@ type Request = (Key, Option<i64>, Option<String>);
 /// A reconcile that is under way.
 pub struct Running {
     since: Instant,
-    /// A write of the reconcile holds it for reading, and a short pass for writing. True once the reconcile has ended.
+    /// True once the reconcile has ended. The reconcile's writes take the read lock, and a short pass the write lock.
     has_ended: RwLock<bool>,
     /// What a pass has served, or is about to.
     served: Mutex<HashSet<Request>>,
@@ -66,7 +66,8 @@ fn request(client: &Client) -> Request {
     (Key::of(&**client), client.metadata.generation, client.annotations().get(ROTATE).cloned())
 }
 
-/// No edit overtakes one of the realm, since a client may depend on that: a new one gets its default scopes.
+/// Returns the clients that may overtake. An edited client may not while the realm is edited too, since it may depend
+/// on that edit, as a new client does on the default scopes.
 fn urgent(clients: &[Client], is_realm_edited: bool) -> Vec<Client> {
     let mut edits = HashMap::<_, usize>::new();
     clients.iter().filter(|it| is_edited(it)).for_each(|it| *edits.entry(&it.metadata.namespace).or_default() += 1);
@@ -107,7 +108,7 @@ impl Realms<'_> {
         self.running.lock().remove(realm);
     }
 
-    /// Says when to look again.
+    /// Runs a short pass for the urgent clients. Returns when to try again if the reconcile has only just begun.
     pub async fn overtake(&self, realm: &Key) -> Option<Duration> {
         let running =
             self.running.lock().get(realm).cloned().filter(|_| !self.context.settings.is_paused(Switch::Clients))?;
@@ -124,7 +125,7 @@ impl Realms<'_> {
         let clients = due().filter(|_| !*has_ended)?;
         running.served.lock().extend(clients.iter().map(request));
         running.overtaken.lock().extend(clients.iter().map(|client| Key::of(&**client)));
-        // That reconcile checks the result, and reports any problem.
+        // Queue a full reconcile, which checks the result and reports any problem.
         self.context.queue.push(Task::Realm(realm.clone()));
         if let Err(error) = Box::pin(self.serve_alone(realm, clients)).await {
             tracing::debug!(%realm, error = explain(&error), "the short pass failed");

@@ -94,7 +94,7 @@ impl Realms<'_> {
         self.report_all(members, snapshot.as_ref(), &published).await
     }
 
-    /// Says whether one has failed, and is to be tried again.
+    /// Revokes leaked client secrets before any other work. Returns whether a revocation failed and needs a retry.
     async fn revoke_first(
         &self,
         place: &Result<Place<'_>, Problem>,
@@ -117,14 +117,14 @@ impl Realms<'_> {
         has_failed
     }
 
-    /// The oldest first: of two that claim one clientId, that one wins.
+    /// Returns a realm's clients, the oldest first. Of two that claim one clientId, the older wins.
     pub(super) fn clients_of(&self, realm: &Key) -> Vec<Arc<Stored<KeycloakClient>>> {
         let mut clients = self.clients.filter(|client| realm_key(client) == *realm);
         clients.sort_by_key(|client| client.metadata.creation_timestamp.clone());
         clients
     }
 
-    /// If one client alone was edited. The rest of the reconcile checks the result, and reports any failure.
+    /// If exactly one client was edited, writes its fields at once. The rest of the reconcile checks the result.
     async fn write_single_edit_first(
         &self,
         place: &Place<'_>,
@@ -207,7 +207,7 @@ impl Realms<'_> {
         Ok(Some(Member { resource, progress }))
     }
 
-    /// With no snapshot, Keycloak has failed, or there was nothing to do.
+    /// Brings the members in step with Keycloak. Returns no snapshot if Keycloak failed or there was nothing to do.
     async fn converge(
         &self,
         place: &Place<'_>,
@@ -259,7 +259,7 @@ impl Members {
             .for_each(|it| it.findings.applied.push(change.clone()));
     }
 
-    /// That takes the largest read, for which the edit of a client does not wait.
+    /// Looking for the undeclared takes the largest read, so it is put off while a client's edit is pending.
     fn is_time_to_look_for_undeclared(&self) -> bool {
         let is_ours =
             |realm: &Member<_>| matches!(&realm.progress, Progress::Working(it) if !it.declaration.claim.is_guest);
@@ -267,13 +267,13 @@ impl Members {
         self.realm.as_ref().is_some_and(is_ours) && !self.clients.iter().any(waits)
     }
 
-    /// Until a rotation needs its next step, or a write is to be made again.
+    /// Returns the time until a rotation needs its next step, or a write is to be made again.
     fn due_in(&mut self, snapshot: Option<&Snapshot>, now: Timestamp) -> Option<Duration> {
         let next_step = |resource: &mut Convergence| {
             let Convergence { declaration, findings, .. } = resource;
             let time = declaration.wake_at(&snapshot?.live).filter(|_| findings.admitted)?;
             let wait = now.duration_until(Timestamp::from_second(time).ok()?);
-            // What is overdue has a problem, and waits for the drift check.
+            // An overdue step is retried soon, unless the resource has a problem: then the drift check retries it.
             wait.try_into().ok().or(findings.problems.is_empty().then_some(RETRY))
         };
         let rotation = self.working().filter_map(next_step).min();

@@ -45,7 +45,7 @@ pub struct Member<K: ResourceKind> {
 pub struct Members {
     pub realm: Option<Member<KeycloakRealm>>,
     pub clients: Vec<Member<KeycloakClient>>,
-    /// Of a client that could not be written. It does not hold up the others.
+    /// An API error from preparing one client. The other clients go on.
     pub failure: Option<kube::Error>,
 }
 
@@ -102,7 +102,7 @@ impl Realms<'_> {
         results.into_iter().try_for_each(ignore_missing)
     }
 
-    /// These clients get their status from another pass. What this one has written is still told.
+    /// Takes out the clients that get their status from another pass, after emitting the Events for their writes.
     pub(super) async fn leave_out(&self, members: &mut Members, picks: impl Fn(&Member<KeycloakClient>) -> bool) {
         for Member { resource, progress } in Vec::from_iter(members.clients.extract_if(.., |client| picks(client))) {
             if let Progress::Working(working) = progress {
@@ -114,7 +114,7 @@ impl Realms<'_> {
     async fn report_realm(&self, realm: Member<KeycloakRealm>, snapshot: Option<&Snapshot>) -> kube::Result<()> {
         let mut status = realm.resource.status.clone();
         if let Some((snapshot, declaration)) = snapshot.zip(realm.admitted()) {
-            // The id would make the realm this resource's as soon as `manage` is changed.
+            // Store no id for someone else's realm, or the resource would own it as soon as `manage` changes.
             let id = snapshot.live.text(&Address::REALM, "id").filter(|_| !declaration.claim.is_guest);
             status.id = id.map(str::to_owned).or(status.id);
             status.issuer_url = Some(snapshot.issuer.clone());

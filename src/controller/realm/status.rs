@@ -1,4 +1,4 @@
-//! What the status of a realm or a client says. Pure.
+//! Computes the status of a realm or a client, without I/O.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use crate::engine::safety::undeclared::Undeclared;
 
 pub enum Verdict<'a> {
     Paused(&'a str),
-    /// Nothing was compared.
+    /// A problem kept the spec from being compared with Keycloak.
     Held(&'a Problem),
     Compared(&'a Findings),
 }
@@ -29,7 +29,7 @@ pub enum Phase {
     Failed,
 }
 
-/// Returns the conditions that are news, and deserve a Warning.
+/// Writes `verdict` into `summary`. Returns the changed conditions that deserve a Warning Event.
 pub fn update(summary: &mut Summary, generation: Option<i64>, verdict: &Verdict) -> Vec<Condition> {
     let before = summary.clone();
     let problems = match *verdict {
@@ -89,7 +89,7 @@ pub fn update(summary: &mut Summary, generation: Option<i64>, verdict: &Verdict)
     summary.conditions.iter().filter(is_news).cloned().collect()
 }
 
-/// The reason and the message.
+/// Returns the reason and the message of the condition Undeclared, or `None` if everything is declared.
 fn of_undeclared(found: &Result<Vec<Undeclared>, Problem>) -> Option<(&'static str, String)> {
     let found = match found {
         Ok(found) => found,
@@ -105,8 +105,8 @@ fn of_undeclared(found: &Result<Vec<Undeclared>, Problem>) -> Option<(&'static s
     ))
 }
 
-/// A write that someone overwrites before it is read back looks like one that Keycloak drops. So it is made again,
-/// after as long as the resource has been stalled.
+/// Returns when to retry a write that Keycloak did not keep, since someone may only have overwritten it. The delay is
+/// as long as the resource has been stalled, so retries get rarer.
 pub fn write_again_after(summary: &Summary, problems: &[Problem], now: Timestamp) -> Option<Duration> {
     let stalled = summary.condition(STALLED);
     let so_far = stalled.and_then(|stalled| now.duration_since(stalled.last_transition_time.0).try_into().ok());

@@ -228,7 +228,7 @@ impl Database for Mariadb {
         program::write_to(&mut self.shell(), |shell| load::write(&dump.file, tables, shell))
     }
 
-    /// Views and grants go by a table's name. These would go with the table that is set aside.
+    /// Lists triggers and others' foreign keys, which would follow the old table. Views and grants go by name.
     fn obstacles(&self, live: &Tables) -> Result<Vec<String>> {
         let database: &dyn Database = self;
         let keys: Vec<(String, String, i64)> = database.select(

@@ -24,7 +24,7 @@ pub fn server(directory: &Path, port: Option<u16>) -> Command {
     server.arg(socket(directory)).args(["--skip-grant-tables", "--max-allowed-packet=1G"]);
     match port {
         Some(port) => server.args(["--bind-address=127.0.0.1", &format!("--port={port}")]),
-        // It is only filled, and nothing is lost with it.
+        // A server that only verifies a backup needs no durability.
         None => server.args(["--skip-networking", "--innodb-flush-log-at-trx-commit=0", "--debug-no-sync"]),
     };
     server

@@ -111,7 +111,7 @@ pub fn run(database: &Postgres, dump: &Dump, tables: &Tables) -> Result<()> {
     })
 }
 
-/// Its subscribers would be sent tables that they do not know, unless those are unlogged.
+/// Whether a publication covers all tables. Staged tables must then be unlogged, or subscribers would get them.
 pub fn publishes_all_tables(database: &dyn Database) -> Result<bool> {
     Ok(database.count("from pg_publication where puballtables")? > 0)
 }
@@ -165,7 +165,7 @@ impl Editor<'_> {
         }
     }
 
-    /// Other names in that schema, such as an extension's types, stay where they are.
+    /// Points the staged tables and sequences at the staging schema. Other names, such as an extension's types, stay.
     fn move_relations(&self, statement: &str) -> String {
         let prefix = [format!("{}.", identifier(self.from)), format!("{}.", self.from)];
         let Some(prefix) = prefix.iter().find(|prefix| statement.contains(*prefix)) else {

@@ -66,7 +66,7 @@ impl Postgres {
         Ok(this)
     }
 
-    /// `pg_dump` changes settings of its session, which such a pool would pass on to Keycloak's requests.
+    /// Refuses a pool in transaction mode, which would pass `pg_dump`'s session settings on to Keycloak's requests.
     fn refuse_transaction_pool(&self) -> Result<()> {
         let (mut first, mut second) = (Session::open(&mut self.psql())?, Session::open(&mut self.psql())?);
         let before = first.run("select pg_backend_pid()")?;
@@ -145,7 +145,7 @@ impl Postgres {
     }
 }
 
-/// For each session. A login may have limits that suit Keycloak's short statements.
+/// Returns the SQL that starts each session. It lifts time limits that suit Keycloak's short statements.
 fn session_settings() -> String {
     format!(
         "set statement_timeout = 0; set idle_in_transaction_session_timeout = 0; set client_min_messages = error; \

@@ -19,7 +19,7 @@ pub fn server(directory: &Path, port: Option<u16>) -> Command {
     server.arg("-D").arg(directory.join("data")).arg("-k").arg(directory);
     match port {
         Some(port) => server.args(["-h", "127.0.0.1", "-p", &port.to_string()]),
-        // It is only filled, and nothing is lost with it.
+        // A server that is only filled needs no durability.
         None => server.args(["-h", "", "-c", "fsync=off", "-c", "full_page_writes=off", "-c", "autovacuum=off"]),
     };
     server
@@ -65,7 +65,7 @@ fn name_the_user(initdb: &mut Command, directory: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Most have nothing to do with Keycloak's tables, so one that this image lacks is left out.
+/// Installs the live database's extensions. One that this image lacks is skipped: Keycloak rarely needs it.
 fn add_extensions(live: &dyn Database, scratch: &Postgres) -> Result<()> {
     let installed = "from pg_extension e join pg_namespace n on n.oid = e.extnamespace order by e.oid";
     for (name, schema) in live.select::<(String, String)>("extname, nspname", installed)? {

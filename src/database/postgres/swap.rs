@@ -81,7 +81,7 @@ impl<'a> Swap<'a> {
         obstacles
     }
 
-    /// To remove the rows that they reference would fail, or remove them too.
+    /// Finds rows in others' tables that reference rows the backup lacks. The swap would fail, or delete them too.
     fn orphaned_rows(&self) -> Result<BTreeSet<String>> {
         let mut obstacles = BTreeSet::new();
         for (name, live) in &self.live {
@@ -174,7 +174,7 @@ fn keep_grants(old: &Table, new: &Table, table: &str) -> Vec<String> {
 /// Makes the table `live` equal to `staged`, but for its foreign keys.
 fn refill(old: &Table, new: &Table, live: &str, staged: &str) -> Vec<String> {
     let alter = |change: String| format!("alter table {live} {change}");
-    // While rows change one by one, two may have the same value.
+    // Drop other constraints for now: while rows change one by one, two may have the same value.
     let is_kept = |it: &structure::Constraint| (it.is_primary || it.is_relied_on) && new.has(it);
     let (mut before, mut after) = (Vec::new(), Vec::new());
     for constraint in old.constraints.iter().filter(|it| it.references.is_none() && !is_kept(it)) {

@@ -115,7 +115,7 @@ pub fn run(url: &str, path: &str, command: &[String]) -> Result<Answers> {
     Ok(Answers { migration_seconds, ..answers? })
 }
 
-/// The last error in the log is then Keycloak's own.
+/// Exits without a message, so that the last error in the log is Keycloak's own.
 fn exit_with_keycloak() -> ! {
     std::process::exit(1)
 }

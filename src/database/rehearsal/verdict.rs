@@ -8,7 +8,7 @@ use super::server::{Answers, Key, Realm};
 /// A status quotes no more than this.
 const NAMED: usize = 4;
 
-/// Sentences for people.
+/// Returns a sentence for each of the first few faults.
 pub fn faults(needs: &Needs, keys: &[KeyProvider], answers: &Answers) -> Vec<String> {
     let mut faults = BTreeSet::new();
     for (name, theme) in &needs.realms {

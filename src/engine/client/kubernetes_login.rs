@@ -38,7 +38,7 @@ impl KubernetesLogin {
         Self { subject: format!("{SUBJECT_PREFIX}{namespace}:{name}"), issuer: String::new(), is_external }
     }
 
-    /// Keycloak reads the keys at the issuer's address. One that is private leads to the cluster in which Keycloak runs.
+    /// Refuses a private issuer for an external Keycloak, which would read its own cluster's keys at that address.
     pub fn check_issuer(&self) -> Result<(), Problem> {
         if !self.is_external || !crate::keycloak::is_private(&self.issuer) {
             return Ok(());
@@ -51,7 +51,7 @@ that issuer too, so a ServiceAccount of the same name there could log in. Give t
         )))
     }
 
-    /// Keycloak takes one provider for each issuer, so one that is there is used.
+    /// Returns the cluster's identity provider. An existing one is used, since Keycloak allows one for each issuer.
     fn provider(&self, live: &Live) -> Address {
         let is_of_cluster = |provider: &&Address| {
             live.value(provider, "providerId") == "kubernetes" && *live.value(provider, "config.issuer") == self.issuer
@@ -81,7 +81,7 @@ that issuer too, so a ServiceAccount of the same name there could log in. Give t
         Ok(())
     }
 
-    /// With two, Keycloak would let neither log in.
+    /// The problem for a ServiceAccount that two clients use. Keycloak would let neither log in.
     pub fn taken_by(&self, other: impl std::fmt::Display) -> Problem {
         let why = format!("{} logs in as the {other}. Give each client a ServiceAccount of its own.", self.subject);
         Problem::new(Cause::Conflict, why)

@@ -30,7 +30,7 @@ const SECOND: &str = "attributes.client.secret.rotated";
 const SECOND_SINCE: &str = "attributes.client.secret.rotated.creation.time";
 const SECOND_UNTIL: &str = "attributes.client.secret.rotated.expiration.time";
 const EXPIRES: &str = "attributes.client.secret.expiration.time";
-/// The end of a second secret that is the next one. Keycloak 26.5 counts seconds in 32 bits.
+/// The expiry that marks a second secret as the next secret. Keycloak 26.5 counts seconds in 32 bits.
 const NEVER: i64 = i32::MAX as i64;
 /// For a rotation on request, where the spec has no `secretRotation`.
 const USUAL_OVERLAP: Duration = Duration::from_hours(1);
@@ -40,7 +40,7 @@ pub const PERIODS: std::ops::RangeInclusive<Duration> = Duration::from_secs(10).
 pub struct ClientSecret {
     /// What the operator put in the Secret, if it is there and nobody has edited it.
     pub held: Option<String>,
-    /// The issuer that the Secret names, if this resource has yet to write it. It may be left from another realm's client.
+    /// The issuer in a Secret that this resource has yet to write. The Secret may be left from another realm's client.
     pub held_for: Option<String>,
     pub rotation: Option<Rotation>,
     /// The value of the annotation that asks for a rotation.
@@ -48,7 +48,7 @@ pub struct ClientSecret {
 }
 
 pub enum SecretStep {
-    /// The Secret is to hold this.
+    /// Write this client secret to the Secret.
     Publish(String),
     Write(Change),
     /// A write that only works with the rotation policy in the realm.
@@ -76,7 +76,7 @@ pub fn has_secret(desired: &Desired, live: &Live) -> bool {
 }
 
 impl ClientSecret {
-    /// What the write that creates the client carries. Unless a secret is held, Keycloak makes one.
+    /// Returns the extra edits for creating the client. Without a secret from the Secret, Keycloak generates one.
     pub fn first_edits(&self, now: i64) -> Vec<Edit> {
         let secret = self.held.iter().map(|held| secret("secret", held));
         // A secret that Keycloak has yet to make needs no rotation.
@@ -118,7 +118,7 @@ impl ClientSecret {
         Change::new(Action::Update, client, edits)
     }
 
-    /// `fresh` is a secret that has never been used.
+    /// Returns the next step for the client's secret. `fresh` is a secret that has never been used.
     pub fn step(&self, client: &Address, live: &Live, now: i64, fresh: String) -> SecretStep {
         let update = |edits| Change::new(Action::Update, client, edits);
         let Some(current) = live.text(client, "secret") else {
@@ -181,7 +181,7 @@ impl ClientSecret {
     }
 }
 
-/// For a value of the annotation that asks for a rotation.
+/// Whether this value of the rotation annotation asks for a revocation.
 pub fn is_revocation(request: &str) -> bool {
     request.trim().to_lowercase().starts_with("revoke")
 }
@@ -205,7 +205,7 @@ fn note(request: &str, replaced: &[Option<&str>], earlier_note: &str) -> Edit {
     Edit::set(REQUEST, digests.join(" "))
 }
 
-/// Such a secret does not come back, not even from a restored Secret.
+/// Whether a request has replaced this secret. It must then never come back, not even from a restored Secret.
 fn is_replaced(secret: &str, client: &Address, live: &Live) -> bool {
     live.text(client, REQUEST).is_some_and(|noted| noted.split(' ').skip(1).any(|it| it == digest(&secret)))
 }
@@ -214,7 +214,7 @@ pub fn rotated_at(client: &Address, live: &Live) -> Option<i64> {
     seconds(live, client, ROTATED_AT)
 }
 
-/// The profile's own periods must never run out: the operator keeps the time.
+/// Returns the writes that the realm's rotation policy needs. Its period is the longest: the operator keeps the time.
 pub fn policy(live: &Live) -> Vec<Change> {
     let periods = json!({"expiration-period": whole(*PERIODS.end()), "rotated-expiration-period": 0, "remaining-rotation-period": 0});
     let marked = json!([{"key": "k8s.bnerd.com/rotating", "value": "true"}]).to_string();
@@ -233,7 +233,7 @@ pub fn policy(live: &Live) -> Vec<Change> {
     changes.into_iter().filter(differs).collect()
 }
 
-/// For a write of `policy` that did not work.
+/// Explains a failed write of `policy`.
 pub fn unavailable(problem: Problem) -> Problem {
     let why = format!(
         "The secret is not rotated: an overlap needs Keycloak's feature client-secret-rotation, and a client policy. \

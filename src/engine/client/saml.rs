@@ -55,7 +55,7 @@ fn service_provider<'a, 'i>(document: &'a Document<'i>) -> Result<Node<'a, 'i>, 
     }
 }
 
-/// Where there is a choice, as Keycloak's own converter makes it.
+/// Returns the client's attributes. Where the metadata offers a choice, this follows Keycloak's own converter.
 fn attributes(provider: Node) -> Map<String, Value> {
     let mut attributes = Map::new();
     let mut add = |name: &str, value: Option<&str>| attributes.extend(value.map(|it| (name.to_owned(), json!(it))));

@@ -1,4 +1,4 @@
-//! Makes sure that something is not there. A gateway can answer 404 for what exists, so that alone proves nothing.
+//! Confirms that a realm or a client does not exist. A 404 alone is no proof, since a gateway may send it.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -35,7 +35,7 @@ pub async fn confirm_no_realm(server: &Server, realm: &str) -> Result<(), Error>
     if is_absent { Ok(()) } else { Err(contradiction(format!("realm {realm:?}"))) }
 }
 
-/// For a client that has just been deleted, or that the list of all clients does not have.
+/// Asks for the client by its clientId, to confirm a deletion or its absence from the list of all clients.
 pub async fn confirm_no_client(server: &Server, live: &Live, Claim { root, .. }: &Claim) -> Result<(), Error> {
     if !live.has(&Address::REALM) {
         return Ok(());

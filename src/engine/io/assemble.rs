@@ -13,7 +13,7 @@ use crate::engine::model::live::Unseen;
 use crate::engine::model::selection::Selection;
 use crate::keycloak::{Error, Path, Server};
 
-/// These bound what a server that misbehaves can keep the operator busy with.
+/// Limits on the work that a misbehaving server can cause.
 const MAX_REQUESTS: usize = 100_000;
 const MAX_DEPTH: usize = 64;
 
@@ -32,7 +32,7 @@ struct Reader<'a> {
     requests: Cell<usize>,
 }
 
-/// `clients` are all of the realm's, as Keycloak lists them.
+/// Builds the export from single requests. `clients` is Keycloak's list of all the realm's clients.
 pub async fn export(
     server: &Server,
     realm: &str,
@@ -79,7 +79,7 @@ impl Reader<'_> {
         pages::parsed(pages::all(self.server, &path.with("briefRepresentation", "false"), PAGE).await?)
     }
 
-    /// `None` if the account may not view these kinds, for lack of `role`.
+    /// Turns a 403 into `None`, and records that the account needs `role` to view `kinds`.
     fn if_allowed<T>(&self, read: Result<T, Error>, kinds: &[Kind], role: &'static str) -> Result<Option<T>, Error> {
         match read {
             Err(error) if error.is_status(403) => {
@@ -161,7 +161,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// A client only needs to know the flows by their names, and their steps at the top.
+    /// Without `realm_parts`, reads only the flows' names and top-level steps, which is all that a client needs.
     async fn add_flows(&self, export: &mut Value, selection: &Selection) -> Result<(), Error> {
         let authentication = self.realm.at("authentication");
         for mut flow in items(&self.get(authentication.at("flows")).await?).iter().cloned() {
@@ -226,7 +226,7 @@ impl Reader<'_> {
     }
 
     async fn service_account(&self, path: &Path, client: &Value) -> Result<Value, Error> {
-        // Keycloak 27 has the field, and earlier ones the endpoint.
+        // Keycloak 27 names the user in a field of the client. Earlier versions have an endpoint for it.
         let mut user = match client["serviceAccountUserId"].as_str() {
             Some(id) if self.unseen.borrow().contains_key(&Kind::User) => json!({"id": id}),
             Some(id) => self.get(self.realm.at("users").item(id)).await?,
@@ -244,14 +244,14 @@ impl Reader<'_> {
     }
 }
 
-/// Of the realm's roles, and of each client's, in a reply with mappings.
+/// Returns the names of the realm roles, and of each client's roles, in a reply with role mappings.
 fn role_names(mut mappings: Value) -> (Value, Value) {
     let of_clients =
         entries(take(&mut mappings, "clientMappings")).map(|(client, it)| (client, column(&it["mappings"], "name")));
     (column(&mappings["realmMappings"], "name"), Value::Object(of_clients.collect()))
 }
 
-/// An export has the components of each parent by their type. A directory's mappers are as deep as they go.
+/// Groups the components of `parent` by type, as an export does. Two levels reach a directory's mappers.
 fn nest(components: &[Value], parent: &Value, depth: usize) -> Value {
     let mut by_type = json!({});
     for mut component in components.iter().filter(|it| it["parentId"] == *parent && depth < 2).cloned() {

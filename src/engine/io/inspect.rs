@@ -46,7 +46,7 @@ struct Consent {
 
 pub struct Inspector<'a> {
     server: &'a Server,
-    /// Read when first needed, since it is large.
+    /// Read only when first needed, since the server info is large.
     info: OnceCell<ServerInfo>,
     no_info: ServerInfo,
     /// `None` if there are too many users to ask.
@@ -62,7 +62,7 @@ impl<'a> Inspector<'a> {
         self.info.get().unwrap_or(&self.no_info)
     }
 
-    /// Makes each removal say what it destroys, and `server_info` cover the writes.
+    /// Fills in what each removal destroys, and reads the server info if a write names a theme or a provider.
     pub async fn inspect(&self, diff: &mut Diff, declaration: &Declaration, live: &Live) -> Result<(), Error> {
         if references::need_server_info(&diff.writes) {
             let path = Path::default().at("admin/serverinfo");
@@ -109,11 +109,11 @@ impl<'a> Inspector<'a> {
         })
     }
 
-    /// `None` if Keycloak would not tell.
+    /// Lists users until there are `enough`. `None` if Keycloak refuses, or its reply cannot be read.
     async fn users(&self, list: &Path, enough: usize) -> Result<Option<Vec<User>>, Error> {
         let list = list.clone().with("briefRepresentation", "true");
         let mut listed = pages::at_least(self.server, &list, USERS_IN_A_PAGE.min(enough), enough).await;
-        // An empty list lets something be destroyed, so one reply is not enough.
+        // An empty list allows a removal, so confirm it with a second request.
         if listed.as_ref().is_ok_and(Vec::is_empty) {
             listed = self.server.get(&list.with("max", "1")).await;
         }
@@ -149,7 +149,7 @@ impl<'a> Inspector<'a> {
     }
 }
 
-/// One for each declaration. `server` is `None` if it is yet to be made.
+/// Returns the plan for each declaration, and writes nothing. `server` is `None` if it does not exist yet.
 pub async fn dry_run(
     server: Option<&Server>,
     mut live: Live,

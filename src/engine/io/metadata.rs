@@ -16,7 +16,7 @@ use crate::keycloak::{Error, Path, Server};
 const READ_AGAIN_AFTER: Duration = Duration::from_mins(10);
 const FORGET_AFTER: Duration = Duration::from_hours(24);
 
-/// The last config from each source, and when that was last asked. It stands in while the source does not answer.
+/// The last config from each metadata source, and when the source was last asked. Also used while a source is down.
 #[derive(Default)]
 pub struct MetadataCache(Mutex<HashMap<String, (Value, Instant)>>);
 
@@ -42,7 +42,7 @@ impl MetadataCache {
     }
 }
 
-/// It stores nothing. The master realm is asked, since the provider's own may be yet to come.
+/// Has Keycloak parse the metadata, which stores nothing. Uses master, since the provider's realm may not exist yet.
 async fn import(server: &Server, provider_id: &Value, metadata: &Metadata) -> Result<Value, Error> {
     let path = Path::realm("master").at("identity-provider/import-config");
     let reply = match metadata {

@@ -3,7 +3,7 @@
 use futures::{Stream, StreamExt, stream};
 use tokio::task::coop::consume_budget;
 
-/// Yields now and then. Work that waits for nothing would else hold up the Lease and the probes until it ends.
+/// Makes a stream that yields now and then, so that a long loop does not starve the Lease and the probes.
 #[expect(clippy::disallowed_methods)]
 pub fn paced<T>(items: impl IntoIterator<Item = T>) -> impl Stream<Item = T> + Unpin {
     Box::pin(stream::iter(items).then(async |item| {

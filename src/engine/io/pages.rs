@@ -28,7 +28,7 @@ pub fn parsed(items: Vec<Box<RawValue>>) -> Result<Vec<serde_json::Value>, Error
     items.iter().map(|item| serde_json::from_str(item.get()).map_err(|_| Error::unexpected_reply())).collect()
 }
 
-/// Stops once it has `enough`.
+/// Reads pages until the list ends, or at least `enough` items are read.
 pub async fn at_least(server: &Server, list: &Path, page: usize, enough: usize) -> Result<Vec<Box<RawValue>>, Error> {
     // Pages overlap, so that an item does not slip between two when another is deleted meanwhile.
     let max = page + 1;

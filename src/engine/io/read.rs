@@ -1,4 +1,4 @@
-//! Reads a realm in a few requests, however much it holds.
+//! Reads a realm in a few requests, however much it contains.
 
 use futures::StreamExt;
 use reqwest::Method;
@@ -63,7 +63,7 @@ pub async fn newest_event(server: &Server, realm: &str) -> Result<Option<String>
     Ok(events.map(|events| events.first().map_or("", |event| text(&event["id"])).to_owned()))
 }
 
-/// Reads what is declared, and what has been. Also says what that costs in requests.
+/// Reads the objects that the specs declare or once declared. Also returns what that read costs in requests.
 pub async fn for_declarations(
     server: &Server,
     realm: &str,
@@ -85,7 +85,7 @@ pub async fn for_declarations(
     selected(server, realm, &selection, page).await
 }
 
-/// The clients come from their list, in pages of `page`, since an export masks their secrets.
+/// Reads `selection`, and counts the requests. Clients come from their list, since an export masks their secrets.
 pub async fn selected(
     server: &Server,
     realm: &str,
@@ -132,17 +132,17 @@ pub async fn selected(
     Ok((live, cost))
 }
 
-/// Anything else that passed for the realm would look as if all its contents were gone.
+/// Parses an export, and refuses a reply that is not this realm's: the realm would seem to have lost all its contents.
 pub(super) fn parse(realm: &str, export: Value) -> Result<Live, Error> {
     // MySQL finds a realm by its name in any case.
     let is_that_realm = text(&export["realm"]).to_lowercase() == realm.to_lowercase();
     if is_that_realm { Ok(Live::new(realm, export)) } else { Err(Error::unexpected_reply()) }
 }
 
-/// In the format of Keycloak's export, with masked secrets. `None` if the realm does not exist.
+/// Returns the whole realm in the format of Keycloak's export, with masked secrets. `None` if it does not exist.
 pub async fn document(server: &Server, realm: &str, users: &[String]) -> Result<Option<(Value, Unseen)>, Error> {
     let selection = Selection::everything(users);
-    // An export cannot be paged. This brings the clients into Keycloak's cache.
+    // An export cannot be paged, so first bring the clients into Keycloak's cache by listing them.
     let listed = pages::all(server, &Path::realm(realm).at("clients"), PAGE).await.map(drop);
     if unless_realm_is_gone(server, realm, listed).await?.is_none() {
         return Ok(None);
@@ -152,7 +152,7 @@ pub async fn document(server: &Server, realm: &str, users: &[String]) -> Result<
     Ok(Some((document, unseen)))
 }
 
-/// With what it lacks, and the requests that it took. `clients` saves reading their list again.
+/// Returns the export, the kinds that the account may not view, and the request count. `clients` saves a second list.
 async fn export<T: DeserializeOwned>(
     server: &Server,
     realm: &str,
@@ -174,7 +174,7 @@ async fn export<T: DeserializeOwned>(
     Ok((export, assembled.unseen, assembled.requests))
 }
 
-/// Adds the kinds that take requests of their own, and counts those.
+/// Adds the kinds that an export lacks, and returns the number of requests that this took.
 async fn complete(
     server: &Server,
     realm: &str,
@@ -219,7 +219,7 @@ pub async fn issuer(server: &Server, realm: &str) -> Result<Option<String>, Erro
     }
 }
 
-/// Service accounts do not count. A list has to agree that there are none.
+/// Counts the users, without service accounts. A count of 0 is confirmed by listing them.
 pub async fn count_users(server: &Server, realm: &str) -> Result<usize, Error> {
     let users = Path::realm(realm).at("users");
     match server.get(&users.at("count")).await? {
@@ -228,7 +228,7 @@ pub async fn count_users(server: &Server, realm: &str) -> Result<usize, Error> {
     }
 }
 
-/// That of the key with which the realm signs SAML documents, in base64.
+/// Returns the certificate of the key with which the realm signs SAML documents, in base64.
 pub async fn saml_certificate(server: &Server, realm: &str) -> Result<Option<String>, Error> {
     let keys: Value = server.get(&Path::realm(realm).at("keys")).await?;
     let active = items(&keys["keys"]).iter().find(|key| key["kid"] == keys["active"]["RS256"]);

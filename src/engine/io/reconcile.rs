@@ -31,7 +31,7 @@ use crate::keycloak::{Error, Path, Server, explain_read};
 const CLIENTS_AT_ONCE: usize = 8;
 /// A client that was just written is not in Keycloak's cache, and those are read fastest in small pages.
 const PAGE_AFTER_WRITES: usize = 25;
-/// Each level of new groups takes one.
+/// Generous, since each level of new nested groups takes a round.
 const MAX_ROUNDS: usize = 100;
 
 pub struct Snapshot {
@@ -41,7 +41,7 @@ pub struct Snapshot {
     pub saml_certificate: Option<String>,
     /// Everything up to this admin event is in `live`.
     pub newest_event: Option<String>,
-    /// The requests that it takes to read this again.
+    /// The number of requests that it takes to read this snapshot again.
     pub cost: usize,
 }
 
@@ -51,10 +51,10 @@ pub trait Surroundings {
 
     /// Whether the resource with this key exists and asks for `root`.
     fn claims(&self, key: &Key, root: &Address) -> bool;
-    /// Waits until the resource may write, which it may while the result lives. `None` once another pass has taken it over.
+    /// Waits for the resource's turn to write, which ends when the result is dropped. `None` if another pass took over.
     async fn turn(&self, claim: &Claim) -> Option<Self::Turn>;
 
-    /// Makes the client's Secret hold `secret`, if it is to have a Secret.
+    /// Writes `secret` to the client's Secret, if the client is to have one.
     async fn publish(&self, client: &Key, secret: Option<&str>, snapshot: &Snapshot) -> Result<(), Problem>;
 }
 
@@ -63,7 +63,7 @@ pub struct RealmOnServer<'a> {
     /// Where applications reach the server.
     pub public_url: &'a str,
     pub name: &'a str,
-    /// Clients only go into a realm that this holds.
+    /// The realm resource's claim. Clients are only written into a realm that it owns, or is a guest in.
     pub claim: &'a Claim,
     /// Whether to look for what no resource declares.
     pub looks_for_undeclared: bool,
@@ -75,7 +75,7 @@ struct Shared<'a, S> {
     inspector: &'a Inspector<'a>,
     snapshot: &'a Snapshot,
     surroundings: &'a S,
-    /// What clients have written to the realm itself. It is locked while one does.
+    /// The realm's objects that clients have written in this round. Locked during such a write.
     provided: tokio::sync::Mutex<HashSet<Address>>,
 }
 
@@ -127,7 +127,7 @@ impl RealmOnServer<'_> {
         Err(Error::BadReply(format!("the realm still differs after {MAX_ROUNDS} rounds of writes")))
     }
 
-    /// The export with all clients may be too large or too slow. Then `whole_export` says why, and less is read.
+    /// Reads the realm. If the whole export is too large or slow, stores the error in `whole_export` and reads less.
     async fn read(
         &self,
         declarations: &[&Declaration],
@@ -165,7 +165,7 @@ impl RealmOnServer<'_> {
 }
 
 impl<S: Surroundings> Shared<'_, S> {
-    /// Says whether another round is needed.
+    /// Makes one resource's writes of this round. Returns whether another round is needed.
     async fn run_round(
         &self,
         resource: &mut Convergence,
@@ -231,7 +231,7 @@ impl<S: Surroundings> Shared<'_, S> {
         Ok(())
     }
 
-    /// Writes what a client needs of its realm, unless another has just done so.
+    /// Writes what a client needs in its realm, unless another client has done so in this round.
     async fn provide(
         &self,
         client: &Convergence,
@@ -256,7 +256,7 @@ impl<S: Surroundings> Shared<'_, S> {
     }
 }
 
-/// Says what was written, unless that was only the inventory.
+/// Makes one change. Returns its description, or `None` if it was not made or only wrote the inventory.
 async fn make(
     writer: Writer<'_>,
     resource: &mut Convergence,
@@ -269,7 +269,7 @@ async fn make(
     let (realm, key) = (&live.realm, &resource.declaration.claim.key);
     match (&attempt.description, &written) {
         (Some(change), Ok(Ok(()))) => tracing::info!(realm, resource = %key, change, "wrote to Keycloak"),
-        // If it did arrive, no later reconcile will find it to do, or tell of it.
+        // If the write did arrive, no later reconcile will log it, so log it now.
         (Some(change), Err(Error::Unreachable(_) | Error::BadReply(_))) => {
             tracing::warn!(realm, resource = %key, change, "may have written to Keycloak: no reply");
         }
@@ -298,7 +298,7 @@ pub async fn write_client_fields(
     make(Writer { server, just_read: Some((&path, &stored)) }, &mut client, round, change, &live).await
 }
 
-/// Ends a leaked secret. That needs no other read, no grant, and no spec that works.
+/// Revokes a leaked client secret. This works without reading the realm, without a grant and with a broken spec.
 pub async fn revoke(server: &Server, realm: &str, claim: &Claim, secret: &ClientSecret) -> Result<(), Problem> {
     let found: Value = server.get(&Path::realm(realm).at("clients").with("clientId", claim.root.name())).await?;
     let live = read::parse(realm, json!({"realm": realm, "clients": found}))?;

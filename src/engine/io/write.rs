@@ -71,7 +71,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// For a resource that is being deleted.
+/// Makes one change outside a reconcile, without a spec or an inventory.
 pub async fn write_alone(server: &Server, live: &Live, change: &Change) -> Result<(), Problem> {
     let context = WriteContext { live, desired: &Desired::default(), inventory: &Inventory::default() };
     Writer::new(server).write(context, change).await?.map_err(|refusal| refusal.problem)

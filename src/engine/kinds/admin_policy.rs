@@ -51,7 +51,7 @@ fn write<'a>(WriteContext { live, .. }: WriteContext<'a>, change: &'a Change) ->
     send(live, change, body)
 }
 
-/// An export has no ids for these.
+/// Sends the change. An existing object is first searched by name, since an export lacks its id.
 pub(super) fn send<'a>(live: &Live, change: &'a Change, body: Value) -> Script<'a> {
     let (list, policies) = (live.collection(&change.address)?, resource_server(live)?.at("policy"));
     if change.action == Action::Create {

@@ -62,7 +62,7 @@ pub(super) fn write_part<'a>(live: &'a Live, change: &'a Change, list: &'static 
             Ok(vec![Request::post(server.at("import"), import)])
         })]);
     }
-    // An export has no ids for these.
+    // Search by name, since an export lacks the ids of these objects.
     Ok(vec![Request::get(all.at("search").with("name", change.source().name()), move |mut stored| {
         let Some(path) = stored["id"].as_str().or(stored["_id"].as_str()).map(|id| all.item(id)) else {
             return Ok(Vec::new());

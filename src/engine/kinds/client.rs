@@ -26,7 +26,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("clientAuthenticatorType", Handling::NamesProvider(&["client-authenticator"])),
         ("secret", Handling::NeverReset),
         (REGISTRATION_TOKEN, Handling::Directive),
-        // Turning it off is the removal of `authorization`.
+        // Authorization services are turned off by removing `authorization`, not by a reset.
         ("authorizationServicesEnabled", Handling::NeverReset),
         ("secret", Handling::Generated),
         ("attributes.saml.signing.*", Handling::Generated),
@@ -45,7 +45,7 @@ fn defaults(_: &Live, _: &Address) -> Value {
         "protocol": "openid-connect",
         "clientAuthenticatorType": "client-secret",
         "standardFlowEnabled": true,
-        // Told the protocol and not these, Keycloak makes a public client that takes passwords.
+        // Given a protocol but not these two fields, Keycloak makes a public client that takes passwords.
         "publicClient": false,
         "directAccessGrantsEnabled": false,
         "fullScopeAllowed": true,
@@ -95,7 +95,7 @@ fn destroys(live: &Live, client: &Address) -> Vec<Loss> {
     losses
 }
 
-/// Besides those of a new realm. The master realm has one for each realm.
+/// The built-in clients that a new realm lacks, such as the master realm's client for each realm.
 fn built_in(live: &Live, client: &Address) -> Option<Value> {
     let of_master = live.realm == "master" && client.name().ends_with("-realm");
     (of_master || [super::admin_policy::CLIENT, "_system"].contains(&client.name())).then_some(Value::Null)
@@ -111,7 +111,7 @@ fn is_derived(live: &Live, client: &Address, field: &str) -> bool {
     }
 }
 
-/// Keycloak deletes the service account once that is turned off. Authorization services need one, and a secret.
+/// Returns what the change destroys: the service account, and authorization services, which need it and a secret.
 fn displaces(_: &Live, change: &Change) -> Vec<Address> {
     let turns_on = |field| change.value(field).is_some_and(|value| value == true);
     let drops_account = change.value("serviceAccountsEnabled").is_some_and(|enabled| enabled != true);
@@ -138,7 +138,7 @@ fn write<'a>(context: WriteContext<'a>, change: &'a Change) -> Script<'a> {
                 with_flow_ids(live, change, body::changed(with_protocol_defaults(change, stored), change))
             };
             let path = live.path(address)?;
-            // It goes first, since that token could read the new secret. Nobody is told the one that replaces it.
+            // Replace the registration token first, since the old token could read the new secret.
             let new_token = change
                 .value(REGISTRATION_TOKEN)
                 .map(|_| Request::post(path.at("registration-access-token"), json!({})));
@@ -148,7 +148,7 @@ fn write<'a>(context: WriteContext<'a>, change: &'a Change) -> Script<'a> {
     }
 }
 
-/// Keycloak fills these in only for a new client. One that turned to SAML would sign nothing.
+/// Adds a new protocol's defaults, as Keycloak only does for new clients. Without them, SAML would sign nothing.
 fn with_protocol_defaults(change: &Change, mut client: Value) -> Value {
     for (field, value) in change.value("protocol").into_iter().flat_map(|protocol| entries(of_protocol(text(protocol))))
     {
@@ -159,7 +159,7 @@ fn with_protocol_defaults(change: &Change, mut client: Value) -> Value {
     client
 }
 
-/// A client alone names flows by id.
+/// Replaces flow aliases with ids, by which a client names its flows.
 fn with_flow_ids(live: &Live, change: &Change, mut client: Value) -> Value {
     for edit in change.edits.iter().filter(|edit| Kind::Client.handles(&edit.field, Handling::NamesFlow)) {
         let id = live.text(&Address::top(Kind::Flow, text(&edit.new)), "id");
@@ -168,7 +168,7 @@ fn with_flow_ids(live: &Live, change: &Change, mut client: Value) -> Value {
     client
 }
 
-/// Given one list of scopes, Keycloak leaves the other empty, so the realm's is spelled out.
+/// Adds a new client's mappers and scopes. Given one list of scopes, Keycloak empties the other, so both are sent.
 fn with_parts(WriteContext { live, desired, .. }: WriteContext, change: &Change, mut client: Value) -> Value {
     let parts = |kind| change.parts.iter().filter(move |part| part.address.kind() == kind);
     parts(Kind::Mapper).for_each(|mapper| push(&mut client, "protocolMappers", body::new(live, mapper)));

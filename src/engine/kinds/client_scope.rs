@@ -18,12 +18,12 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     quirks: Quirks { filled_in, defaults: |_, _| json!({"protocol": "openid-connect"}), built_in, ..Quirks::NONE },
 };
 
-/// Besides those of a new realm on Keycloak 26.7.
+/// Counts the admin API's scope as built in, although a new realm on Keycloak 26.7 lacks it.
 fn built_in(_: &Live, scope: &Address) -> Option<Value> {
     (scope.name() == crate::keycloak::ADMIN_API_SCOPE).then_some(Value::Null)
 }
 
-/// Keycloak takes these for true while they are absent, and for false once they are emptied.
+/// Keycloak reads these attributes as true when absent and as false when empty, so a reset must write "true".
 fn filled_in(_: &Live, _: &Address) -> Value {
     json!({"attributes.include.in.token.scope": "true", "attributes.display.on.consent.screen": "true", "attributes.include.in.openid.provider.metadata": "true"})
 }

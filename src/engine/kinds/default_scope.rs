@@ -41,7 +41,7 @@ fn prepare(spec: &mut Value) -> Result<(), Problem> {
     Ok(())
 }
 
-/// Without `basic`, tokens have no `sub`. Without the last, a client is locked out of the admin API.
+/// Scopes that a client keeps. Tokens need `basic` for `sub`, and the admin API needs its own scope.
 fn built_in(_: &Live, link: &Address) -> Option<Value> {
     (link.is_of_client() && matches!(link.name(), "basic" | "service_account" | ADMIN_API_SCOPE)).then_some(Value::Null)
 }

@@ -42,7 +42,7 @@ fn write<'a>(context: WriteContext<'a>, change: &'a Change) -> Script<'a> {
     Ok(requests)
 }
 
-/// Keycloak's paths leave a slash in a name as it is, so only then can one path mean two groups.
+/// Whether a path may mean two groups. Keycloak does not escape a slash in a group's name.
 pub(super) fn has_ambiguous_paths(export: &Value) -> bool {
     fn any_slash(groups: &Value) -> bool {
         items(groups).iter().any(|group| text(&group["name"]).contains('/') || any_slash(&group["subGroups"]))

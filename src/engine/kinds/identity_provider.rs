@@ -35,7 +35,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     },
 };
 
-/// Before Keycloak 26, this was in `config`.
+/// Moves `config.hideOnLoginPage`, from before Keycloak 26, to `hideOnLogin`.
 fn normalize(export: &mut Value) {
     for provider in each(export, "identityProviders").filter(|provider| provider["config"].is_object()) {
         if take(slot(provider, "config"), "hideOnLoginPage") == "true" {

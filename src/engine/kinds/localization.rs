@@ -19,7 +19,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     quirks: Quirks { prepare, implicit: true, ..Quirks::NONE },
 };
 
-/// keycloak-config-cli has them in `messageBundles`.
+/// Also reads `messageBundles`, where keycloak-config-cli has the texts.
 fn normalize(export: &mut Value) {
     let locales: Vec<_> =
         ["localizationTexts", "messageBundles"].into_iter().flat_map(|field| entries(take(export, field))).collect();
@@ -36,7 +36,7 @@ fn prepare(spec: &mut Value) -> Result<(), Problem> {
     })
 }
 
-/// Text by text, so that those from the console stay.
+/// Writes only the changed texts, so that texts from the console stay.
 fn write<'a>(WriteContext { live, .. }: WriteContext<'a>, change: &'a Change) -> Script<'a> {
     let path = by_name(live, &change.address)?;
     let dropped = change.edits.iter().filter(|edit| edit.new.is_null()).map(|edit| &edit.field);

@@ -42,7 +42,7 @@ fn defaults(live: &Live, mapper: &Address) -> Value {
     json!({"protocol": live.text(&mapper.parent(), "protocol").unwrap_or("openid-connect")})
 }
 
-/// A mapper that says nothing about these follows the token that is like them.
+/// Unless they are set, userinfo follows the ID token's setting, and introspection the access token's.
 fn filled_in(live: &Live, mapper: &Address) -> Value {
     json!({
     "config.userinfo.token.claim": live.value(mapper, "config.id.token.claim"),

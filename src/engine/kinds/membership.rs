@@ -13,7 +13,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     )
 };
 
-/// The export has those of service accounts, by path.
+/// Reads each user's groups. The export has a service account's, which are only read if their paths are ambiguous.
 fn fetch(realm: &Path, export: &Value, _: &Selection) -> Vec<Fetch> {
     let is_ambiguous = group::has_ambiguous_paths(export);
     let is_due = |user: &Value| !service_account::is_one(user) || (is_ambiguous && !items(&user["groups"]).is_empty());

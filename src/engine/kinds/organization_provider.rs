@@ -14,7 +14,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     )
 };
 
-/// Only the list of providers tells whose they are.
+/// Only the list of identity providers tells which organization each belongs to.
 fn fetch(realm: &Path, export: &Value, selection: &Selection) -> Vec<Fetch> {
     let merge = |export: &mut Value, providers: Value| {
         for organization in each(export, "organizations") {

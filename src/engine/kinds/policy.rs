@@ -35,7 +35,7 @@ const NAMES: &[Name] = &[
     Name::new("config.users", &[], Spelling::Top(Kind::User)).stored_as_id().optional(),
     Name::new("config.resources", &[], Spelling::Sibling(Kind::Resource)).stored_as_id(),
     Name::new("config.scopes", &[], Spelling::Sibling(Kind::Scope)).stored_as_id().optional(),
-    // Which of the two it is depends on the holder. Keycloak refuses a policy that does not exist.
+    // A policy names policies, and an admin policy names admin policies. Keycloak refuses a missing one.
     Name::new("config.applyPolicies", &[], Spelling::Sibling(Kind::Policy)).stored_as_id().optional(),
     Name::new("config.applyPolicies", &[], Spelling::Sibling(Kind::AdminPolicy)).stored_as_id().optional(),
 ];

@@ -128,7 +128,7 @@ fn is_derived(live: &Live, realm: &Address, field: &str) -> bool {
     NOT_SETTINGS.contains(&setting_of(field)) || field.strip_prefix("attributes.").is_some_and(is_mirror)
 }
 
-/// Once their setting is turned off, these cannot be reached to remove them.
+/// Returns the objects that must be removed before their setting is turned off, which makes them unreachable.
 fn displaces(live: &Live, change: &Change) -> Vec<Address> {
     let dependent = [
         ("organizationsEnabled", Kind::Organization),

@@ -19,7 +19,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     quirks: Quirks { built_in, ..Quirks::NONE },
 };
 
-/// The name of the role that holds the realm's default roles.
+/// The name of the role that contains the realm's default roles.
 pub(super) fn of_everyone(export: &Value) -> String {
     export["defaultRole"]["name"]
         .as_str()

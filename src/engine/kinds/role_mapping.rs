@@ -1,4 +1,4 @@
-//! A role that a group or a user holds.
+//! A role that a group or a user has.
 
 use super::prelude::*;
 use super::{service_account, user};
@@ -13,7 +13,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     )
 };
 
-/// Those of groups and service accounts are in the export.
+/// Reads each user's roles. The roles of groups and service accounts are in the export.
 fn fetch(realm: &Path, export: &Value, _: &Selection) -> Vec<Fetch> {
     let merge = |user: &mut Value, mut held: Value| {
         set(user, "realmRoles", column(&held["realmMappings"], "name"));

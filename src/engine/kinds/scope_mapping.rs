@@ -12,7 +12,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     )
 };
 
-/// An export lists them by the owner of the roles.
+/// Moves scope mappings to their client or scope. An export lists them by the owner of the roles.
 fn normalize(export: &mut Value) {
     let of_clients =
         entries(take(export, "clientScopeMappings")).map(|(client, list)| (format!("client.{client}"), list));

@@ -42,7 +42,7 @@ fn normalize(export: &mut Value) {
     });
 }
 
-/// Authorization services would bring it back.
+/// A removal also turns off authorization services, which would bring the service account back.
 fn write<'a>(context: WriteContext<'a>, change: &'a Change) -> Script<'a> {
     if change.action != Action::Remove {
         return request::standard(context, change);

@@ -1,4 +1,4 @@
-//! A role that the service account of a client holds.
+//! A role that the service account of a client has.
 
 use super::prelude::*;
 
@@ -11,7 +11,7 @@ fn list(live: &Live, link: &Address) -> Result<Path, Problem> {
     Ok(live.path(&link.parent().child(Kind::ServiceAccount, ""))?.at("role-mappings"))
 }
 
-/// It comes with authorization services.
+/// Keycloak gives the role `uma_protection` along with authorization services.
 fn built_in(_: &Live, link: &Address) -> Option<Value> {
     (link.target() == Some(link.parent().child(Kind::Role, "uma_protection"))).then_some(Value::Null)
 }

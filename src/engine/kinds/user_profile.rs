@@ -28,7 +28,7 @@ fn fetch(realm: &Path, _: &Value, selection: &Selection) -> Vec<Fetch> {
     Vec::from_iter(selection.has(Kind::UserProfile).then(fetch))
 }
 
-/// A file has it as text in a component.
+/// A realm file has the user profile as JSON text in a component.
 fn normalize(export: &mut Value) {
     let stored = take(slot(export, "components"), "org.keycloak.userprofile.UserProfileProvider");
     if let Ok(profile) = serde_json::from_str::<Value>(text(&stored[0]["config"]["kc.user.profile.config"][0])) {

@@ -38,7 +38,7 @@ const NAMES: &[Name] = &[
 
 const PROVIDER_TYPE: &str = "org.keycloak.models.workflow.WorkflowProvider";
 
-/// The export tells whether there are any, and no more.
+/// Reads the workflows. The export only tells whether there are any.
 fn fetch(realm: &Path, export: &Value, selection: &Selection) -> Vec<Fetch> {
     let merge = |export: &mut Value, workflows| {
         take(slot(export, "components"), PROVIDER_TYPE);

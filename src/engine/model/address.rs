@@ -47,7 +47,7 @@ impl Address {
         Self([self.child(kind, "").0, target.0.clone()].concat())
     }
 
-    /// The index of the step that says what this is.
+    /// Returns the index of the step that gives the object's kind: the link's step, or else the last.
     fn own_step(&self) -> Option<usize> {
         self.0.iter().position(|(kind, _)| kind.is_link()).or(self.0.len().checked_sub(1))
     }
@@ -60,7 +60,7 @@ impl Address {
         self.0.last().map_or("", |(_, name)| name)
     }
 
-    /// For a link, the object that holds it.
+    /// Returns the object that contains this one. For a link, that is the object that has the link.
     pub fn parent(&self) -> Self {
         Self(self.0[..self.own_step().unwrap_or_default()].to_vec())
     }
@@ -69,7 +69,7 @@ impl Address {
         self.own_step().filter(|_| self.kind().is_link()).map(|step| Self(self.0[step + 1..].to_vec()))
     }
 
-    /// This, and all that it is within, from the inside out.
+    /// Returns this address and then each parent, up to the realm.
     pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
         std::iter::successors(Some(self.clone()), |address| (*address != Self::REALM).then(|| address.parent()))
     }
@@ -99,7 +99,7 @@ impl Address {
         self.is_within(other) || self.target().is_some_and(|target| target.is_within(other))
     }
 
-    /// Where this is once the object at `old` is at `new`.
+    /// Returns this address as it is after `old` is renamed to `new`.
     pub fn moved(&self, old: &Self, new: &Self) -> Self {
         match (self.target(), self.0.strip_prefix(old.0.as_slice())) {
             (Some(target), _) => self.parent().moved(old, new).link(self.kind(), &target.moved(old, new)),

@@ -23,7 +23,7 @@ pub struct Change {
     pub action: Action,
     pub address: Address,
     pub edits: Vec<Edit>,
-    /// It undoes what someone did in Keycloak; the spec is as it was.
+    /// The change undoes what someone did in Keycloak, and does not come from an edit of the spec.
     pub drift: bool,
     /// For a rename, where the object is now.
     pub from: Option<Address>,
@@ -31,7 +31,7 @@ pub struct Change {
     pub destroys: Vec<String>,
     /// For a new client, what the same request creates in it.
     pub parts: Vec<Change>,
-    /// It writes what the spec does not declare, so the inventory takes no note of it.
+    /// The change writes something that the spec does not declare, so the inventory does not record it.
     pub is_undeclared: bool,
 }
 
@@ -42,7 +42,7 @@ pub struct Edit {
     /// Null clears the field.
     pub new: Value,
     pub secret: bool,
-    /// What the inventory holds once the edit is made.
+    /// The digest that the inventory stores for the field once the edit is made.
     pub digest: Option<String>,
 }
 
@@ -98,7 +98,7 @@ impl Change {
 }
 
 impl Edit {
-    /// One that the inventory does not follow.
+    /// Returns an edit without a digest, which the inventory therefore does not track.
     pub fn set(field: &str, new: impl Into<Value>) -> Self {
         Self { field: field.to_owned(), old: Value::Null, new: new.into(), secret: false, digest: None }
     }

@@ -6,16 +6,16 @@ use crate::engine::model::MASK;
 use crate::engine::model::descriptor::Handling;
 use crate::engine::model::kind::Kind;
 
-/// A mask is taken for any value.
+/// Whether Keycloak's value matches the desired value. A masked value matches any that is not blank.
 pub fn same(kind: Kind, field: &str, desired: &Value, live: &Value) -> bool {
-    // Where Keycloak shows every flag and number that it knows, one that is absent is misspelt.
+    // For some fields Keycloak shows even false and 0, so an absent field must be misspelt.
     let is_unknown =
         live.is_null() && (desired.is_boolean() || desired.is_number()) && (kind.descriptor().quirks.shows_zero)(field);
     !is_unknown
         && Comparison { ordered: kind.handles(field, Handling::Ordered), mask_matches: true }.covers(desired, live)
 }
 
-/// For values that are the `same`: whether a mask keeps that from being certain.
+/// For two values that `same` accepts: whether they only match because Keycloak masks a secret.
 pub fn is_behind_mask(desired: &Value, live: &Value) -> bool {
     !Comparison { ordered: false, mask_matches: false }.covers(desired, live)
 }
@@ -27,11 +27,11 @@ struct Comparison {
 }
 
 impl Comparison {
-    /// Keycloak may add entries to an object.
+    /// Whether `live` has all that `desired` asks for. An object may have extra entries, which Keycloak adds.
     fn covers(self, desired: &Value, live: &Value) -> bool {
         match (desired, live) {
             (Value::Null, _) | (_, Value::Null) if is_blank(desired) && is_blank(live) => true,
-            // It stands for a secret that is compared apart.
+            // A mask in `desired` stands for a secret that is compared separately.
             (Value::String(mask), _) if mask == MASK => !is_blank(live),
             (_, Value::String(mask)) if mask == MASK => self.mask_matches && !is_blank(desired),
             (Value::Object(desired), _) => desired.iter().all(|(key, value)| self.covers(value, &live[key])),

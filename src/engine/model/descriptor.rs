@@ -15,26 +15,26 @@ use crate::engine::model::request::{Script, WriteContext};
 use crate::engine::model::selection::{Fetch, Selection};
 use crate::keycloak::Path;
 
-/// The error names what must exist first.
+/// Returns a path in the admin API. The error names the object that must exist first.
 pub type Locate = fn(&Live, &Address) -> Result<Path, Problem>;
 pub type Write = for<'a> fn(WriteContext<'a>, &'a Change) -> Script<'a>;
 
 pub struct Descriptor {
-    /// The kinds that hold it, each with the field of its spec.
+    /// The kinds that contain this kind, each with the spec field that lists it.
     pub parents: &'static [(Kind, &'static str)],
     pub shape: Shape,
     pub listing: Listing,
-    /// Moves these objects within a realm's export to where a spec has them. Kinds take turns in their order.
+    /// Moves this kind's objects within a realm's export to where a spec has them. Runs in the order of `Kind`.
     pub normalize: fn(&mut Value),
-    /// Where a new one is sent.
+    /// The path to which a new object is sent.
     pub collection: Locate,
-    /// Where one that exists is.
+    /// The path of an existing object.
     pub path: Locate,
     pub write: Write,
     pub clearing: Clearing,
     pub rename: Rename,
     pub masked: Masked,
-    /// What goes with one that is removed, and no spec can bring back.
+    /// Returns what removing an object destroys that no spec can bring back.
     pub destroys: fn(&Live, &Address) -> Vec<Loss>,
     /// The fields that are not plain values. A name that ends in `*` is a prefix.
     pub fields: &'static [(&'static str, Handling)],
@@ -42,9 +42,9 @@ pub struct Descriptor {
 }
 
 pub enum Loss {
-    /// Lost whatever the realm holds.
+    /// A loss that is known without asking Keycloak.
     Certain(&'static str),
-    /// The users at a paged list, each of whom is a `noun`.
+    /// The users that `list` returns. `noun` is what messages call one of them, such as "member".
     Users { noun: &'static str, list: Path },
     /// What users have agreed to, for this client or client scope.
     Consents(Address),
@@ -57,7 +57,7 @@ impl Loss {
     }
 }
 
-/// How a spec holds it.
+/// How objects of a kind appear in a spec.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shape {
     /// A list of objects, each with its name under `key`.
@@ -77,7 +77,7 @@ pub enum Shape {
 pub enum Listing {
     /// In the realm's partial export, which is never paged.
     Export,
-    /// Like `Export`. A client's own come with the list of clients, and can be sent with a new client.
+    /// Like `Export`, but a client's objects come with the list of clients, and can be sent with a new client.
     WithClient,
     /// By requests of its own, given the realm's path and its export with all earlier kinds.
     Requests(fn(&Path, &Value, &Selection) -> Vec<Fetch>),
@@ -99,9 +99,9 @@ pub enum Rename {
     InPlace,
     /// Also to another parent, by path.
     InPlaceOrMove,
-    /// Keycloak cannot. This says why, and what to do.
+    /// Keycloak cannot rename the object. The text says why, and what to do.
     Refused(&'static str),
-    /// It has no name of its own, or the name is Keycloak's.
+    /// The object has no name of its own, or Keycloak chooses the name.
     Nameless,
 }
 
@@ -116,7 +116,7 @@ pub enum Masked {
     },
     /// Entries of `config`, for which the spec names Secrets in `secretConfig`.
     Config,
-    /// The same, where each entry is a list.
+    /// Like `Config`, but each entry is a list.
     ListConfig,
 }
 
@@ -131,13 +131,13 @@ pub enum Handling {
     CheckedByKeycloak,
     /// A list of objects whose order counts.
     Ordered,
-    /// Keycloak only changes it if the object is removed and created.
+    /// The field can only change by removing the object and creating it again.
     Recreates,
-    /// The same, where others point at the object: the old one stays under another name until they have moved on.
+    /// Like `Recreates`, but the old object is renamed and stays until others no longer point at it.
     Replaces,
     /// A change is refused, for this reason.
     Fixed(&'static str),
-    /// It has no default to go back to when the spec drops it.
+    /// The field has no default to go back to when the spec drops it.
     NeverReset,
     /// Tells the operator what to do. Keycloak does not keep it.
     Directive,
@@ -145,44 +145,44 @@ pub enum Handling {
     Initial,
     /// A secret that Keycloak keeps inside another field.
     NestedSecret,
-    /// Keycloak works it out, so an export leaves it out.
+    /// Keycloak computes the field, so `keycloak-operator export` leaves it out.
     Derived,
-    /// Keycloak generates it for a new one, so it is not something that a person has added.
+    /// Keycloak generates the field for a new object, so it does not count as something that a person has added.
     Generated,
-    /// A spec cannot do without it.
+    /// A spec must have the field.
     Required,
 }
 
-/// What few kinds need.
+/// Special cases that few kinds need.
 #[derive(Clone, Copy)]
 pub struct Quirks {
     /// Checks these objects in a spec, and spells them as Keycloak reads them back.
     pub prepare: fn(&mut Value) -> Result<(), Problem>,
-    /// The fields of a new one, where they are not simply empty.
+    /// Returns the fields of a new object, where they are not simply empty.
     pub defaults: fn(&Live, &Address) -> Value,
-    /// For one that Keycloak makes along with its parent, the fields that it gives it.
+    /// Returns the initial fields of an object that Keycloak creates along with its parent. `None` for other objects.
     pub built_in: fn(&Live, &Address) -> Option<Value>,
-    /// It is never created: it is there as soon as it has a field, or its parent has a flag.
+    /// The object is never created: it exists as soon as it has a field, or its parent has a flag.
     pub implicit: bool,
-    /// One that someone else made is a conflict, unless the spec adopts it.
+    /// An object that someone else made is a conflict, unless the spec adopts it.
     pub needs_adoption: bool,
-    /// Whether one that leaves the spec is disabled, in place of being removed.
+    /// Whether an object that leaves the spec is disabled instead of removed.
     pub is_disabled_when_dropped: fn(&Entry) -> bool,
-    /// The field that switches the object off, with the value that does.
+    /// The field and the value that switch the object off.
     pub off: Option<Switch>,
-    /// What Keycloak fills in when it makes one, as fields.
+    /// Returns the fields that Keycloak fills in when it creates an object.
     pub filled_in: fn(&Live, &Address) -> Value,
-    /// Whether Keycloak adds this one to a new parent, although it can be removed.
+    /// Whether Keycloak adds this object to a new parent, although it can be removed.
     pub comes_with_parent: fn(&Live, &Address) -> bool,
     /// The places in its fields that name other objects.
     pub names: &'static [Name],
-    /// Refuses a declared one that the rest of the realm rules out.
+    /// Refuses a declared object that the rest of the realm rules out.
     pub check: fn(&Live, &Desired, &Address) -> Result<(), Problem>,
     /// Explains a refusal of this change, where Keycloak's own message would mislead.
     pub explain: fn(&Desired, &Change, &str) -> Option<String>,
     /// Whether what `displaces` names is removed even if the spec never declared it.
     pub removes_displaced: bool,
-    /// What Keycloak wants gone before it takes this change.
+    /// Returns the objects that must be gone before Keycloak accepts this change.
     pub displaces: fn(&Live, &Change) -> Vec<Address>,
     /// Whether Keycloak shows this field when it is zero or false.
     pub shows_zero: fn(&str) -> bool,
@@ -190,7 +190,7 @@ pub struct Quirks {
     pub is_derived: fn(&Live, &Address, &str) -> bool,
     /// The names in the value of a field of `Handling::NamesProvider`.
     pub providers_in: for<'a> fn(&str, &'a Value) -> Vec<&'a str>,
-    /// It is the realm's, and only an export with the clients shows it.
+    /// The kind belongs to the realm, but only an export that includes the clients shows it.
     pub needs_clients: bool,
 }
 
@@ -198,7 +198,7 @@ pub struct Quirks {
 pub type Switch = (&'static str, fn() -> Value);
 
 pub const NOT_ENABLED: Option<Switch> = Some(("enabled", || false.into()));
-/// The same for a component, such as a directory or a key.
+/// Like `NOT_ENABLED`, for a component such as a directory or a key.
 pub const COMPONENT_NOT_ENABLED: Option<Switch> = Some(("config.enabled", || ["false"].into()));
 
 impl Quirks {
@@ -225,7 +225,7 @@ impl Quirks {
 }
 
 impl Descriptor {
-    /// A link has no fields and no name, and holds no data. `list` is where the links of one holder are.
+    /// Describes a kind of link, which has no fields, no name and no data. `list` locates the links of one object.
     pub const fn link(parents: &'static [(Kind, &'static str)], shape: Shape, list: Locate, write: Write) -> Self {
         Self {
             parents,

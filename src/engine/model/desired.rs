@@ -23,11 +23,11 @@ const SECRET_CONFIG: &[&str] =
 pub struct Desired {
     pub root: Address,
     pub objects: BTreeMap<Address, DesiredFields>,
-    /// The root's kinds of link of which no others may exist.
+    /// The kinds of link whose list on the root is exact: undeclared links of these kinds are removed.
     pub exclusive: Vec<Kind>,
     /// For each object with `renamedFrom`, where it was.
     pub renamed_from: BTreeMap<Address, Address>,
-    /// Those of them that have no `renamedFrom`, and only go back to the name that they had before one.
+    /// The entries of `renamed_from` that undo an earlier rename, and have no `renamedFrom` in the spec.
     pub reverted: BTreeSet<Address>,
     /// The objects with `adopt: true`.
     pub adopted: BTreeSet<Address>,
@@ -53,7 +53,7 @@ pub type DesiredFields = BTreeMap<String, DesiredValue>;
 
 pub enum DesiredValue {
     Plain(Value),
-    /// The value is there once it has been put in through `Desired::secrets`.
+    /// A value from a Secret. The caller fills it in through `Desired::secrets`.
     Secret(Box<SecretKeyRef>, Box<Result<SecretValue, Problem>>),
 }
 
@@ -68,7 +68,7 @@ impl Desired {
         self.objects.entry(address.clone()).or_default().insert(field.to_owned(), DesiredValue::Plain(value));
     }
 
-    /// Takes what Keycloak has made of a provider's metadata. What the spec says itself wins.
+    /// Adds the config that Keycloak parsed from a provider's metadata. The spec's own entries win.
     pub fn add_config(&mut self, provider: &Address, config: Result<Value, Problem>) {
         let config = match config {
             Ok(config) => entries(config).filter(|(key, value)| !text(value).is_empty() && key != "hideOnLoginPage"),
@@ -84,7 +84,7 @@ impl Desired {
         self.objects.contains_key(address)
     }
 
-    /// The places that wait for the value of a Secret.
+    /// Returns each Secret reference, with the slot in which the caller puts the value.
     pub fn secrets(&mut self) -> impl Iterator<Item = (&SecretKeyRef, &mut Result<SecretValue, Problem>)> {
         self.objects.values_mut().flat_map(BTreeMap::values_mut).filter_map(|value| match value {
             DesiredValue::Secret(reference, value) => Some((&**reference, &mut **value)),
@@ -104,7 +104,7 @@ impl Desired {
         }
     }
 
-    /// Without those that come from Secrets.
+    /// Returns an object's declared fields, with null for those that come from Secrets.
     pub fn plain_fields(&self, address: &Address) -> Fields {
         let names = self.objects.get(address).into_iter().flat_map(BTreeMap::keys);
         names.map(|field| (field.clone(), self.plain(address, field).clone())).collect()

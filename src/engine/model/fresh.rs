@@ -1,4 +1,4 @@
-//! What a new realm holds.
+//! What a new realm contains.
 
 use serde_json::{Value, json};
 use states::Version;

@@ -19,13 +19,13 @@ pub struct Inventory(#[serde_as(as = "Vec<(_, _)>")] pub BTreeMap<Address, Entry
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Entry {
-    /// One for each field.
+    /// For each declared field, the digest of the value that was last in place.
     #[serde(flatten)]
     pub digests: BTreeMap<String, String>,
     /// Why the object may be absent, or other than declared, with no drift.
     #[serde(rename = "@note")]
     pub note: Option<Note>,
-    /// A digest of Keycloak's id, for a kind of which someone else may make one with the same name.
+    /// A digest of Keycloak's id, which tells our object from someone else's with the same name.
     #[serde(rename = "@id")]
     pub identity: Option<String>,
     /// Someone else made the object, so it stays when the spec drops it.
@@ -37,7 +37,7 @@ pub struct Entry {
     /// Where the object was before a rename, for as long as the spec has that `renamedFrom`.
     #[serde(rename = "@was")]
     pub former: Option<Address>,
-    /// The last read did not show it, or we have just removed it. The entry goes if the next read agrees.
+    /// The last read lacked the object, or we have just removed it. The entry goes if the next read lacks it too.
     #[serde(skip)]
     pub seems_gone: bool,
 }
@@ -49,14 +49,14 @@ pub enum Note {
     Creating,
     /// A link that was in place, until someone else removed or renamed its target.
     TargetGone,
-    /// It has left the spec and was disabled. The spec may declare it again.
+    /// The object has left the spec and was disabled. The spec may declare it again.
     Disabled,
-    /// It has left the spec and stays as it is. A tenant's grant still limits it.
+    /// The object has left the spec and stays as it is. A tenant's grant still limits it.
     Released,
 }
 
 impl Entry {
-    /// Whether this knows of values that are about to be overwritten, and `stored` does not.
+    /// Whether this entry must be stored before a write, since it records overwritten values that `stored` lacks.
     pub fn has_news<'a>(&self, stored: impl FnOnce() -> Option<&'a Self>) -> bool {
         let mut unwritten = self.digests.iter().filter(|(_, digest)| *digest == UNWRITTEN).peekable();
         (unwritten.peek().is_some() || !self.before.is_empty())
@@ -65,13 +65,13 @@ impl Entry {
             })
     }
 
-    /// Whether it has left the spec, and nothing more is to be done about it.
+    /// Whether the object has left the spec, and nothing more is to be done about it.
     pub fn is_settled(&self) -> bool {
         matches!(self.note, Some(Note::Disabled | Note::Released))
     }
 }
 
-/// The digest of a field that is about to be written, so that it is put back however the reconcile ends.
+/// The digest of a field that is about to be written. With it, the field can be reset even after a crash.
 pub const UNWRITTEN: &str = "";
 
 pub fn digest(value: &Value) -> String {
@@ -97,13 +97,13 @@ impl Inventory {
         self.0.range(holder..).take_while(|(address, _)| address.is_within(holder))
     }
 
-    /// After a removal. Only a read that no longer shows the object lets its entry go.
+    /// Marks the entries of a removed object. They are only dropped once a read confirms that it is gone.
     pub fn expect_gone(&mut self, removed: &Address) {
         let within = self.0.range_mut(removed..).take_while(|(address, _)| address.is_within(removed));
         within.for_each(|(_, entry)| entry.seems_gone = true);
     }
 
-    /// Whether the object has been there, as far as this knows.
+    /// Whether the inventory records that the object has existed.
     pub fn has_seen(&self, address: &Address) -> bool {
         self.has(address) && self.note(address) != Some(Note::Creating)
     }
@@ -120,7 +120,7 @@ impl Inventory {
         }
     }
 
-    /// Undoes `announce` where that would let us take what someone else makes. Says whether there was any such.
+    /// Undoes `announce` for objects that were not created, or someone else's could count as ours. True if any were.
     pub fn withdraw(&mut self, was_not_created: impl Fn(&Address) -> bool) -> bool {
         let is_open = |address: &Address, entry: &mut Entry| {
             entry.note == Some(Note::Creating)

@@ -32,7 +32,7 @@ pub fn each_value<'a>(holder: &'a mut Value, field: &str) -> impl Iterator<Item 
     holder.get_mut(field).and_then(Value::as_object_mut).into_iter().flat_map(Map::values_mut)
 }
 
-/// The place of `field`. A holder that is no object becomes an empty one.
+/// Returns `field` for writing. If `holder` is no object, it is first replaced by an empty object.
 pub fn slot<'a>(holder: &'a mut Value, field: &str) -> &'a mut Value {
     if !holder.is_object() {
         *holder = json!({});

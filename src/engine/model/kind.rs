@@ -56,7 +56,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// The kinds that this one holds, each with its field.
+    /// Returns the kinds that this kind contains, each with its field.
     pub fn parts(self) -> &'static [(&'static str, Self)] {
         static PARTS: LazyLock<Vec<Vec<(&str, Kind)>>> = LazyLock::new(|| {
             let places = || Kind::iter().flat_map(|kind| kind.descriptor().parents.iter().map(move |at| (at, kind)));

@@ -1,4 +1,4 @@
-//! What a realm holds in Keycloak.
+//! What a realm contains in Keycloak.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
@@ -30,7 +30,7 @@ pub struct Live {
     /// Empty if the realm does not exist.
     pub objects: Objects,
     pub unseen: Unseen,
-    /// Clients as Keycloak lists them. As objects they take five times the room, so they are opened one at a time.
+    /// Clients as raw JSON, by clientId. Parsed, they take five times the memory, so `open` parses one at a time.
     folded: HashMap<String, Box<RawValue>>,
     /// The rest of the realm, if `objects` is one opened client.
     around: Option<Rc<Live>>,
@@ -44,8 +44,8 @@ impl Live {
         Self { realm: realm.to_owned(), objects: objects(export), ..Default::default() }
     }
 
-    /// Adds a client, of which only what concerns other resources shows until it is opened.
-    /// `None` if it is no client.
+    /// Adds a client as raw JSON, and parses only the fields that other resources need. `None` if the JSON is no
+    /// client.
     pub fn fold_in(&mut self, client: Box<RawValue>) -> Option<()> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
@@ -88,7 +88,7 @@ impl Live {
         Some(())
     }
 
-    /// The objects of the folded client at `root`, if there is one.
+    /// Parses the raw JSON of the client at `root` into objects. Empty if there is no such client.
     pub fn unfold(&self, root: &Address) -> Objects {
         let client = self.outermost().folded.get(root.name()).filter(|_| root.kind() == Kind::Client);
         let Some(client) = client.and_then(|client| serde_json::from_str(client.get()).ok()) else {
@@ -120,7 +120,7 @@ impl Live {
         self.objects.get(address).or_else(|| self.around.as_ref()?.get(address))
     }
 
-    /// The role without which the account cannot tell whether there is an object at `address`.
+    /// Returns the role that the account lacks to see whether there is an object at `address`.
     pub fn role_to_see(&self, address: &Address) -> Option<&'static str> {
         let mut involved = address.ancestors().chain(address.target());
         involved.find_map(|it| self.outermost().unseen.get(&it.kind()).copied())
@@ -160,7 +160,7 @@ impl Live {
         (address.kind().descriptor().collection)(self, address)
     }
 
-    /// The objects from `first` on, for as long as `belongs` holds.
+    /// Returns the objects from `first` on, for as long as `belongs` is true.
     fn range<F>(&self, first: Address, belongs: F) -> impl Iterator<Item = &Address> + use<'_, F>
     where
         F: Fn(&Address, &Address) -> bool + Copy,
@@ -171,7 +171,7 @@ impl Live {
         })
     }
 
-    /// The objects of one kind that `holder` holds itself.
+    /// Returns the objects of one kind directly inside `holder`.
     pub fn children<'a>(&'a self, holder: &Address, kind: Kind) -> impl Iterator<Item = &'a Address> + use<'a> {
         let holder = holder.clone();
         self.range(holder.child(kind, ""), Address::is_in_list_of).filter(move |address| address.parent() == holder)
@@ -211,7 +211,7 @@ impl Live {
         self.outermost().fresh.get_or_init(|| objects(fresh::export(&self.realm)))
     }
 
-    /// Keycloak makes these itself. They can be changed, and are never removed.
+    /// Whether Keycloak creates the object itself. Such objects can be changed, and are never removed.
     pub fn is_built_in(&self, address: &Address) -> bool {
         (address.kind().descriptor().quirks.built_in)(self, address).is_some() || self.fresh().contains_key(address)
     }

@@ -20,14 +20,14 @@ pub const ORIGIN: &str = "attributes.k8s.bnerd.com/origin";
 pub const INVENTORY: &str = "attributes.k8s.bnerd.com/declared";
 /// On a client scope or a group: the clientId of the client that it belongs to.
 const CLIENT: &str = "attributes.k8s.bnerd.com/client";
-/// Shows that the operator wrote the owner of a client.
+/// On a client: a digest that proves that the operator wrote `OWNER`.
 pub const SEAL: &str = "attributes.k8s.bnerd.com/seal";
 /// On a realm in which every client of the operator has a seal.
 pub const ALL_SEALED: &str = "attributes.k8s.bnerd.com/sealed";
 /// On a client that the operator has disabled: whether it was enabled before.
 pub const WAS_ENABLED: &str = "attributes.k8s.bnerd.com/was-enabled";
 
-/// Begins the name of what the operator adds to a realm for its clients.
+/// The prefix of the names of objects that the operator adds to a realm for its clients.
 pub const OWN_NAMES: &str = "k8s.bnerd.com-";
 
 pub fn is_reserved(attribute: &str) -> bool {
@@ -37,13 +37,13 @@ pub fn is_reserved(attribute: &str) -> bool {
 pub fn owner(live: &Live, root: &Address) -> Option<Key> {
     let (namespace, name) = live.text(root, OWNER)?.split_once('/')?;
     let owner = Key::new(namespace, name);
-    // Whoever registers a client chooses its attributes.
+    // Whoever registers a client chooses its attributes, and so could forge the owner.
     let may_be_planted =
         needs_seals(live) && seal(live, root, &owner).is_some_and(|seal| *live.value(root, SEAL) != seal);
     (!may_be_planted).then_some(owner)
 }
 
-/// Only those who can read the realm know the id of its default role. `None` for the realm itself.
+/// Returns the value for `SEAL`, or `None` for a realm. Its key is the default role's id, which strangers cannot read.
 pub fn seal(live: &Live, root: &Address, owner: &Key) -> Option<String> {
     let key = live.text(&Address::REALM, "defaultRole.id").filter(|_| root.is_of_client())?;
     Some(digest(&(key, root.name(), owner.to_string())))
@@ -54,7 +54,7 @@ pub fn needs_seals(live: &Live) -> bool {
     live.text(&Address::REALM, ALL_SEALED).is_some() || takes_anonymous_clients(live)
 }
 
-/// A new realm refuses them by a list of trusted hosts that is empty.
+/// Whether strangers may register clients. A new realm refuses them by an empty list of trusted hosts.
 fn takes_anonymous_clients(live: &Live) -> bool {
     !live.children(&Address::REALM, Kind::AnonymousRegistrationPolicy).any(|policy| {
         live.value(policy, "providerId") == "trusted-hosts"
@@ -63,7 +63,7 @@ fn takes_anonymous_clients(live: &Live) -> bool {
     })
 }
 
-/// Disables a client in a way that `was_enabled` can undo. `None` if that has been done.
+/// Returns the change that disables a client and records whether it was enabled. `None` if that has been done.
 pub fn disable(live: &Live, client: &Address) -> Option<Change> {
     let is_enabled = live.value(client, "enabled") == true;
     let edits = vec![
@@ -73,7 +73,7 @@ pub fn disable(live: &Live, client: &Address) -> Option<Change> {
     (is_enabled || was_enabled(live, client).is_none()).then(|| Change::new(Action::Update, client, edits).undeclared())
 }
 
-/// `None` unless the operator has disabled the client.
+/// Whether the client was enabled before the operator disabled it. `None` if the operator has not.
 pub fn was_enabled(live: &Live, client: &Address) -> Option<bool> {
     live.text(client, WAS_ENABLED)?.parse().ok()
 }
@@ -98,7 +98,7 @@ pub fn client_of(live: &Live, address: &Address) -> Option<Address> {
     holders.filter_map(marked).last().map(|client_id| Address::top(Kind::Client, client_id))
 }
 
-/// When in doubt it counts as adopted, since those are kept on deletion.
+/// Whether the operator created the object. Without the mark it counts as adopted, so a deletion keeps it.
 pub fn was_created(live: &Live, root: &Address) -> bool {
     live.text(root, ORIGIN) == Some("created")
 }
@@ -119,7 +119,7 @@ pub fn read_inventory(live: &Live, root: &Address) -> Result<Inventory, Problem>
         );
         Problem::new(Cause::InventoryUnreadable, why)
     })?;
-    // Whoever can edit one client must not be able to have other things removed.
+    // Ignore entries outside `root`: whoever can edit one client must not be able to have other objects removed.
     inventory.0.retain(|address, _| {
         let is_inside = address.is_within(root) && address.is_of_client() == root.is_of_client();
         is_inside || (address.can_belong_to_client() && client_of(live, address).is_none_or(|it| it == *root))

@@ -8,11 +8,11 @@ use super::descriptor::Handling;
 use super::kind::Kind;
 use super::live::Live;
 
-/// A place that holds such names.
+/// A place in an object's fields that names another object.
 #[derive(Clone, Copy)]
 pub struct Name {
     field: &'static str,
-    /// The keys that lead from the field to the name, through any lists. `key=value` only goes on where that holds.
+    /// The keys that lead from the field to the name, through any lists. `key=value` is a filter.
     keys: &'static [&'static str],
     /// In an expression, the function that takes the name: `has-role(admin)`.
     function: Option<&'static str>,
@@ -64,7 +64,7 @@ pub struct Reference {
     pub name: Name,
 }
 
-/// What the object at `holder` names in `fields`.
+/// Returns the objects that `fields` name. `holder` is the object that has those fields.
 pub fn references(live: &Live, holder: &Address, fields: &Fields) -> Vec<Reference> {
     let mut found = Vec::new();
     for (field, value, name) in places(holder, fields) {

@@ -5,7 +5,7 @@ use crate::keycloak;
 
 const MAX_LISTED: usize = 10;
 
-/// The reasons of the `Ready` condition of realms and clients. Of several, the last counts.
+/// The reasons of the `Ready` condition of realms and clients. Of several, the status shows the one listed last here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumIter)]
 pub enum Cause {
     Synced,
@@ -77,7 +77,7 @@ impl From<keycloak::Error> for Problem {
     }
 }
 
-/// The first few, for a message.
+/// Joins the first ten items for a message, and counts the rest.
 pub fn list(items: &[String], separator: &str) -> String {
     let more = items.len().checked_sub(MAX_LISTED).filter(|more| *more > 0).map(|more| format!("and {more} more"));
     items.iter().take(MAX_LISTED).cloned().chain(more).collect::<Vec<_>>().join(separator)

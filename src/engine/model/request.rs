@@ -13,7 +13,7 @@ use crate::engine::model::problem::Problem;
 use crate::engine::model::{body, is_masked};
 use crate::keycloak::Path;
 
-/// An error holds the change back.
+/// The requests for one change, or the problem that keeps the change from being made.
 pub type Script<'a> = Result<Vec<Request<'a>>, Problem>;
 
 #[derive(Clone, Copy)]
@@ -70,7 +70,7 @@ impl<'a> Request<'a> {
     }
 }
 
-/// A reply that can be sent back. Whatever is no object would wipe the one in Keycloak.
+/// Prepares a reply to be sent back in a PUT. Refuses anything but a JSON object, which would wipe Keycloak's copy.
 pub fn object(mut reply: Value) -> Result<Value, Problem> {
     // Keycloak would look a realm's default groups up again, by paths that can mean other groups.
     take(&mut reply, "defaultGroups");
@@ -93,7 +93,7 @@ pub fn standard<'a>(context: WriteContext<'a>, change: &'a Change) -> Script<'a>
     }])
 }
 
-/// Keycloak refuses its own mask along with some edits, such as another address for a directory.
+/// Replaces masks in `body` with the declared secrets. Keycloak refuses a mask with some edits, such as a new LDAP URL.
 fn with_secrets(context: WriteContext, change: &Change, mut body: Value) -> Value {
     let masked = context.live.get(change.source()).into_iter().flatten().filter(|(_, value)| is_masked(value));
     for edit in masked.filter_map(|(field, _)| context.desired.edit(&change.address, field)?.ok()) {

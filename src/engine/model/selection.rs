@@ -14,9 +14,9 @@ use crate::keycloak::Path;
 #[derive(Clone, Default, PartialEq)]
 pub struct Selection {
     pub clients: bool,
-    /// Their roles, service accounts and authorization.
+    /// Whether to read the clients' roles, service accounts and authorization.
     pub client_parts: bool,
-    /// The same, of these clients alone. It only saves requests where there is no export.
+    /// Like `client_parts`, for these clients alone. This only saves requests where the account may not export.
     parts_of: BTreeSet<String>,
     /// All that the export has of the realm's own objects, and not only what clients refer to.
     pub realm_parts: bool,
@@ -24,7 +24,7 @@ pub struct Selection {
     objects: BTreeSet<Address>,
 }
 
-/// One of those requests.
+/// A request for objects that the export lacks.
 pub struct Fetch {
     pub path: Path,
     /// Whether it is a list that takes `first` and `max`.
@@ -52,20 +52,20 @@ impl Selection {
         Self { clients: true, ..Self::default() }
     }
 
-    /// All that the removal of an object is judged by.
+    /// Selects all that is needed to judge a removal.
     pub fn for_removals() -> Self {
         let mut selection = Self::default();
         selection.add_all_that_points();
         selection
     }
 
-    /// The objects that keep the names of others as text.
+    /// Adds the objects that store the names of others as text.
     pub fn add_namers(&mut self) {
         (self.clients, self.realm_parts) = (true, true);
         self.objects.extend([Kind::Workflow, Kind::UserProfile].map(|kind| Address::top(kind, "")));
     }
 
-    /// Those, and all that can link to an object or keep its id.
+    /// Adds every object that can refer to another: by name, by link or by id.
     pub fn add_all_that_points(&mut self) {
         self.add_namers();
         self.client_parts = true;
@@ -73,7 +73,7 @@ impl Selection {
         self.objects.extend(kinds.map(|kind| Address::top(kind, "")));
     }
 
-    /// All that a spec can hold, with these users.
+    /// Selects all that a spec can declare, with these users.
     pub fn everything(users: &[String]) -> Self {
         let objects = users.iter().map(|name| Address::top(Kind::User, &name.to_lowercase())).collect();
         let mut selection = Self { objects, ..Self::default() };
@@ -87,7 +87,7 @@ impl Selection {
         (self.clients, self.client_parts, self.realm_parts) = (true, true, true);
     }
 
-    /// Makes the export hold all that it can, which takes no further request.
+    /// Returns this selection, widened to all that an export can contain.
     pub fn with_whole_export(&self) -> Self {
         Self { client_parts: true, realm_parts: true, ..self.clone() }
     }

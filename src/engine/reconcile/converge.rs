@@ -26,10 +26,10 @@ use crate::engine::sync::diff::Diff;
 pub struct Convergence {
     pub declaration: Declaration,
     pub findings: Findings,
-    /// The writes that were made, or lost a race. One more of these means that another round is needed.
+    /// The writes that were made, and the writes that lost a race. If either set grows, another round is needed.
     made: HashSet<String>,
     raced: HashSet<String>,
-    /// The places that had drifted before anything was removed or renamed, and whether that has happened.
+    /// The objects that had drifted before this reconcile first removed or renamed anything (`has_restructured`).
     drifted: BTreeSet<Address>,
     has_restructured: bool,
     /// Why each object that needs adoption could not be created.
@@ -39,14 +39,14 @@ pub struct Convergence {
 /// What goes into the status and the Events.
 #[derive(Default)]
 pub struct Findings {
-    /// Whether the object in Keycloak is the resource's to write.
+    /// Whether the resource may write its object in Keycloak.
     pub admitted: bool,
     /// Whether Keycloak failed before the last round.
     pub was_interrupted: bool,
     pub problems: Vec<Problem>,
     /// A realm's links whose target someone else has taken away. For a client those are `problems`.
     pub lost: Vec<String>,
-    /// Drift that stands, and drift that was undone.
+    /// Drift that is only reported, and drift that was undone.
     pub reported: Vec<String>,
     pub repaired: Vec<String>,
     /// Each removal that destroyed data, with what was lost.
@@ -54,7 +54,7 @@ pub struct Findings {
     /// What was written for the spec, and for a rotation of the realm's keys.
     pub applied: Vec<String>,
     pub key_steps: Vec<String>,
-    /// Of a realm. `None` if it was not looked for.
+    /// For a realm: what no resource declares. `None` if that was not looked for.
     pub undeclared: Option<Result<Vec<Undeclared>, Problem>>,
     pub rotated: bool,
     pub warnings: Vec<String>,
@@ -70,7 +70,7 @@ pub struct Round {
     is_in_doubt: bool,
 }
 
-/// In this order. The first that changes anything ends the round.
+/// The stages of a round, in order. The first stage that changes anything ends the round.
 #[derive(Clone, Copy, PartialEq)]
 enum RoundStage {
     Start,
@@ -83,7 +83,7 @@ enum RoundStage {
 /// A change on its way to Keycloak.
 pub struct Attempt {
     pub change: Change,
-    /// For the log, with no value. `None` if only the inventory is written.
+    /// Describes the change for the log, without values. `None` if only the inventory is written.
     pub description: Option<String>,
     place: String,
     name: String,
@@ -106,7 +106,7 @@ impl Convergence {
         WriteContext { live, desired: &self.declaration.desired, inventory: &self.declaration.inventory }
     }
 
-    /// For a round in which nothing may be written.
+    /// Records a problem that keeps this round from writing anything.
     pub fn hold(&mut self, problem: Problem) {
         let findings = &mut self.findings;
         (findings.admitted, findings.problems, findings.reported) = (false, vec![problem], Vec::new());
@@ -117,10 +117,10 @@ impl Convergence {
         self.findings.was_interrupted = true;
     }
 
-    /// The removals of `diff` must say what they destroy.
+    /// Schedules the changes in `diff`. Its removals must already have `destroys` filled in.
     pub fn start_round(&mut self, mut diff: Diff, live: &Live, server: &ServerInfo) -> Round {
         for change in diff.writes.iter_mut().chain(&mut diff.removals).filter(|change| change.drift) {
-            // What our own removal has taken along is no drift.
+            // An object that went missing through our own removal or rename is not drift.
             change.drift = !self.has_restructured || self.drifted.contains(&change.address);
             self.drifted.extend(change.drift.then(|| change.address.clone()));
         }
@@ -159,7 +159,7 @@ impl Convergence {
                     return self.root_creation(std::mem::take(&mut schedule.writes), live);
                 }
                 RoundStage::Start => {
-                    // What names an object follows it at once, and not only after the next read.
+                    // Update references to a renamed object in the same stage as the rename, not after the next read.
                     let follows = |it: &Change| {
                         it.is_undeclared && it.action == Action::Update && it.address.kind() != Kind::Client
                     };
@@ -169,13 +169,13 @@ impl Convergence {
                     )
                 }
                 RoundStage::Renames => (RoundStage::Writes, std::mem::take(&mut schedule.writes)),
-                // A link holds no data, and moving it may be what a refused write needs.
+                // Links are replaced despite problems: they contain no data, and a refused write may need the move.
                 RoundStage::Writes
                     if is_clear || schedule.replacements.iter().all(|it| it.address.kind().is_link()) =>
                 {
                     (RoundStage::Replacements, std::mem::take(&mut schedule.replacements))
                 }
-                // Reversed, what depends on something goes before it.
+                // Remove in reverse order, so that an object goes before what it depends on.
                 RoundStage::Replacements if is_clear => {
                     (RoundStage::Removals, schedule.removals.drain(..).rev().collect())
                 }
@@ -186,7 +186,7 @@ impl Convergence {
         round.queue.pop_front()
     }
 
-    /// One request makes a client with its mappers and scopes, and announces the rest.
+    /// Returns the change that creates the root (a client with its mappers and scopes), and announces the rest.
     fn root_creation(&mut self, mut writes: Vec<Change>, live: &Live) -> Option<Change> {
         let Declaration { claim, desired, inventory, .. } = &mut self.declaration;
         let mut create = writes.extract_if(.., |write| write.address == claim.root).next()?;
@@ -203,8 +203,8 @@ impl Convergence {
         Some(create)
     }
 
-    /// `changes`, after a write of the inventory that names all that they create. So whatever is made is known as
-    /// ours, however the reconcile ends.
+    /// Returns `changes`, preceded if need be by a write of the inventory that names all that they create. So the new
+    /// objects are known as ours even after a crash.
     fn announced(&mut self, changes: Vec<Change>, live: &Live) -> VecDeque<Change> {
         let stored = std::cell::LazyCell::new(|| self.declaration.claim.inventory(live).unwrap_or_default());
         let (mut queue, mut new, mut is_news) = (VecDeque::new(), Vec::new(), false);
@@ -214,7 +214,7 @@ impl Convergence {
             if refused.iter().any(|holder| address.is_within(holder)) {
                 continue;
             }
-            // Once announced, it is known to be new even if its former name is in use again.
+            // Announce even a create that cannot be sent yet, so that it is not later taken for a rename.
             let has_former_name = self.declaration.desired.renamed_from.contains_key(address);
             is_news |=
                 change.action == Action::Rename && self.declaration.inventory.has(address) && !stored.has(address);
@@ -223,7 +223,7 @@ impl Convergence {
                 && (has_former_name || request::script(self.context(live), &change).is_ok())
             {
                 let is_announced = stored.is_announced(address);
-                // Or each round would announce it, and withdraw that.
+                // Do not retry a refused create, or each round would announce and withdraw it.
                 if let Some(refusal) = self.refusals.get(address).filter(|_| !is_announced) {
                     self.findings.problems.push(refusal.clone());
                     refused.push(address.clone());
@@ -234,7 +234,7 @@ impl Convergence {
             }
             queue.push_back(change);
         }
-        // So are the values that they overwrite. A write of the root carries its own.
+        // Values about to be overwritten are stored first too. A write of the root includes the inventory anyway.
         let mut entries =
             self.declaration.inventory.0.iter().filter(|(address, _)| **address != self.declaration.claim.root);
         is_news |= !queue.is_empty() && entries.any(|(address, entry)| entry.has_news(|| stored.0.get(address)));
@@ -249,7 +249,7 @@ impl Convergence {
         Change::new(Action::Update, &self.declaration.claim.root, Vec::new())
     }
 
-    /// Reports what waits. Returns the write of the inventory, if the round has settled and that is outdated.
+    /// Reports the removals that were not made. In the last round, returns the write of an outdated inventory.
     pub fn finish_round(&mut self, round: &mut Round, live: &Live) -> Option<Change> {
         let Declaration { claim, inventory, .. } = &self.declaration;
         round.schedule.report(&mut self.findings.problems);
@@ -268,13 +268,14 @@ impl Convergence {
         is_outdated.then(|| self.inventory_change())
     }
 
-    /// A change is made once. If it is due again, Keycloak has dropped it, or someone has overwritten it.
+    /// Prepares `change` for sending. `None`, with the problem NotKept, if this reconcile has already made it: Keycloak
+    /// has dropped it, or someone has overwritten it.
     pub fn attempt(&mut self, mut change: Change, live: &Live) -> Option<Attempt> {
         let Declaration { claim, inventory, .. } = &self.declaration;
         let (is_root, place) = (change.address == claim.root, change.place());
         let description = (change.action != Action::Update || !change.edits.is_empty()).then(|| change.to_string());
         let name = match &description {
-            // Each rename can bring one of these for the same field.
+            // Several renames may each update the same field, so the values tell those updates apart.
             Some(description) if change.is_undeclared => {
                 digest(&(description, Vec::from_iter(change.edits.iter().map(|it| &it.new))))
             }
@@ -317,17 +318,17 @@ impl Convergence {
             round.queue.retain(|later| !later.is_undeclared);
         }
         if change.action == Action::Create && !is_race {
-            // They would only add that it does not exist.
+            // Skip the changes inside the object, which would only report that it does not exist.
             round.queue.retain(|later| !later.address.is_within(&change.address));
         }
         if description.is_none() {
-            // They have not been announced.
+            // The inventory was not written, so skip the creates that it would have announced.
             let (dropped, kept): (VecDeque<_>, _) =
                 round.queue.drain(..).partition(|change| change.action == Action::Create);
             inventory.withdraw(|address| dropped.iter().any(|change| change.address == *address));
             round.queue = kept;
         } else if change.action == Action::Remove && round.stage == RoundStage::Replacements {
-            // It is still in the way of what follows.
+            // The object was not removed, so skip the writes that were to replace it.
             round.queue.retain(|change| change.action == Action::Remove);
         } else if change.action == Action::Create && inventory.withdraw(|address| *address == change.address) {
             self.refusals.insert(change.address, problem.clone());
@@ -356,12 +357,12 @@ pub fn screen(declaration: &Declaration, diff: &mut Diff, live: &Live, server: &
     diff.writes.retain_mut(|change| {
         let mut problems = Vec::new();
         let is_due = references::check(change, live, server, &mut problems);
-        // Someone else has taken away what it names. As for a link, that holds back nothing else.
+        // Someone else removed an object that the change names. As with a lost link, other changes go on.
         diff.lost.extend(problems.extract_if(.., |it| change.drift && it.cause == Cause::MissingReference));
         diff.problems.extend(problems);
         is_due
     });
-    // What was to be made anew must not go if that cannot be done.
+    // Do not remove an object in order to recreate it if the create cannot be made.
     diff.removals.retain(|removal| {
         !declaration.desired.has(&removal.address) || diff.writes.iter().any(|write| write.address == removal.address)
     });

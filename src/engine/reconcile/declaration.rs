@@ -55,21 +55,21 @@ pub struct Declaration {
     pub secret: ClientSecret,
     pub keys: RealmKeys,
     pub login: Option<Box<KubernetesLogin>>,
-    /// About the parts of the resource that do not go to Keycloak.
+    /// Warnings about the parts of the resource that do not go to Keycloak.
     pub warnings: Vec<String>,
     /// Read from Keycloak once, and then kept up to date with each write.
     pub inventory: Inventory,
     is_inventory_read: bool,
-    /// For a client from another namespace. It is empty if it has been withdrawn.
+    /// The grant of a tenant, which is a client from another namespace. Empty if the grant has been withdrawn.
     grant: Option<Box<Grants>>,
     /// Why nothing is done for this tenant, except to take away what its grant does not allow.
     pub refusal: Option<Problem>,
     /// What the realm and its clients rename.
     pub(super) renames: Rc<[DeclaredRename]>,
     was_in_step: bool,
-    /// For a client whose realm has `manage: Clients`.
+    /// Whether this is a client whose realm has `manage: Clients`.
     is_in_others_realm: bool,
-    /// For a realm with `manage: Everything`, and for its clients.
+    /// Whether the realm, or this client's realm, has `manage: Everything`.
     pub manages_everything: bool,
     /// What all resources declare in the realm. Only the realm's resource has it, and only if it manages everything.
     pub(super) declared_in_realm: Option<Box<Declared>>,
@@ -139,7 +139,7 @@ impl Declaration {
         }
     }
 
-    /// A tenant must not keep what its grant no longer allows by breaking its own resource.
+    /// Fails with `problem`, except for a tenant: a broken resource must still lose what its grant has withdrawn.
     pub fn refused(self, problem: Problem) -> Result<Self, Problem> {
         if self.is_of_tenant() { Ok(Self { refusal: self.refusal.or(Some(problem)), ..self }) } else { Err(problem) }
     }
@@ -184,7 +184,7 @@ impl Declaration {
         self.grant.is_some()
     }
 
-    /// A tenant's resource goes on with what the one before it has declared, since the grant still limits that.
+    /// Reads the inventory. A tenant that adopts its namespace's client inherits it, so that the grant still applies.
     pub fn stored_inventory(&self, live: &Live) -> Result<Inventory, Problem> {
         if self.takes_over(live) { marks::read_inventory(live, &self.claim.root) } else { self.claim.inventory(live) }
     }
@@ -213,7 +213,7 @@ impl Declaration {
         self.check_visible(live)?;
         self.desired.is_adopting |= exists && !self.claim.holds(live) && !self.takes_over(live);
         rename::follow(&self.renames, &mut self.desired, &mut self.inventory, live);
-        // Also what a former owner has shared.
+        // Clear the sharing if the spec has none, even if a former owner set it.
         if live.text(&self.claim.root, SHARED_WITH).is_some()
             && self.desired.plain(&self.claim.root, SHARED_WITH).is_null()
         {
@@ -221,7 +221,7 @@ impl Declaration {
         }
         let login = self.login.as_ref().map_or(Ok(()), |login| login.declare(&mut self.desired, live));
         let claim = self.claim.check(live, claims);
-        // The client of another resource is judged by that one.
+        // Revoke nothing from a client that another resource owns. That resource's own grant applies.
         let is_ours = self.claim.holds(live) || claim.is_ok();
         if let Some(revocations) = self.check_grant(live, is_ours)? {
             return Ok(revocations);
@@ -251,11 +251,11 @@ impl Declaration {
         Ok(if exists { diff } else { self.for_new_root(diff, live, now) })
     }
 
-    /// What the account cannot see would look as if it were missing, and what was dropped as if it were gone.
+    /// Fails if the account may not view a declared object, which would otherwise look missing or already removed.
     fn check_visible(&self, live: &Live) -> Result<(), Problem> {
         let root = &self.claim.root;
         let provider = self.login.as_ref().map(|_| Address::top(Kind::IdentityProvider, ""));
-        // An adoption by a tenant is judged by all that the client holds.
+        // A tenant's adoption is judged by all that the client has, including its service account's roles.
         let is_adopted = self.is_of_tenant() && self.claim.adopt && live.has(root) && !self.claim.is_of_namespace(live);
         let held = is_adopted.then(|| root.child(Kind::ServiceAccountRole, ""));
         let declared = self.desired.objects.keys().chain(self.inventory.0.keys()).chain(&provider).chain(&held);
@@ -289,7 +289,7 @@ impl Declaration {
         })
     }
 
-    /// For a client that was disabled when its resource was deleted, or for a flow that its grant does not allow.
+    /// Enables a client again that the operator disabled, after a deletion or for a flow outside its grant.
     fn enable_again(&self, diff: &mut Diff, live: &Live) {
         let root = &self.claim.root;
         let Some(was_enabled) = marks::was_enabled(live, root) else { return };
@@ -327,11 +327,11 @@ impl Declaration {
         self.login.as_ref().filter(|_| self.refusal.is_none()).map_or(Ok(Vec::new()), |login| login.realm_changes(live))
     }
 
-    /// What has to be taken away from a tenant before anything else is done.
+    /// Checks a tenant's grant. Returns the changes that take away what the grant forbids, which go before any other.
     fn check_grant(&self, live: &Live, is_ours: bool) -> Result<Option<Diff>, Problem> {
         let Some(tenant) = self.tenant(live) else { return Ok(None) };
         let verdict = self.refusal.clone().map_or_else(|| tenant.check(&self.desired, &self.inventory), Err);
-        // Such as `admin-cli`, which an earlier version let a tenant adopt.
+        // Revoke nothing from a built-in client such as `admin-cli`, which an earlier version let tenants adopt.
         let root = &self.claim.root;
         let mut writes =
             if live.is_built_in(root) || !is_ours { Vec::new() } else { tenant.revocations(&self.inventory) };
@@ -349,7 +349,7 @@ impl Declaration {
     fn for_new_root(&self, mut diff: Diff, live: &Live, now: i64) -> Diff {
         let (root, first_edits) = (&self.claim.root, self.first_edits(live, now));
         if root.kind() == Kind::Realm {
-            // Keycloak names a bad setting only in an update, and the rest depends on what a new realm holds.
+            // Create the bare realm first: Keycloak names a bad setting only in an update, and the rest needs a read.
             diff = Diff { writes: vec![Change::new(Action::Create, root, first_edits)], ..Diff::default() };
         } else if let Some(create) = diff.writes.first_mut().filter(|change| change.address == *root) {
             create.edits.extend(first_edits);
@@ -360,12 +360,12 @@ impl Declaration {
         diff
     }
 
-    /// What the spec changes in the client itself, if that can be told from a `live` that holds nothing else.
+    /// Returns the update of the client's own fields, if that can be decided from a `live` with only this client.
     pub fn own_fields_change(&mut self, live: &Live) -> Option<Change> {
         // Neither a grant nor a login can be checked without the rest of the realm.
         let diff = (self.claim.holds(live) && !self.is_of_tenant() && self.login.is_none())
             .then(|| self.assess(live, |_| true, 0).ok())??;
-        // The comparison took all that it did not see for gone. Only the client's own entry is right.
+        // The comparison took every unread object for gone, so keep only its entry for the client itself.
         let own = self.inventory.0.remove_entry(&self.claim.root);
         self.inventory = self.claim.inventory(live).ok()?;
         self.inventory.0.extend(own);

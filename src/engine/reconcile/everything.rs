@@ -19,7 +19,7 @@ use crate::engine::sync::diff::{self, Diff};
 /// Says whether the resource with a key exists and asks for that client.
 pub type Claims<'a> = &'a dyn Fn(&Key, &Address) -> bool;
 
-/// All that the resources of a realm declare outside their clients. Those without a declaration count by their marks.
+/// Returns all that a realm's resources declare outside their clients, from their specs and stored inventories.
 fn declared_in_realm(live: &Live, declarations: &[&Declaration], claims: Claims) -> Declared {
     let mut declared = Declared::default();
     declared.add_inventory(&marks::inventory_of(live, &Address::REALM));
@@ -60,7 +60,7 @@ fn declared_in_client(live: &Live, root: &Address, declaration: Option<&Declarat
     declared
 }
 
-/// What weakens security comes first. `live` must have been read with all clients and their parts.
+/// Returns all that is undeclared, security risks first. `live` must have been read with all clients and their parts.
 pub fn find(live: &Rc<Live>, declarations: &[&Declaration], claims: Claims) -> Vec<Undeclared> {
     let in_realm = declared_in_realm(live, declarations, claims);
     let by_root = HashMap::<_, _>::from_iter(declarations.iter().map(|it| (&it.claim.root, *it)));
@@ -76,8 +76,8 @@ pub fn find(live: &Rc<Live>, declarations: &[&Declaration], claims: Claims) -> V
     found
 }
 
-/// Adds to `diff` the changes that undo the undeclared. A realm's resource has the realm and the clients of no resource, and
-/// a client's has that client. What is inside Keycloak's own clients is left to a resource that adopts one.
+/// Adds to `diff` the changes that undo the undeclared. A realm resource covers the realm and the unowned clients, and
+/// a client resource its client. Keycloak's own clients are left to a resource that adopts them.
 pub fn undo(declaration: &Declaration, live: &Live, diff: &mut Diff) {
     let root = &declaration.claim.root;
     let found = match &declaration.declared_in_realm {
@@ -92,7 +92,7 @@ pub fn undo(declaration: &Declaration, live: &Live, diff: &mut Diff) {
     let (conditions, mut own) = (Conditions::of(live), Diff::default());
     for Undeclared { address, field, .. } in found {
         let Some(field) = field else {
-            // If the object has to stay for its users, they lose the access that it gives.
+            // Remove its role links separately, so that access ends even if the object's removal is held.
             let gives_access =
                 |it: &&Address| matches!(it.kind(), Kind::RoleMapping | Kind::Composite) && **it != address;
             let links = live.within(&address).filter(|_| address.kind() != Kind::Client).filter(gives_access);
@@ -117,7 +117,7 @@ pub fn undo(declaration: &Declaration, live: &Live, diff: &mut Diff) {
     );
 }
 
-/// What goes with an undeclared object that nobody could type in again.
+/// Returns what removing an undeclared object destroys that nobody could type in again.
 fn own_loss(live: &Live, address: &Address) -> Vec<String> {
     let version = live.text(&Address::REALM, "keycloakVersion").and_then(Version::parse);
     let may_be_keycloaks = version.is_none_or(|version| version.series() > fresh::VERSION.series())

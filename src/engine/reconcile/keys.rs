@@ -23,10 +23,10 @@ use crate::engine::model::problem::Problem;
 /// On the realm: a digest of the last request that every algorithm has got its new key for.
 const REQUEST: &str = "attributes.k8s.bnerd.com/rotate";
 const USUAL_TIME_TO_FETCH: Duration = Duration::from_hours(2);
-/// The providers whose keys are published, with the algorithm that they have unless their config says another.
+/// The providers whose keys are published, each with its default algorithm.
 const PUBLISHED: [(&str, &str); 3] =
     [("rsa-generated", "RS256"), ("ecdsa-generated", "P-256"), ("eddsa-generated", "Ed25519")];
-/// It signs cookies, refresh tokens and registration tokens, some of which never expire. So only a revocation replaces it.
+/// The HMAC key signs cookies and tokens, some of which never expire. So only a revocation replaces it.
 const INTERNAL: (&str, &str) = ("hmac-generated", "HS512");
 /// What a new key takes over from the old one.
 const SHAPE: [&str; 7] = [
@@ -38,7 +38,7 @@ const SHAPE: [&str; 7] = [
     "config.eddsaEllipticCurveKey",
     "config.ecGenerateCertificate",
 ];
-/// An ID token is also verified at a logout, as long as its session lasts.
+/// The realm's lifespans that an old key must outlast. Sessions count, since a logout verifies the ID token.
 const LIFESPANS: [&str; 4] = [
     "accessTokenLifespan",
     "accessTokenLifespanForImplicitFlow",
@@ -59,9 +59,9 @@ pub struct RealmKeys {
 enum Stage {
     /// Published, and to sign from the time in its name.
     From,
-    /// It has signed since that time.
+    /// The key has signed since the time in its name.
     Since,
-    /// It verifies until that time.
+    /// The key only verifies, until the time in its name.
     Until,
 }
 
@@ -136,7 +136,7 @@ impl RealmKeys {
         }
         let is_asked_for = request.as_ref().is_some_and(|request| keys.all.iter().all(|key| key.request != request));
         if newest.is_none() && (is_asked_for || self.rotation.is_some()) {
-            // The period of a key that was there begins now.
+            // Mark a key from before the rotation, so that its period begins now.
             return Some(keys.moved(signing, Stage::Since, now));
         }
         let is_due = is_asked_for || self.next_rotation_of(keys).is_some_and(|due| due <= now);
@@ -147,7 +147,7 @@ impl RealmKeys {
         !keys.algorithm.starts_with("HS") && self.pinned_by(keys).is_none()
     }
 
-    /// SAML applications pin the certificate of the RS256 key. Without the list of clients, there may be some.
+    /// Returns a SAML client or provider that may pin the RS256 certificate, or the realm if its clients were not read.
     fn pinned_by(&self, Keys { live, algorithm, .. }: &Keys) -> Option<Address> {
         if algorithm != "RS256" || self.rotation.is_some_and(|rotation| rotation.include_saml == Some(true)) {
             return None;
@@ -224,7 +224,7 @@ impl<'a> Keys<'a> {
             .filter_map(move |key| key.stage.filter(|(stage, _)| *stage == wanted).map(|(_, time)| (key, time)))
     }
 
-    /// The new key goes first, since Keycloak would make one of its own for a realm without.
+    /// Returns the next step of a revocation. The new key is added first, or Keycloak would generate one itself.
     fn revoke(&self, request: &str, now: i64) -> Option<Change> {
         match self.all.iter().any(|key| key.request == request) {
             true => self.all.iter().find(|key| key.request != request).map(|old| Change::remove(old.address)),

@@ -72,7 +72,7 @@ pub fn compare(
             first.push(change);
         }
     };
-    // Each client is compared with itself as it is, and with the others as they will be.
+    // Each client is compared with its own present state, and with the planned state of the other clients.
     let mut outlines: Vec<_> = declarations.iter().map(|declaration| shared_outline(declaration, live)).collect();
     outlines.iter_mut().for_each(|outline| swap(outline, live));
     let compared = declarations.iter_mut().zip(&mut outlines).map(|(declaration, outline)| {
@@ -127,7 +127,7 @@ fn declared_links(live: &Live, declarations: &[Declaration]) -> Vec<(Key, Addres
     links
 }
 
-/// A change that the rest of the comparison depends on: a new realm, an adoption or a rename.
+/// Takes out a change that the rest of the comparison depends on: a new realm, an adoption or a rename.
 fn take_first(claim: &Claim, diff: &mut Diff, live: &Live) -> Option<Change> {
     if live.has(&claim.root) && !claim.holds(live) && !claim.is_guest {
         return Some(Change::new(Action::Update, &claim.root, vec![claim.owner_edit()]));
@@ -153,7 +153,7 @@ fn assume(change: &Change, claim: &Claim, live: &mut Live) {
 /// The realm as the changes of all resources leave it.
 struct Afterwards {
     once_created: Live,
-    /// With the new values too, and with none in what is removed.
+    /// The realm with the new values too, and with the fields of removed objects cleared.
     once_removed: Live,
 }
 
@@ -193,7 +193,7 @@ fn refusal(
 ) -> Option<Problem> {
     let live = if change.action == Action::Remove { once_removed } else { live };
     let problem = request::script(WriteContext { live, desired, inventory }, change).err()?;
-    // Earlier changes may make what it needs, or turn on a setting that it depends on.
+    // Ignore a problem that an earlier change may solve, by creating an object or turning on a setting.
     let settings = desired.objects.get(&Address::REALM).into_iter().flat_map(|fields| fields.keys());
     let mut turned_on = settings.filter(|field| desired.plain(&Address::REALM, field) == true);
     let is_final = problem.cause != Cause::MissingReference
@@ -201,7 +201,7 @@ fn refusal(
     is_final.then(|| problem.at(change.place()))
 }
 
-/// Takes the result of `compare`, once its removals say what they destroy.
+/// Turns the result of `compare` into plans. Its removals must already have `destroys` filled in.
 pub fn conclude(
     live: &Live,
     declarations: &[Declaration],

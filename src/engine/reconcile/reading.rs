@@ -20,18 +20,18 @@ impl Selection {
         if declaration.manages_everything {
             self.add_all_but_users();
         }
-        // Their protocols and lifespans decide about a rotation.
+        // A key rotation depends on the clients' protocols and token lifespans.
         self.clients |= self.client_parts || declaration.keys.is_used();
     }
 
     /// Adds what was declared before and no longer is, and all that its removal is judged by.
     pub fn add_dropped(&mut self, declaration: &Declaration, live: &Live) {
         let (desired, root) = (&declaration.desired, &declaration.claim.root);
-        // If it cannot be read, the comparison says so.
+        // The comparison reports an unreadable inventory.
         let inventory = declaration.stored_inventory(live).unwrap_or_default();
         let dropped = inventory.0.iter().filter(|(address, entry)| !desired.has(address) && !entry.is_settled());
         for (address, entry) in dropped {
-            // A link is only read with its holder, which may have been disabled since.
+            // A link is only read with its parent, which may have been disabled since.
             [address, &address.parent()].into_iter().chain(&entry.former).for_each(|it| self.add(it));
             if address.kind().can_be_named() {
                 self.add_all_that_points();
@@ -47,7 +47,7 @@ impl Selection {
         if desired.renamed_from.iter().any(is_made_anew) || desired.objects.keys().any(changes_type) {
             self.add_all_that_points();
         }
-        // Turning these off removes what they hold.
+        // Turning off service accounts or authorization removes their contents, so those must be read.
         let was_declared = |field| inventory.0.get(root).is_some_and(|entry| entry.digests.contains_key(field));
         let (account, has) = (desired.plain(root, SERVICE_ACCOUNTS), |field| live.value(root, field) == true);
         let drops_account =
@@ -55,7 +55,7 @@ impl Selection {
         self.client_parts |= drops_account
             || has("authorizationServicesEnabled")
                 && ["publicClient", "bearerOnly"].iter().any(|it| desired.plain(root, it) == true);
-        // An adoption is judged by all that the client holds.
+        // A tenant's adoption is judged by all that the client contains.
         let claim = &declaration.claim;
         self.client_parts |=
             declaration.is_of_tenant() && claim.adopt && live.has(root) && !claim.is_of_namespace(live);

@@ -35,7 +35,7 @@ impl<'a> Conditions<'a> {
         self.attributes.contains(name)
     }
 
-    /// Whether one names this role or group, or a role that it brings along.
+    /// Whether a condition names this role or group, or a role that comes with it.
     pub fn depend_on(&self, target: &Address) -> bool {
         let (mut open, mut reached) = (vec![target.clone()], BTreeSet::new());
         while let Some(next) = open.pop() {

@@ -28,7 +28,7 @@ pub fn deletes_client(spec: &ClientSpec, live: &Live, root: &Address) -> bool {
     spec.deletion_policy.map_or(usual, |policy| policy != ClientDeletion::Retain) && !live.is_built_in(root)
 }
 
-/// `declared_by` gives the spec of the resource with a key, if that exists and asks for the client.
+/// Decides whether the realm is deleted. `declared_by` returns the spec of the resource that declares a client.
 pub fn of_realm(
     spec: &RealmSpec,
     claim: &Claim,
@@ -41,7 +41,7 @@ pub fn of_realm(
     let policy = spec.deletion_policy.unwrap_or(usual);
     let keeps_realm = |client: &Address| match marks::owner(live, client).and_then(|owner| declared_by(&owner, client))
     {
-        // It was kept for users or objects of the realm, and the realm is judged for those.
+        // A client that the operator disabled was only kept for the realm's users or objects, which are checked anyway.
         _ if marks::was_enabled(live, client).is_some() => None,
         Some(spec) if deletes_client(&spec, live, client) => None,
         Some(_) => Some(format!("its {client} is to be retained")),
@@ -102,7 +102,7 @@ pub fn of_client(
             changes.extend(disable);
         } else {
             staying.push(format!("The {} stays in Keycloak: it has {}.", address.label(), list(&reasons, ", ")));
-            // No grant would watch over them.
+            // End the access that the object gives, since no grant will limit it any more.
             changes.extend(removal::end_access(live, &inventory, address));
         }
     }

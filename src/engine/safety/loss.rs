@@ -21,11 +21,11 @@ pub const MAX_COUNTED: usize = 10_000;
 /// What one removal would destroy, as far as that is known without asking Keycloak.
 #[derive(Default)]
 pub struct Exposure {
-    /// Each with the object that holds it.
+    /// Each loss, with the object that it comes from.
     losses: Vec<(Address, Loss)>,
-    /// Objects in it, and links to it, that this resource does not declare.
+    /// Objects inside the removed object, and links to it, that this resource does not declare.
     undeclared: BTreeSet<Address>,
-    /// Fields in it that someone has set and this resource does not declare.
+    /// Fields of the removed objects that someone has set and this resource does not declare.
     settings: Vec<String>,
     /// The users whose link to an object needs no counting: it is declared, or is among `undeclared`.
     known_users: BTreeSet<(Address, String)>,
@@ -34,14 +34,14 @@ pub struct Exposure {
 /// The users whom a `Loss` concerns. `None` if Keycloak would not tell, as when a directory is down.
 pub type Usernames = Option<Vec<String>>;
 
-/// One for each removal of an object.
+/// Returns what each removal in `diff` would destroy. Links destroy nothing, and are left out.
 pub fn exposures(diff: &Diff, desired: &Desired, inventory: &Inventory, live: &Live) -> BTreeMap<Address, Exposure> {
     let removed = diff.removals.iter().filter(|it| it.action == Action::Remove && !it.address.kind().is_link());
     let mut exposures: BTreeMap<_, _> = removed.map(|removal| (removal.address.clone(), Exposure::default())).collect();
     let moving: Vec<_> = diff.writes.iter().filter_map(|write: &Change| write.from.as_ref()).collect();
     let stays = |address: &Address| moving.iter().any(|from| address.is_within(from));
     let is_undeclared = |it: &Address| !inventory.declares(it) && !desired.has(it) && !live.is_built_in(it);
-    // Under `manage: Everything`, that nobody has declared these is the reason for their removal.
+    // `manage: Everything` removes these objects for being undeclared, so that does not count as a loss.
     let never_declared = BTreeSet::from_iter(diff.removals.iter().filter(|it| it.is_undeclared).map(|it| &it.address));
     let mut can_be_linked_to = false;
     for (removed, exposure) in &mut exposures {
@@ -63,7 +63,7 @@ pub fn exposures(diff: &Diff, desired: &Desired, inventory: &Inventory, live: &L
     if !can_be_linked_to {
         return exposures;
     }
-    // Clients in their list only link to the realm's own objects.
+    // Unopened clients only link to the realm's own objects, so skip them if only parts of clients are removed.
     let clients = live.children(&Address::REALM, Kind::Client).filter(|_| !exposures.keys().all(Address::is_of_client));
     let of_clients = Vec::from_iter(clients).into_iter().flat_map(|client| live.unfold(client).into_keys());
     for link in live.within(&Address::REALM).filter(|it| it.kind().is_link()).cloned().chain(of_clients) {
@@ -97,7 +97,7 @@ pub fn exposures(diff: &Diff, desired: &Desired, inventory: &Inventory, live: &L
     exposures
 }
 
-/// What may depend on an object without the account being able to tell.
+/// Returns a loss that the account cannot rule out, since it may not view what depends on the object.
 fn unseen_loss(live: &Live, address: &Address) -> Option<&'static str> {
     let is_unseen = |kind| live.role_to_see(&Address::top(kind, "")).is_some();
     match address.kind() {
@@ -145,7 +145,7 @@ impl Exposure {
         self.losses.iter().map(|(_, loss)| loss).filter(|loss| !matches!(loss, Loss::Certain(_)))
     }
 
-    /// In words, given the answer to each of `questions`. Empty if nothing is lost.
+    /// Describes the losses, given the answer to each of `questions`. Empty if nothing is lost.
     pub fn describe(&self, answers: Vec<Usernames>) -> Vec<String> {
         let (mut words, mut users, mut answers) = (Vec::new(), BTreeMap::<_, BTreeSet<_>>::new(), answers.into_iter());
         for (object, loss) in &self.losses {
@@ -167,7 +167,7 @@ impl Exposure {
             let at_least = if names.len() >= MAX_COUNTED { "at least " } else { "" };
             words.extend(count(names.len(), noun).map(|count| format!("{at_least}{count}")));
         }
-        // Beside these, the many settings that Keycloak fills in would only distract.
+        // Beside a certain loss, the many settings that Keycloak fills in would only distract.
         let is_certain = self.losses.iter().any(|(_, loss)| matches!(loss, Loss::Certain(_)));
         let examples = [
             (self.undeclared.first().map(Address::to_string), count(self.undeclared.len(), "object")),

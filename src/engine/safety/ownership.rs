@@ -1,4 +1,4 @@
-//! Whether a realm or a client in Keycloak is the one of a resource.
+//! Whether a resource owns a realm or a client in Keycloak.
 
 use serde_json::json;
 
@@ -16,7 +16,7 @@ pub struct Claim {
     pub key: Key,
     pub root: Address,
     pub adopt: bool,
-    /// The id in the resource's status. It outlasts an owner that someone has erased.
+    /// The id in the resource's status. It still proves ownership if someone has erased the owner attribute.
     pub known_id: Option<String>,
     /// The realm is someone else's, and the resource only adds clients to it.
     pub is_guest: bool,
@@ -31,7 +31,7 @@ impl Claim {
         }
     }
 
-    /// `claims` says whether the resource with that key exists and asks for the same object.
+    /// Fails if the resource may not own the object. `claims` says whether another resource exists and asks for it too.
     pub fn check(&self, live: &Live, claims: impl Fn(&Key) -> bool) -> Result<(), Problem> {
         let root = &self.root;
         let why = match owner(live, root) {
@@ -46,7 +46,7 @@ impl Claim {
         Err(Problem::new(Cause::Conflict, why))
     }
 
-    /// Empty for what is being adopted: that loses nothing.
+    /// Reads the stored inventory. It is empty for an object being adopted, so that an adoption removes nothing.
     pub fn inventory(&self, live: &Live) -> Result<Inventory, Problem> {
         if self.holds(live) { marks::read_inventory(live, &self.root) } else { Ok(Inventory::default()) }
     }
@@ -55,7 +55,7 @@ impl Claim {
         Edit::set(OWNER, self.key.to_string())
     }
 
-    /// Every write of the root carries these.
+    /// Returns the edits for the owner, origin, inventory and seal, which every write of the root includes.
     pub fn attributes(&self, live: &Live, inventory: &Inventory) -> Vec<Edit> {
         let created = !live.has(&self.root) || (self.holds(live) && was_created(live, &self.root));
         let seal = marks::seal(live, &self.root, &self.key);
@@ -81,7 +81,7 @@ impl Claim {
                 .any(|edit| *live.value(&self.root, &edit.field) != edit.new)
     }
 
-    /// Whether the object is that of a resource in the same namespace, this one included.
+    /// Whether a resource in the same namespace owns the object, this resource included.
     pub fn is_of_namespace(&self, live: &Live) -> bool {
         self.holds(live) || owner(live, &self.root).is_some_and(|owner| owner.namespace == self.key.namespace)
     }

@@ -19,7 +19,7 @@ use crate::engine::model::names;
 use crate::engine::model::names::Reference;
 use crate::engine::model::problem::{Cause, Problem};
 
-/// What the server has. With an empty one, every name passes.
+/// The server's themes and providers. If this is empty, every name passes.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ServerInfo {
@@ -37,7 +37,7 @@ struct Spi {
     providers: BTreeMap<String, IgnoredAny>,
 }
 
-/// It is large, so it is only read for changes that name something in it.
+/// Whether a change names a theme or a provider. The server info is large, so it is only read then.
 pub fn need_server_info(changes: &[Change]) -> bool {
     changes.iter().any(|change| {
         let (kind, name) = (change.address.kind(), new_name(change));
@@ -46,7 +46,7 @@ pub fn need_server_info(changes: &[Change]) -> bool {
     })
 }
 
-/// The name of some kinds is that of a provider.
+/// Returns a new object's name as an edit to check, since some kinds are named after a provider.
 fn new_name(change: &Change) -> Option<Edit> {
     let key = change.address.kind().key().filter(|_| change.action == Action::Create)?;
     Some(Edit::set(key, change.address.name()))
@@ -84,7 +84,7 @@ pub fn check(change: &mut Change, live: &Live, server: &ServerInfo, problems: &m
         // A misspelt field looks like a dropped one, which must not go back to its default meanwhile.
         change.edits.retain(|edit| edit.digest.is_some());
     }
-    // A client without its flow would let in those whom the flow keeps out. And half a policy can grant more than either.
+    // A create or a policy is written whole or not at all: a client without its flow, or half a policy, may allow more.
     let can_go_in_parts = change.action == Action::Update && matches!(address.kind(), Kind::Realm | Kind::Client);
     change.edits.len() == count || (can_go_in_parts && !change.edits.is_empty())
 }

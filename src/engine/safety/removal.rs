@@ -1,8 +1,8 @@
 //! What may go, and when.
 //!
-//! An object goes unasked only if applying the old spec again would bring back all that its removal destroys, and
-//! nothing names it. Otherwise its removal is held, and only the access that it gives ends. Removals come last, and wait
-//! while a write is held back.
+//! An object is removed without confirmation only if the old spec would bring back all that the removal destroys, and
+//! nothing names the object. Otherwise the removal is held, and only the access that the object gives ends. Removals
+//! come last, and are not made while any write has a problem.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,7 +29,7 @@ pub struct Schedule {
     /// Writes that need what a replacement makes.
     pub afterwards: Vec<Change>,
     pub removals: Vec<Change>,
-    /// One for each removal that is held.
+    /// A problem for each removal that is held.
     pub held: Vec<Problem>,
 }
 
@@ -40,7 +40,7 @@ pub struct Judge<'a> {
     pub desired: &'a Desired,
     pub inventory: &'a Inventory,
     pub live: &'a Live,
-    /// The realm by the time of the removals. A reconcile makes those once nothing else is left, so there it is `live`.
+    /// The realm as it will be at the removals. Only in a plan does that differ from `live`.
     pub by_then: &'a Live,
 }
 
@@ -63,7 +63,7 @@ impl Judge<'_> {
                 let changes = end_access(live, self.inventory, &removal.address).into_iter();
                 allowed.extend(changes.map(|change| Change { is_undeclared: removal.is_undeclared, ..change }));
             }
-            // What is only named has no users to lose, so the write that names another object instead can go ahead.
+            // If a removal is only held because something names the object, the write that changes the name may go on.
             if !removal.destroys.is_empty() && !self.rules.confirms(&removal.address.label()) {
                 unconfirmed.insert(removal.address.clone());
             }
@@ -107,8 +107,8 @@ impl Judge<'_> {
         schedule
     }
 
-    /// Whether `write` names another object in place of one whose removal is held. If the other one is only a new name
-    /// for it, then it has no holders yet, and a condition on it would match nobody.
+    /// Whether `write` replaces the name of a role or group whose removal is held. If the replacement was meant as a
+    /// rename, no user has it yet, and a condition on it would match nobody.
     fn swaps_a_name(self, write: &Change, held: &BTreeSet<Address>) -> bool {
         if held.is_empty() || write.action != Action::Update || write.is_undeclared {
             return false;
@@ -127,7 +127,7 @@ impl Judge<'_> {
             .any(|old| after.difference(&before).any(|new| new.kind() == old.kind()))
     }
 
-    /// Why `removal` has to wait, if it does.
+    /// Returns why `removal` is held, or `None` if it may go ahead.
     fn hold(self, removal: &mut Change, namers: &[Address]) -> Option<Problem> {
         let (old, desired) = (&removal.address, self.desired);
         let (label, comes_back) = (old.label(), desired.has(old));
@@ -186,8 +186,8 @@ pub fn named_by(live: &Live, removed: &BTreeSet<Address>) -> BTreeMap<Address, V
     named_by
 }
 
-/// Takes from an object that stays all that its spec can give back: its roles, its groups and its being enabled.
-/// What a condition asks for stays, since to lack it may spare its users a second factor.
+/// Returns the changes that end the access of an object that stays: it is disabled, and loses its roles, groups and
+/// attributes. What a login condition names stays, since users without it might skip a second factor.
 pub fn end_access(live: &Live, inventory: &Inventory, staying: &Address) -> Vec<Change> {
     let (mut changes, conditions) = (Vec::new(), Conditions::of(live));
     // The digest makes the next spec that declares the object switch it on again.
@@ -216,7 +216,7 @@ pub fn end_access(live: &Live, inventory: &Inventory, staying: &Address) -> Vec<
 }
 
 impl Schedule {
-    /// Adds to `problems` the removals that wait.
+    /// Adds to `problems` the removals that are held, and the removals that other problems delay.
     pub fn report(&self, problems: &mut Vec<Problem>) {
         let waiting: Vec<_> = self.replacements.iter().chain(&self.removals).map(Change::to_string).collect();
         let least = problems.iter().map(|problem| problem.cause).min().filter(|_| !waiting.is_empty());

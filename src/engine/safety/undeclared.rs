@@ -1,4 +1,4 @@
-//! What a realm holds that no resource declares and that a new realm would not have. Users are not part of it.
+//! What a realm contains that no resource declares and that a new realm would not have. Users are left out.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -49,12 +49,12 @@ impl Declared {
         for (address, fields) in &desired.objects {
             self.fields.entry(address.clone()).or_default().extend(fields.keys().cloned());
         }
-        // Nothing is known of the first, and the second are about to be renamed.
+        // Leave alone the objects whose desired state is unknown, and those about to be renamed.
         self.released.extend(desired.unknown.keys().chain(desired.renamed_from.values()).cloned());
         self.released_labels.extend(desired.released.iter().cloned());
     }
 
-    /// For a client whose inside is looked at apart.
+    /// Leaves a client out, since its contents are checked separately.
     pub fn add_client(&mut self, root: &Address) {
         self.released.insert(root.clone());
     }
@@ -137,10 +137,10 @@ fn is_set_by_someone(live: &Live, address: &Address, field: &str, value: &Value)
         || (field == "attributes.frontendUrl" && live.value(address, "attributes.k8s.bnerd.com/frontend-url") == value);
     match (address.kind(), field) {
         _ if is_the_operators || BOOKKEEPING.iter().any(|start| field.starts_with(start)) => false,
-        // It is from another version, or Keycloak has filled it in, so its usual values are not known.
+        // A built-in object that `fresh` lacks has no known defaults to compare with.
         _ if !is_known && is_keycloaks(live, address) && address.kind() != Kind::ServiceAccount => false,
         (Kind::Realm, _) if !realm::is_setting(live, field) => false,
-        // Keycloak derives the others from the redirect URIs of the time.
+        // Only `*` counts, since Keycloak derives the other origins from the redirect URIs.
         (Kind::Client, "webOrigins") => texts(value).any(|origin| origin == "*"),
         (Kind::Flow, "executions") if is_known => {
             let original = live.original(address, field);

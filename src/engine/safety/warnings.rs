@@ -89,7 +89,7 @@ pub fn all(desired: &Desired, live: &Live) -> Vec<String> {
         warnings.extend(is_set.then(|| format!("{provider} (config.kc.org.domain): {why}")));
     }
     for holder in desired.objects.keys().filter(|it| names::can_name(it.kind())) {
-        // One that is yet to be written has a problem instead.
+        // Only warn of names that are already written. An unwritten name is reported as a problem.
         let in_place = |it: &Reference| {
             same(holder.kind(), &it.field, desired.plain(holder, &it.field), live.value(holder, &it.field))
         };
@@ -129,7 +129,7 @@ fn of_setting(field: &str, value: &str, live: &Live) -> Option<String> {
             ))
         }
         _ if !realm::is_setting(live, field) && live.value(&Address::REALM, field).is_null() => {
-            // One that is misspelt is refused.
+            // A misspelt setting is refused elsewhere, and needs no warning.
             realm::meant_by(live, field).is_none().then(|| "no Keycloak up to 26.7 has this setting.".to_owned())
         }
         _ => None,

@@ -58,7 +58,7 @@ pub fn of_change(live: &Live, change: &Change) -> Vec<String> {
     found.map(|what| format!("Security gets weaker. {what}.")).collect()
 }
 
-/// For an object that someone has added.
+/// Returns how an undeclared object weakens security, if it does.
 pub fn of_object(live: &Live, address: &Address) -> Option<String> {
     let of_kind = match address.kind() {
         Kind::IdentityProvider | Kind::Federation => Some("it is another way to log in"),
@@ -170,7 +170,7 @@ fn of_steps(old: &Value, new: &Value) -> Option<String> {
     after.iter().find_map(shortened).or(lost.map(|factor| format!("the login no longer asks for {factor}")))
 }
 
-/// Beside a required step, Keycloak ignores the alternatives.
+/// Returns the steps that run, and whether they are required. Beside a required step, Keycloak ignores alternatives.
 fn in_effect(executions: &Value) -> (Vec<&Value>, bool) {
     let with = |wanted: &[&str]| {
         Vec::from_iter(items(executions).iter().filter(|it| wanted.contains(&text(&it["requirement"]))))
@@ -184,7 +184,7 @@ fn factor_of(step: &Value) -> Option<&str> {
     name.filter(|name| !NO_FACTORS.iter().any(|start| name.starts_with(start)))
 }
 
-/// All that the flow can ask for.
+/// Returns every factor that the flow can ask for.
 fn factors(executions: &Value) -> Way<'_> {
     in_effect(executions)
         .0
@@ -193,7 +193,7 @@ fn factors(executions: &Value) -> Way<'_> {
         .collect()
 }
 
-/// A conditional sub-flow may be skipped, so it is on no way.
+/// Returns each set of factors that gets a user through. Conditional sub-flows may be skipped, so they are left out.
 fn ways(executions: &Value) -> Vec<Way<'_>> {
     let (steps, are_required) = in_effect(executions);
     let of_steps =

@@ -26,17 +26,17 @@ use crate::engine::sync::scope_lists;
 pub struct Diff {
     /// Creates, updates and renames, in the order in which to make them.
     pub writes: Vec<Change>,
-    /// What the spec has dropped, or wants made anew.
+    /// Removals of objects that the spec has dropped, or that must be created again.
     pub removals: Vec<Change>,
-    /// Each holds a write back.
+    /// Why some writes cannot be made.
     pub problems: Vec<Problem>,
     /// Links that were in place, and whose target someone else has taken away.
     pub lost: Vec<Problem>,
-    /// The inventory is about to forget something, so the realm has to be read once more.
+    /// An object seems gone. The realm must be read once more before the inventory forgets the object.
     pub is_in_doubt: bool,
 }
 
-/// Also notes in `inventory` what is found in place, and forgets what is gone.
+/// Returns the changes that bring `live` to `desired`. Also updates `inventory` with what is in place or gone.
 pub fn diff(desired: &Desired, inventory: &mut Inventory, live: &Live) -> Diff {
     let mut differ = Differ { desired, live, diff: Diff::default(), frozen: Vec::new(), removed: BTreeSet::new() };
     for (address, problem) in &desired.unknown {
@@ -59,7 +59,7 @@ pub fn diff(desired: &Desired, inventory: &mut Inventory, live: &Live) -> Diff {
     differ.diff
 }
 
-/// Adds the removals that a write brings with it, so that they are judged like any other.
+/// Adds a removal for each object that a write displaces, so that the safety checks on removals see it.
 pub fn make_way(live: &Live, diff: &mut Diff) {
     for write in &diff.writes {
         let quirks = &write.address.kind().descriptor().quirks;
@@ -75,7 +75,7 @@ struct Differ<'a> {
     desired: &'a Desired,
     live: &'a Live,
     diff: Diff,
-    /// Objects that are left alone with all that needs them: they are being renamed, cannot be made, or are someone else's.
+    /// Objects to skip, with all that depends on them: they are being renamed, cannot be made, or are someone else's.
     frozen: Vec<Address>,
     removed: BTreeSet<Address>,
 }
@@ -85,7 +85,7 @@ impl Differ<'_> {
         self.frozen.iter().any(|frozen| address.needs(frozen))
     }
 
-    /// Whether the object in Keycloak is the one that the entry is about, where that can be in doubt.
+    /// Whether this resource owns the object, by its mark or its id. True for kinds that have no such check.
     fn is_ours(&self, address: &Address, entry: Option<&Entry>) -> bool {
         let is_same = |entry: &Entry| entry.identity.is_none() || entry.identity == self.identity(address);
         if address.can_belong_to_client() {
@@ -117,13 +117,13 @@ impl Differ<'_> {
                 && !self.desired.adopted.contains(holder)
         };
         match change {
-            // It would get the roles of that group. The comparison names the conflict.
+            // A move into someone else's group would grant that group's roles. `compare` reports the conflict.
             _ if to.ancestors().any(|holder| is_foreign(&holder)) => {}
             _ if !self.is_ours(&from, inventory.0.get(&from)) && !self.desired.adopted.contains(&to) => {
                 self.conflict(&from)
             }
             Ok(change) => {
-                // It was made under the new name before anyone had set `renamedFrom`.
+                // An object with the new name was created before `renamedFrom` was set, and must make way.
                 self.diff.removals.extend(self.live.has(&to).then(|| Change::remove(&to)));
                 self.diff.writes.push(change);
             }
@@ -162,10 +162,10 @@ impl Differ<'_> {
         }
     }
 
-    /// For an object that the spec has only just declared.
+    /// Whether a newly declared object was made by someone else, and so must stay when the spec drops it.
     fn is_someone_elses(&self, address: &Address) -> bool {
         let (desired, live) = (self.desired, self.live);
-        // A client's own scopes and groups bear its mark, and its lists of scopes are exact.
+        // A client resource owns its scopes and groups, which bear its mark, and every entry of its scope lists.
         let is_own = *address == desired.root
             || (desired.root.is_of_client() && address.parent() == Address::REALM)
             || desired.exclusive.contains(&address.kind());
@@ -184,7 +184,8 @@ impl Differ<'_> {
         } else {
             entry.was_found || live.is_built_in(address)
         };
-        // A value that is in place may be from a write of ours that was not noted. The realm's are noted in that write.
+        // A value that already matches the spec may be our own unrecorded write. Not so for the realm, whose fields and
+        // inventory are written together.
         let is_from_console = (kind == Kind::Realm || !same(kind, &edit.field, &edit.new, &edit.old))
             && live.has(address)
             && edit.old != live.original(address, &edit.field);
@@ -205,7 +206,7 @@ impl Differ<'_> {
         }
     }
 
-    /// Says whether it can be made.
+    /// Plans the object's creation. Returns false if a value that it needs, such as a secret, is missing.
     fn create(&mut self, address: &Address, entry: Option<&Entry>) -> bool {
         let before = self.diff.problems.len();
         let edits = self.edits(address, |_| true);
@@ -226,7 +227,7 @@ impl Differ<'_> {
         edits.filter_map(|edit| edit.map_err(|problem| self.diff.problems.push(problem)).ok()).collect()
     }
 
-    /// Returns the address under which the object waits, if a new one is to take its place.
+    /// Plans the object's updates. If a new object must replace it, returns the address that the old one is renamed to.
     fn update(&mut self, address: &Address, entry: &mut Entry) -> Option<Address> {
         let (kind, live) = (address.kind(), self.live);
         let declared = self.desired.objects.get(address);
@@ -272,12 +273,12 @@ impl Differ<'_> {
         entry.digests.retain(|field, _| {
             let is_declared = declared.is_some_and(|fields| fields.contains_key(field));
             let reset = if is_declared { None } else { reset(address, field, entry.before.get(field), live) };
-            // It tells what to hide from a plan until the field around it is written.
+            // Keep a nested secret's digest until the update is written: it tells which value to mask in a plan.
             let is_hiding = nested_secrets.contains(field) && !changed.is_empty();
             changed.extend(reset.clone());
             is_declared || is_hiding || reset.is_some()
         });
-        // That of a link tells which list its scope came from.
+        // A link keeps `before`, which records the list that its scope came from.
         entry.before.retain(|field, _| {
             kind.is_link() || entry.digests.contains_key(field) || declared.is_some_and(|it| it.contains_key(field))
         });
@@ -289,14 +290,14 @@ impl Differ<'_> {
         None
     }
 
-    /// For an object that is no longer declared. Says whether the inventory still needs its entry.
+    /// Plans what happens to an object that is no longer declared. Returns whether its inventory entry must stay.
     fn retire(&mut self, address: &Address, entry: &mut Entry) -> bool {
         let live = self.live;
         if entry.is_settled() || self.is_frozen(address) {
             return true;
         }
         if !live.has(address) {
-            // One reply may be wrong.
+            // A single reply from Keycloak may be wrong, so forget the object only when a second read lacks it too.
             let is_confirmed = std::mem::replace(&mut entry.seems_gone, true);
             self.diff.is_in_doubt |= !is_confirmed;
             return !is_confirmed;
@@ -317,7 +318,7 @@ impl Differ<'_> {
         if goes_with_a_write || address.ancestors().any(|holder| self.removed.contains(&holder)) {
             return true;
         }
-        // A localization is nothing but its texts.
+        // Reset the fields instead of removing the object. For a localization, that removes all that it declared.
         if entry.was_found || live.is_built_in(address) || address.kind() == Kind::Localization {
             let before = self.diff.writes.len();
             self.update(address, entry);
@@ -341,13 +342,13 @@ fn is_in_place(kind: Kind, Edit { field, old, new, secret, digest }: &Edit, entr
     if kind.handles(field, Handling::NestedSecret) {
         return before == digest.as_ref();
     }
-    // A comparison sees neither behind a mask, nor that an entry has left a nested object.
+    // `same` cannot see a change to a masked value, or a key dropped from a nested object. The digest can.
     let is_unseen = || *secret || is_behind_mask(new, old) || (new[0].is_object() && before.is_some());
     kind.handles(field, Handling::Directive)
         || (same(kind, field, new, old) && (before == digest.as_ref() || !is_unseen()))
 }
 
-/// Notes the value that `edit` is about to overwrite, unless a new object has it too.
+/// Saves the value that `edit` overwrites, for a later reset, unless it is the default. Secrets are masked.
 fn remember(edit: &Edit, original: Value, entry: &mut Entry) {
     let mut hidden = edit.old.clone();
     flow::mask_secrets(&mut hidden, &[]);
@@ -357,7 +358,7 @@ fn remember(edit: &Edit, original: Value, entry: &mut Entry) {
     }
 }
 
-/// Puts a field that is no longer declared back to what it was `before`, or else to its default.
+/// Returns the edit, if any, that puts a field that is no longer declared back to `before`, or else to its default.
 pub fn reset(address: &Address, field: &str, before: Option<&Value>, live: &Live) -> Option<Edit> {
     let (kind, old) = (address.kind(), live.value(address, field));
     let new = before.cloned().unwrap_or_else(|| live.original(address, field));
@@ -365,7 +366,7 @@ pub fn reset(address: &Address, field: &str, before: Option<&Value>, live: &Live
         |it| matches!(it, Handling::NeverReset | Handling::Fixed(_) | Handling::Recreates | Handling::Replaces);
     let stays =
         new == MASK || kind.handling(field).any(is_fixed) || (new.is_null() && kind.handles(field, Handling::Required));
-    // The comparison lets Keycloak add to what is asked for, so it is made both ways for a value that was there.
+    // `same` accepts extra entries in Keycloak's value, so a saved value is compared in both directions.
     let is_in_place =
         *old == new || (same(kind, field, &new, old) && before.is_none_or(|_| same(kind, field, old, &new)));
     (!stays && !is_in_place).then(|| Edit { old: old.clone(), secret: is_masked(old), ..Edit::set(field, new) })

@@ -20,12 +20,12 @@ pub struct PendingRename {
     pub change: Result<Change, Problem>,
 }
 
-/// Also moves what `inventory` holds under a former name to the new one, once Keycloak has it there. So no record is
-/// needed of the write itself, and a crash after it loses nothing.
+/// Returns the renames that are due. Also moves inventory entries to the new name once Keycloak shows it, so that a
+/// crash right after a rename loses nothing.
 pub fn pending(desired: &Desired, inventory: &mut Inventory, live: &Live) -> Vec<PendingRename> {
     let mut pending = Vec::new();
     for (to, former) in &desired.renamed_from {
-        // What held it may have been renamed first.
+        // The object's parent may have been renamed first.
         let via_others = desired.renamed_from.iter().filter(|(other, old)| *other != to && former.is_within(old));
         let places: Vec<_> =
             [former.clone()].into_iter().chain(via_others.map(|(new, old)| former.moved(old, new))).collect();
@@ -74,12 +74,12 @@ pub fn note_reverts(desired: &mut Desired, inventory: &Inventory) {
     }
 }
 
-/// A client could claim any former name in the realm. So outside the client, it must be known to have had that name.
+/// Whether to believe a `renamedFrom`. Outside its own client a resource could claim any name, so `former` must agree.
 fn is_trusted(root: &Address, inventory: &Inventory, old: &Address, new: &Address) -> bool {
     new.is_within(root) || inventory.0.get(new).is_some_and(|entry| entry.former.as_ref() == Some(old))
 }
 
-/// Points the links and names of one resource at what has been renamed. So they stay in place, and can still be removed.
+/// Updates one resource's links and names after a rename, so that they still match Keycloak and can still be removed.
 pub fn follow(renames: &[DeclaredRename], desired: &mut Desired, inventory: &mut Inventory, live: &Live) {
     for DeclaredRename { by, root, old, new } in renames {
         let is_done = marks::owner(live, root).as_ref() == Some(by) && !live.has(old) && live.has(new);
@@ -89,7 +89,7 @@ pub fn follow(renames: &[DeclaredRename], desired: &mut Desired, inventory: &mut
         let is_own = *root == desired.root;
         let is_trusted = is_own || new.is_within(root) || is_trusted(root, &marks::inventory_of(live, root), old, new);
         let follows = |link: &Address| link.needs(old) && (is_trusted || live.has(&link.moved(old, new)));
-        // The comparison moves the entries of the resource that has renamed it.
+        // For the resource that made the rename, `pending` moves the entries.
         let entries: Vec<_> = inventory.0.extract_if(.., |link, _| !is_own && follows(link)).collect();
         inventory.0.extend(entries.into_iter().map(|(link, entry)| (link.moved(old, new), entry)));
         let links: Vec<_> = desired.objects.extract_if(.., |link, _| follows(link)).collect();

@@ -20,7 +20,7 @@ pub fn declared(root: &Address, spec: &Value) -> Vec<Kind> {
     LISTS.into_iter().filter(|(_, field)| root.is_of_client() && spec[field].is_array()).map(|(kind, _)| kind).collect()
 }
 
-/// In the entry of a list: its scopes before it was declared. In that of a link: the scope was in the other list.
+/// Keys of `Entry::before`: a list's scopes before it was declared, and that a link's scope was in the other list.
 const SCOPES: &str = "scopes";
 const DISPLACED: &str = "displaced";
 
@@ -93,7 +93,7 @@ pub fn compare(desired: &Desired, inventory: &mut Inventory, live: &Live, diff: 
     lists
 }
 
-/// Once `list` has been seen with no others, a later one is drift.
+/// Removes the undeclared scopes from `list`. Once the list has been exact, an extra scope counts as drift.
 fn remove_others(list: &Address, desired: &Desired, inventory: &mut Inventory, live: &Live, diff: &mut Diff) {
     let is_other = |link: &&Address| !desired.has(link) && !inventory.has(link) && !live.is_built_in(link);
     let others: Vec<_> = live.children(&desired.root, list.kind()).filter(is_other).collect();
@@ -116,7 +116,7 @@ fn remove_others(list: &Address, desired: &Desired, inventory: &mut Inventory, l
     if others.is_empty() {
         inventory.0.entry(list.clone()).or_default().note = None;
     }
-    // If the realm has renamed a scope, one of the others is that scope.
+    // Remove nothing while a declared scope is missing: an undeclared scope may be that one, renamed.
     let mut declared = desired.objects.keys().filter(|link| link.kind() == list.kind()).filter_map(Address::target);
     if declared.all(|scope| live.has(&scope)) {
         let drift = inventory.has_seen(list);

@@ -10,7 +10,7 @@ use crate::{Guard, GuardPod, Observation, Reason, Revision};
 pub(crate) struct BackedUp(());
 
 impl BackedUp {
-    /// A restore's pod is only made after the backup. Once it exists, no earlier step may undo the stop.
+    /// Returns the proof if the restore's pod exists. The backup step is then over, and must not undo the stop.
     pub(super) fn before_restore(context: &Context, change: &Change) -> Option<Self> {
         let observed = context.observed;
         let is_under_way = change.restore.is_some() && observed.record.failure.is_none() && observed.drained();
@@ -29,7 +29,8 @@ pub(super) fn run(context: &Context, change: &Change, _: Stopped) -> Verdict<Bac
     Ok(BackedUp(()))
 }
 
-/// A database that needs a restore may be too damaged for a backup. The restore then keeps the tables that it replaces.
+/// Ignores a failed backup before a restore, since the database may be too damaged for one. The restore then keeps the
+/// tables that it replaces.
 pub(super) fn unless_restoring(verdict: Verdict<&GuardPod>, observed: &Observation, change: &Change) -> Verdict<()> {
     let is_restoring = change.restore.is_some() || guard::passed(observed, &change.target, Guard::Restore).is_some();
     match verdict {
@@ -38,7 +39,7 @@ pub(super) fn unless_restoring(verdict: Verdict<&GuardPod>, observed: &Observati
     }
 }
 
-/// The backup that was made for this stop. A container of the user's own reports nothing, and is given its pod's name.
+/// Returns the name of this stop's backup. A custom backup container reports none, so its pod's name is used.
 pub(crate) fn name(observed: &Observation, target: &Revision) -> Option<String> {
     let GuardPod { name, findings, .. } = guard::passed(observed, target, Guard::Backup)?;
     findings.backup.as_ref().map(|backup| &backup.name).or(findings.backups.is_none().then_some(name)).cloned()

@@ -18,14 +18,14 @@ pub(super) fn run(context: &Context, change: &Change) -> Verdict<Begun> {
     Ok(Begun(()))
 }
 
-/// A stop that cannot finish is not begun.
+/// Returns an obstacle if a server is on a lost node, since a full stop could then never finish.
 pub(crate) fn lost_node(observed: &Observation, change: &Change) -> Option<Obstacle> {
     let pod = observed.servers().find(|pod| pod.lost)?;
     let what = format!("Keycloak {} can only start once every pod has stopped.", change.target.release.name);
     Some(Obstacle::new(Reason::NodeLost, format!("{what} {}", progress::of_pod(pod))))
 }
 
-/// Whatever took the old version down, it serves while the guards before the stop are under way or have failed.
+/// Keeps or restarts the old version, so that it serves while the guards before the stop run or have failed.
 pub(crate) fn bring_back_old_version(context: &mut Context, change: &Change) {
     if may_start_from_zero(context, change) {
         rollout::start_old_version(context.observed, &mut context.plan);
@@ -34,8 +34,8 @@ pub(crate) fn bring_back_old_version(context: &mut Context, change: &Change) {
     }
 }
 
-/// People scale to zero to restore or to move a database. So the old version only starts again where the change is an
-/// upgrade, on the same database, which is as that version left it.
+/// Whether the old version may start again after a scale to zero. People scale to zero to restore or move a database,
+/// so this needs an upgrade on the same database, still at the old minor version.
 fn may_start_from_zero(context: &Context, change: &Change) -> bool {
     let (observed, target) = (context.observed, &change.target);
     let Some(set) = observed.workload.as_ref().filter(|_| observed.is_scaled_to_zero()) else { return false };
@@ -49,15 +49,15 @@ fn may_start_from_zero(context: &Context, change: &Change) -> bool {
         && (is_as_left || !observed.asks_for(Guard::DatabaseCheck))
 }
 
-/// Whether the rehearsal and the window have something to protect: servers that would stop, or a database that would
-/// be migrated. They do not hold up a restore, since all that is written while it waits is lost.
+/// Whether the rehearsal and the window apply: servers would stop, or the database would be migrated. They never delay
+/// a restore, since all that is written meanwhile is lost.
 pub(super) fn is_at_stake(context: &Context, change: &Change) -> bool {
     let (observed, target) = (context.observed, &change.target);
     let is_down = observed.is_scaled_to_zero() || guard::passed(observed, target, Guard::Restore).is_some();
     change.restore.is_none() && (!is_down || !observed.drained() || may_migrate(context, change))
 }
 
-/// If the database's version cannot be told, it may.
+/// Whether the target may migrate the database. True if either version is unknown.
 fn may_migrate(context: &Context, change: &Change) -> bool {
     let (observed, target) = (context.observed, &change.target);
     let is_same_database =

@@ -9,7 +9,7 @@ use crate::guard::{self, GRACE, NotPassed, Task, Verdict};
 use crate::{Failure, Findings, Guard, GuardPod, Observation, Outcome, Reason, Revision, Version};
 
 const GUARD: Guard = Guard::DatabaseCheck;
-/// An older answer is asked for again, so that one from before a long wait does not count after it.
+/// An older answer is discarded, since the database may have changed during a long wait.
 const ANSWER_LIFETIME: Duration = Duration::from_mins(5);
 
 #[derive(Clone, Copy)]
@@ -19,10 +19,10 @@ pub(super) fn run(context: &Context, change: &Change, _: Copied) -> Verdict<Data
     ask(context, change).map(|()| DatabaseChecked(()))
 }
 
-/// Passes if the database has nothing against the target. The kubelet starts a pod that gets no answer again.
+/// Passes if the database lets the target start. If the database does not answer, the kubelet restarts the pod.
 pub(crate) fn ask(context: &Context, change: &Change) -> Verdict<()> {
     let (observed, target) = (context.observed, &change.target);
-    // A restore has only just replaced the database, and the floor is what it found.
+    // A restore has just replaced the database and reported its version, so no check is needed.
     if !observed.asks_for(GUARD) || guard::passed(observed, target, Guard::Restore).is_some() {
         return Ok(());
     }
@@ -40,7 +40,7 @@ pub(crate) fn version(observed: &Observation, target: &Revision) -> Option<Versi
     [Guard::Restore, GUARD].into_iter().find_map(|guard| guard::passed(observed, target, guard))?.findings.database
 }
 
-/// Whether another pod has to ask in place of this one.
+/// Whether this check's pod is too old, so that a new pod must ask the database again.
 pub(crate) fn is_spent(observed: &Observation, pod: &GuardPod) -> bool {
     match pod.outcome {
         Outcome::Passed { .. } => pod.age >= ANSWER_LIFETIME && !observed.stop_has_begun(),
@@ -56,7 +56,7 @@ fn judge(context: &Context, change: &Change, findings: &Findings) -> Verdict<()>
         return Err(guard::failed(change, GUARD, cause));
     }
     let Some((found, version)) = findings.database.zip(change.target.release.version) else { return Ok(()) };
-    // A patch that this instance started and that never converged can be taken back.
+    // Going back from a patch is no downgrade if this instance started the patch and it never converged.
     let started = context.plan.record.floor.started;
     let is_newer = found.series() > version.series() || (found > version && Some(found) > started);
     let downgrade = is_newer && !context.observed.spec.allow_downgrade && change.restore.is_none();

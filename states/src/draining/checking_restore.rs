@@ -24,7 +24,7 @@ pub(super) fn run(context: &Context, change: &Change, _: Begun) -> Verdict<Resto
     Ok(RestoreChecked(()))
 }
 
-/// What speaks against restoring the backup that `pod` has read.
+/// Returns why `target` cannot run on the backup that `pod` has read.
 fn objection(pod: &GuardPod, target: &Release, record: &Record) -> Option<String> {
     let read = pod.findings.backup.as_ref();
     let stored = record.backups.iter().filter(|stored| read.is_some_and(|read| read.name == stored.name));

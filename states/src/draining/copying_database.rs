@@ -10,7 +10,7 @@ use crate::{Guard, Reason};
 #[derive(Clone, Copy)]
 pub(crate) struct Copied(());
 
-/// The copy only shortens the wait of callers, so there is none without them.
+/// The copy only shortens the time that requests wait, so it is skipped if nothing serves.
 pub(super) fn run(context: &Context, change: &Change, _: InWindow) -> Verdict<Copied> {
     let observed = context.observed;
     if observed.asks_for(Guard::BackupCopy) && observed.anything_serves() && !observed.stop_has_begun() {

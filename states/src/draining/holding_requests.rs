@@ -1,4 +1,4 @@
-//! The pod that keeps connections waiting through a full stop. It protects no data, so a stop never fails for lack of it.
+//! The holder: the pod that keeps requests waiting through a full stop. If it fails, the stop goes on without it.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use crate::goal::Change;
 use crate::guard::{self, GRACE, Task, Verdict, Waiting};
 use crate::{Guard, Observation, Outcome, Plan, Pod, Reason, ServiceTarget};
 
-/// How long it may take to pull its image, prove that connections pass through it, and be taken up by a balancer.
+/// How long the holder may take to pull its image, pass its probe, and be found by a load balancer.
 const PATIENCE: Duration = Duration::from_mins(6);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -30,14 +30,14 @@ pub(super) fn run(context: &Context, change: &Change, _: DatabaseChecked) -> Ver
         let doing =
             "Starting the pod that will keep requests waiting, and giving balancers time to find it.".to_owned();
         let mut task = Task::new(Guard::Holder, change, Reason::StartingHolder, doing);
-        // It joins the Service of the old servers.
+        // The holder is made from the old template, since it joins the old servers' Service.
         task.pod.server = observed.workload.as_ref().map_or(&change.target, |set| &set.template).clone();
         return Err(task.waiting(observed));
     }
     Ok(MayStop(()))
 }
 
-/// From how long the rehearsal and the last backup took.
+/// Warns if the last backup and the rehearsal together took longer than requests may wait.
 pub(super) fn warn_of_long_wait(context: &mut Context, waiting: &mut Waiting) {
     let (observed, plan) = (context.observed, &context.plan);
     let backup = plan.record.backup_wait_seconds.filter(|_| observed.asks_for(Guard::Backup)).unwrap_or_default();
@@ -64,7 +64,7 @@ pub(crate) fn remove(observed: &Observation, plan: &mut Plan) {
     plan.delete_pods.extend(observed.holder().map(|pod| pod.name.clone()));
 }
 
-/// It is needed while no server can be relied on and none has crashed. The workload is planned by now.
+/// Keeps the holder until a server has taken over or has crashed. Call it after planning the workload.
 pub(crate) fn keep_while_needed(observed: &Observation, plan: &mut Plan) {
     let set = observed.workload.as_ref();
     let may_yet_stop = observed.stop_has_begun() || set.is_some_and(|set| !set.observed);

@@ -50,7 +50,7 @@ pub(crate) enum Draining {
 }
 
 impl Draining {
-    /// Runs this step. Once it has passed, it names the next state and why.
+    /// Runs this step. If it passes, returns the next state and the reason for the transition.
     fn run(self, context: &mut Context, change: &Change) -> Verdict<(Node, &'static str)> {
         let (next, because) = match self {
             Self::Beginning => match backing_up::BackedUp::before_restore(context, change) {
@@ -88,7 +88,7 @@ impl Draining {
         Ok((Node::Draining(next), because))
     }
 
-    /// What is the same for every step.
+    /// Runs this step, and then goes on, waits or fails.
     pub(crate) fn handle(self, context: &mut Context, goal: &Goal) -> Next {
         let Goal::FullStop(change) = goal else { return Super };
         if let Some(obstacle) = beginning::lost_node(context.observed, change) {
@@ -109,7 +109,7 @@ impl Draining {
         let may_be_restored = change.restore.is_some() && observed.stop_has_begun();
         if step.is_before_the_stop() && !may_be_restored {
             beginning::bring_back_old_version(context, change);
-            // No guard stands between a restore and the old version: the restore is the way on.
+            // During a restore, do not suggest skipping the guard.
             let way_on = waiting.way_on.filter(|_| change.restore.is_none());
             waiting.message += &progress::of_old_version(observed, &context.plan, way_on);
         }

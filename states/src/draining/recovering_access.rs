@@ -33,7 +33,7 @@ pub(super) fn run(context: &Context, change: &Change, _: Restored) -> Verdict<Ma
     Ok(MayMigrate(()))
 }
 
-/// With any other database, the pod runs beside the servers.
+/// Returns the pod that makes a temporary admin beside the running servers, as an external database allows.
 pub(crate) fn pod(change: &Change) -> Option<GuardPlan> {
     change.needs_admin.then(|| GuardPlan::of(Guard::AdminRecovery, &change.target))
 }

@@ -20,7 +20,7 @@ pub(super) fn run(context: &Context, change: &Change, _: BackupChecked) -> Verdi
     Ok(Rehearsed(()))
 }
 
-/// How long the version that the spec asks for took on the copy.
+/// Returns how long the target took to migrate the copy in the rehearsal.
 pub(crate) fn duration(observed: &Observation) -> Option<Duration> {
     let pod = observed.guards.iter().find(|pod| pod.guard == Guard::Rehearsal && !pod.terminating)?;
     let Outcome::Passed { took } = pod.outcome else { return None };

@@ -9,7 +9,7 @@ use crate::{Guard, GuardPlan, Reason};
 #[derive(Clone, Copy)]
 pub(crate) struct Restored(());
 
-/// A restore that has reported its backup is in the record, and the change no longer asks for it.
+/// Passes once `change.restore` is empty, which happens when the record lists the backup as restored.
 pub(super) fn run(context: &Context, change: &Change, _: BackedUp) -> Verdict<Restored> {
     let (observed, Some(backup)) = (context.observed, &change.restore) else { return Ok(Restored(())) };
     let keeps_replaced = backing_up::name(observed, &change.target).is_none();

@@ -11,11 +11,11 @@ pub(crate) struct Stopped(());
 
 pub(super) fn run(context: &mut Context, change: &Change, _: MayStop) -> Verdict<Stopped> {
     let observed = context.observed;
-    // While the mark of an earlier start is left, that version would be started again.
+    // An earlier upgrade's `Recreating` mark must be replaced first, or that upgrade's version would start again.
     if observed.drained() && !observed.is_recreating() {
         return Ok(Stopped(()));
     }
-    // The mark gives the old version back if the stop is cancelled. One that a person scaled to zero gets none.
+    // The mark lets a cancelled stop restart the old version. An instance that a person scaled to zero gets none.
     let mark = (!observed.is_scaled_to_zero()).then_some(Upgrade::Draining);
     rollout::stop(observed, mark, &mut context.plan);
     let what = format!("Stopping every pod before Keycloak {} starts.", change.target.release.name);

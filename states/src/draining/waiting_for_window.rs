@@ -1,4 +1,4 @@
-//! The stop only begins inside the window. One that has begun is finished.
+//! A stop only begins inside the upgrade window. Once begun, it goes on even if the window closes.
 
 use super::beginning;
 use super::rehearsing::Rehearsed;
@@ -15,7 +15,7 @@ pub(super) fn run(context: &Context, change: &Change, _: Rehearsed) -> Verdict<I
     match &observed.spec.guards.closed_window {
         Some(window) if !observed.stop_has_begun() && beginning::is_at_stake(context, change) => {
             let message = format!("The stop for Keycloak {} waits until {}.", change.target.release.name, window.until);
-            // A copy of the database would be outdated by then, and may keep the volume from the scheduled backups.
+            // Drop the database copy: it would get outdated, and its pod may keep the volume from scheduled backups.
             let (pods, way_on) = (Pods::KeepAllBut(Guard::BackupCopy), Some("remove window from spec.upgrade"));
             Err(Waiting { reason: Reason::WaitingForWindow, message, pods, way_on }.into())
         }

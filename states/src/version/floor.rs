@@ -1,4 +1,4 @@
-//! The downgrade floor. Keycloak only logs a warning on a database that is newer than itself.
+//! The floor: the lowest version that may start. Keycloak itself only logs a warning on a newer database.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,10 +9,10 @@ pub struct Floor {
     /// The last version that ran on every replica.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub converged: Option<Version>,
-    /// The highest version that was let near the database, and so may have migrated it.
+    /// The highest version that was allowed to start, and so may have migrated the database.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub started: Option<Version>,
-    /// The image that was last let start. Staying on it is no change, even if its version is unknown.
+    /// The image that was last allowed to start. Staying on it is no downgrade, even if its version is unknown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image: Option<String>,
 }
@@ -58,13 +58,13 @@ impl Floor {
         self.converged = self.converged.max(release.version);
     }
 
-    /// Lets `release` start.
+    /// Records that `release` is allowed to start.
     pub(crate) fn admit(&mut self, release: &Release) {
         self.note_started(release);
         self.image = Some(release.image.clone());
     }
 
-    /// For an allowed downgrade. An unknown version gives nothing to drop to, so the floor stays.
+    /// Lowers the floor for an allowed downgrade. If the release's version is unknown, the floor stays.
     pub(crate) fn drop_to(&mut self, release: &Release) {
         if release.version.is_some() {
             self.converged = self.converged.min(release.version);

@@ -89,8 +89,8 @@ impl Release {
         self.version.zip(other.version).is_some_and(|(own, other)| own.series() == other.series() && own > other)
     }
 
-    /// What runs when a container that was given this release now names `image`. A mirror or a
-    /// pinned digest, as admission webhooks write them, is still this release; another tag is not.
+    /// Returns the release that a container really runs, if its image was rewritten to `image`. A mirror or a pinned
+    /// digest, as admission webhooks write them, is still this release; another tag is not.
     pub fn running_as(self, image: &str) -> Self {
         let actual = Self::of_image(image, None, self.optimized);
         let retagged = actual.name != Self::of_image(&self.image, None, false).name;

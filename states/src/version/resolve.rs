@@ -53,14 +53,14 @@ impl Spec {
         }
     }
 
-    /// What the next change of the spec would bring.
+    /// Resolves the spec afresh, as the next change of the spec would.
     pub(crate) fn resolve_again(&self, map: Option<&VersionMap>, record: &Record) -> Result<Resolution, String> {
         Ok(patches::carry_over(self.request.resolve(map, &self.digest)?, self, map, record))
     }
 }
 
 impl VersionRequest {
-    /// The error is a message for people.
+    /// Returns the release that is asked for, or a message for the status.
     pub(crate) fn resolve(&self, map: Option<&VersionMap>, spec: &str) -> Result<Resolution, String> {
         let (release, barriers) = match (self, map) {
             (Self::Image(release), _) => (release.clone(), Vec::new()),

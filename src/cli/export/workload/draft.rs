@@ -20,10 +20,10 @@ const SUFFIX: &str = "-managed";
 pub struct Draft {
     pub name: String,
     pub spec: Value,
-    /// What stood as a literal, and belongs in a Secret.
+    /// Literal values of the workload that belong in a Secret.
     pub secret_values: BTreeMap<String, String>,
     pub warnings: Vec<String>,
-    /// What has not been given a place yet.
+    /// The old settings that are not in the spec yet.
     pub(super) settings: Settings,
 }
 
@@ -77,7 +77,7 @@ impl Draft {
         for (scheme, port) in found.workload.web_ports(service, &self.settings) {
             self.spec["service"][format!("{scheme}Port")] = port.into();
         }
-        // Such a Service would select the instance's pods from their first moment.
+        // Change a label if the old Service would select the instance's pods before they serve.
         let label = "app.kubernetes.io/name";
         let alike = [(label, "keycloak"), ("app.kubernetes.io/instance", &self.name)];
         if selector_of(service).iter().all(|(name, value)| alike.contains(&(name, value))) {
@@ -117,7 +117,7 @@ impl Draft {
     }
 }
 
-/// An empty selector matches the instance's pods as well, and does not count.
+/// Whether `selector` picks pods with `labels`. An empty selector does not count: it matches the new pods too.
 pub(super) fn is_for(selector: &Value, labels: &BTreeMap<String, String>) -> bool {
     let selector =
         serde_json::from_value::<LabelSelector>(selector.clone()).ok().and_then(|it| Selector::try_from(it).ok());

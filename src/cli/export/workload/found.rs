@@ -23,7 +23,7 @@ pub struct Found {
     pub version: Version,
     /// The image by its digest, for one whose tag may move.
     pub pinned_image: Option<String>,
-    /// All that lead to its web port, the one to take over first.
+    /// The Services that lead to the workload's web port. The first is taken over.
     pub services: Vec<Service>,
     pub network_policies: Vec<NetworkPolicy>,
     pub autoscalers: Vec<HorizontalPodAutoscaler>,

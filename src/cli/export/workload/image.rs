@@ -10,7 +10,7 @@ use crate::old_workload::server_in;
 const OFFICIAL_IMAGE: &str = "quay.io/keycloak/keycloak";
 
 impl Draft {
-    /// The image that runs, unless the operator cannot run that. The database is in the draft by now.
+    /// Keeps the workload's image, unless the operator cannot run it. Call it after adding the database.
     pub(super) fn add_image(&mut self, found: &Found) {
         let (image, version) = (server_in(&found.workload.pod()).image.unwrap_or_default(), found.version);
         self.spec["database"]["existingVersion"] = json!(version);

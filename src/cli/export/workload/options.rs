@@ -8,7 +8,7 @@ use super::found::Found;
 use crate::api::reserved::{remedy_for_variable, variable_stem};
 use crate::old_workload::{Origin, Setting, in_official_image};
 
-/// The instance sets these to the same end, or they say what Keycloak does anyway.
+/// Options to leave out: the instance sets them itself, or the value given here is Keycloak's default.
 const IMPLIED: [(&str, Option<&str>); 12] = [
     ("health-enabled", None),
     ("http-enabled", None),
@@ -193,7 +193,7 @@ impl Draft {
         }
     }
 
-    /// Other ways to find each other lead to the old pods.
+    /// Drops a cache stack other than `jdbc-ping`, since it would discover the old pods.
     fn leave_out_discovery(&mut self) {
         if let Some(stack) = self.take_text("cache-stack").filter(|stack| stack != "jdbc-ping") {
             self.warn(format!(
@@ -235,7 +235,7 @@ impl Draft {
         self.spec["env"] = self.variables().into_iter().chain(of_pod).collect();
     }
 
-    /// Those that set no option. What the kubelet fills in comes first, since the others may name it.
+    /// Returns the variables that set no option. Those with `valueFrom` come first, since others may refer to them.
     fn variables(&mut self) -> Vec<Value> {
         let (mut variables, flags) =
             (std::mem::take(&mut self.settings.variables), std::mem::take(&mut self.settings.java_flags));

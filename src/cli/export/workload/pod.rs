@@ -74,7 +74,7 @@ impl Draft {
         self.warn("The server's probes, ports, preStop hook and security context are replaced by the operator's.");
     }
 
-    /// Affinities and spread constraints that mean the old pods are to mean the new ones.
+    /// Points affinities and spread constraints that select the old pods at the instance's pods.
     fn aim_at_own_pods(&self, part: &mut Value, found: &Found) {
         match part {
             Value::Object(fields) => {
@@ -90,7 +90,7 @@ impl Draft {
         }
     }
 
-    /// The labels by which the old pods are selected stay with them.
+    /// Copies the pod's labels and annotations, except those of the old tooling and labels that select the old pods.
     fn add_metadata(&mut self, found: &Found) {
         let metadata = found.workload.spec.template.metadata.clone().unwrap_or_default();
         let (mut labels, mut annotations) =
@@ -117,7 +117,7 @@ impl Draft {
             let is_still_named =
                 self.spec["options"].to_string().contains(&path) || self.spec["env"].to_string().contains(&path);
             if is_scratch && self.settings.is_bitnami && !(has_init_containers && EXTENSIONS.contains(&path.as_str())) {
-                // Its image needs these to be writable, and Keycloak's own does not.
+                // Bitnami's image needs these writable directories, and Keycloak's own does not.
             } else if (is_scratch && OWN_PATHS.contains(&path.as_str()))
                 || (is_read && !is_still_named && path != "/opt/keycloak/conf")
             {
@@ -165,7 +165,7 @@ impl Draft {
                     json!({"name": variable["name"], "valueFrom": {"secretKeyRef": self.in_secret(&key, value)}});
             }
         }
-        // The instance's pods refuse root, as which this image may run.
+        // The instance's pods refuse root by default, and this container may run as root.
         let says = |field: &str| !container["securityContext"][field].is_null() || !of_pod[field].is_null();
         if container["securityContext"]["runAsUser"] == 0 || !(says("runAsUser") || says("runAsNonRoot")) {
             container["securityContext"]["runAsNonRoot"] = false.into();

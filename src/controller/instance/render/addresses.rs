@@ -19,7 +19,7 @@ impl Instance<'_> {
         self.spec.service.name.as_deref().unwrap_or(&self.key.name)
     }
 
-    /// The Secret that the operator writes. It gives way if the user's own has the usual name.
+    /// The name of the Secret that the operator writes. It ends in `-operator` if the user's Secret is `<name>-admin`.
     pub fn admin_secret_name(&self) -> String {
         let usual = format!("{}-admin", self.key.name);
         let taken = self.spec.admin.as_ref().is_some_and(|admin| admin.credentials_secret_ref.name == usual);
@@ -78,7 +78,7 @@ impl Instance<'_> {
         public.map(|url| ("hostname", url)).into_iter().chain(admin.map(|url| ("adminHostname", url)))
     }
 
-    /// A route passes each path on as it is, and tells the console from the public by its host alone.
+    /// Refuses addresses that routes cannot serve: a route rewrites no path, and needs its own host for the console.
     pub(super) fn check_routes(&self) -> Result<(), String> {
         for (field, url) in self.routed_addresses() {
             let path =
@@ -113,7 +113,7 @@ impl Instance<'_> {
         self.web_ports()[0].container.try_into().unwrap_or_default()
     }
 
-    /// The preferred one first; never empty.
+    /// Returns the Service's web ports, the preferred port first. Never empty.
     pub fn web_ports(&self) -> Vec<WebPort> {
         let service = &self.spec.service;
         let https =
@@ -126,7 +126,7 @@ impl Instance<'_> {
         }
     }
 
-    /// Empty, or with a slash in front and none behind.
+    /// Returns `http-relative-path` with a leading slash and no trailing one, or an empty text.
     pub(super) fn relative_path(&self) -> String {
         self.option("http-relative-path")
             .map(|path| path.trim_matches('/'))

@@ -16,7 +16,7 @@ pub const ENDPOINT_DELAY: Duration = Duration::from_secs(5);
 const USUAL_BALANCER_DELAY: Duration = Duration::from_secs(45);
 /// What Kubernetes' own grace period leaves for Keycloak's shutdown.
 const SHUTDOWN_TIME: Duration = Duration::from_secs(25);
-/// For a request that has waited, and is slow itself.
+/// Added to a route's timeout, for a request that has waited and is then slow to answer.
 const ANSWER_TIME: Duration = Duration::from_mins(5);
 /// The Gateway API allows five digits.
 const LONGEST_ROUTE_TIMEOUT: u64 = 99_999;
@@ -36,7 +36,8 @@ pub(super) fn sleep_before_stop(time: Duration) -> Lifecycle {
 }
 
 impl Instance<'_> {
-    /// The delay lengthens the outage where no other pod takes over, so it is only the default where one does.
+    /// How long a load balancer gets to notice a new or leaving pod. The delay lengthens an outage if no other pod
+    /// takes over, so there the default is zero.
     pub fn balancer_delay(&self) -> Duration {
         let spec = self.spec;
         let is_public = spec.hostname.is_some() || spec.service.type_ == Some(ServiceType::LoadBalancer);
@@ -64,7 +65,7 @@ impl Instance<'_> {
         }
     }
 
-    /// In seconds. `None` if no request has to wait.
+    /// The default timeout of a route, in seconds. `None` if requests never wait.
     fn usual_route_timeout(&self) -> Option<u64> {
         self.holds_requests().then(|| (self.spec.upgrade.hold_timeout() + ANSWER_TIME).as_secs())
     }

@@ -11,7 +11,7 @@ use super::pod::server_in;
 use super::{INSTANCE_LABEL, Instance, ROLE_LABEL, routes};
 use crate::api::digest::digest;
 
-/// Tells that a field was removed from a child, which comparing the remaining ones cannot.
+/// A digest of the desired child. It reveals a field that was removed, which comparing the other fields cannot.
 const DIGEST: &str = "k8s.bnerd.com/digest";
 pub const SERVICE_ACCOUNT: &str = "ServiceAccount";
 
@@ -59,7 +59,7 @@ impl ChildKind {
     }
 }
 
-/// cert-manager can answer a challenge by adding a path to the Ingress. The list of rules is replaced whole.
+/// Keeps the paths that cert-manager adds to the Ingress for a challenge. An apply would replace them.
 pub fn keep_challenges(desired: &mut DynamicObject, live: &DynamicObject) {
     const PATHS: &str = "/spec/rules/0/http/paths";
     let is_challenge =
@@ -100,7 +100,7 @@ impl Instance<'_> {
     }
 }
 
-/// It has no rights. It is kept even if the spec names another, since pods of an earlier template may need it.
+/// The servers' ServiceAccount, without rights. It stays if the spec names another, since old pods may need it.
 fn service_account(instance: &Instance) -> Vec<Child> {
     vec![Child { name: instance.service_account_name(), ..Child::default() }]
 }
@@ -119,7 +119,7 @@ fn services(instance: &Instance) -> Vec<Child> {
             "ports": ports.collect::<Vec<_>>(),
         }))
     };
-    // Apart from the main one, which may face the internet.
+    // Metrics get a Service of their own, since the main Service may face the internet.
     let metrics = instance.spec.service_monitor.as_ref().map(|_| Child {
         name: format!("{}-metrics", instance.key.name),
         labels: instance.metrics_labels(),

@@ -10,8 +10,8 @@ const PREFIX: &str = "pbkdf2-";
 const ROUNDS: NonZeroU32 = NonZeroU32::new(100_000).expect("it is not zero");
 const REMEMBERED: usize = 4096;
 
-/// Makes each guess at what `digest` was made from as slow as a password's hash does. `digest` is already salted.
-/// One that is concealed already stays as it is.
+/// Hashes an already salted digest slowly, like a password, so that guessing the secret is expensive. A digest that is
+/// already concealed is returned unchanged.
 pub fn conceal(digest: &str) -> String {
     static KNOWN: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
     if digest.is_empty() || digest.starts_with(PREFIX) {

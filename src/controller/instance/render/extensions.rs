@@ -10,11 +10,11 @@ const PROVIDERS: &str = "providers";
 const PROVIDERS_DIRECTORY: &str = "/opt/keycloak/providers";
 
 impl Instance<'_> {
-    /// `pod` holds one container, the server's.
+    /// Adds the volumes and init containers for providers and themes. `pod` must have only the server's container.
     pub(super) fn add_extensions(&self, pod: &mut PodSpec) {
         let spec = self.spec;
         if !spec.providers.is_empty() {
-            // The volume hides what the server's image has there.
+            // The volume hides the image's own providers, so copy those too.
             let image = Some(pod.containers[0].image.clone().unwrap_or_default());
             let own = Files { image, path: Some(PROVIDERS_DIRECTORY.into()), config_map_ref: None };
             let sources = [&own].into_iter().chain(spec.providers.iter().map(|provider| &provider.files));

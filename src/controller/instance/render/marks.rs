@@ -13,18 +13,18 @@ const UNROLLABLE_CONFIG: &str = "k8s.bnerd.com/cold-config";
 const UPGRADE: &str = "k8s.bnerd.com/upgrade";
 const GUARD: &str = "k8s.bnerd.com/guard";
 const SPEC: &str = "k8s.bnerd.com/spec";
-/// A sidecar may be injected in front of it.
+/// Names a guard's main container, since a sidecar may be injected in front of it.
 const MAIN_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
-/// The time at which the preflight's pod was told to serve. Setting it is what tells it.
+/// Setting this annotation tells the preflight's pod to serve. Its value is the time.
 pub const STARTED: &str = "k8s.bnerd.com/started";
 
 /// Tells the preflight's pod to start its JVM, which does not reach the database until the pod is told to serve.
 pub const PREPARED: &str = "k8s.bnerd.com/prepared";
 
-/// The time at which the pod of a copy was told to finish the backup. Setting it is what tells it.
+/// Setting this annotation tells a copy's pod to finish the backup. Its value is the time.
 pub const FINISHING: &str = "k8s.bnerd.com/finishing";
 
-/// The annotations that make the pod of a copy that of the backup.
+/// Returns the annotations that turn a copy's pod into the backup's pod.
 pub fn finishing_marks(now: jiff::Timestamp) -> serde_json::Value {
     serde_json::json!({GUARD: Guard::Backup.to_string(), FINISHING: now.to_string()})
 }
@@ -41,7 +41,7 @@ pub(super) fn mark_server(template: &mut PodTemplateSpec, server: &Revision) {
     annotations.extend(marks.map(|(name, value)| (name.to_owned(), value)));
 }
 
-/// The container's image outranks the mark: someone may have set it by hand.
+/// Returns the revision that a pod or template runs. The image wins over the annotation: it may be set by hand.
 pub fn server_of(metadata: &ObjectMeta, pod: Option<&PodSpec>) -> Revision {
     let mark = |name| annotation(metadata, name).unwrap_or_default().to_owned();
     let image = server_in(pod).and_then(|container| container.image.as_deref());

@@ -20,7 +20,7 @@ const ROTATION_FEATURE: &str = "client-secret-rotation";
 enum OptionValue {
     Text(String),
     Secret(SecretKeyRef),
-    /// Only read on an empty database, so a pod must start without it.
+    /// A value that Keycloak only reads on an empty database, so a pod must be able to start without it.
     Bootstrap(SecretKeyRef),
     PodAddress,
 }
@@ -48,7 +48,7 @@ impl Instance<'_> {
         ["client-id", "client-secret"].map(|key| SecretKeyRef::new(&self.admin_secret_name(), key))
     }
 
-    /// An `optimized` image refuses build options that differ from its own, so it gets no optional ones.
+    /// Returns the server's variables. An `optimized` image refuses other build options, so it gets no optional ones.
     pub(super) fn variables(&self, optimized: bool) -> Vec<EnvVar> {
         let mut options = self.defaults(optimized);
         let in_env =
@@ -128,14 +128,14 @@ impl Instance<'_> {
         self.option("cache").map_or(self.spec.database.is_some(), |mode| mode != "local")
     }
 
-    /// In any of the ways that the spec has, but for a whole Secret.
+    /// Whether the server's variables set this option. Variables from `envFrom` are not seen.
     pub fn sets_option(&self, name: &str) -> bool {
         let pod = self.server_pod();
         let mut variables = super::pod::server_in(Some(&pod)).into_iter().flat_map(|it| it.env.iter().flatten());
         variables.any(|variable| stem(&variable.name) == Some(&variable_stem(name)))
     }
 
-    /// Where the spec gives it a plain value, as it must for each of [`READ_BY_OPERATOR`].
+    /// Returns an option's value if the spec gives it as plain text, as it must for [`READ_BY_OPERATOR`].
     pub(super) fn option(&self, name: &str) -> Option<&String> {
         let option = self.spec.options.iter().find(|option| option.name == name);
         let variable = self.spec.env.iter().find(|variable| stem(&variable.name) == Some(&variable_stem(name)));

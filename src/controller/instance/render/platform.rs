@@ -10,7 +10,7 @@ use serde_json::json;
 use super::addresses::CLUSTER_PORTS;
 use super::{GUARD_LABEL, Instance, typed};
 
-/// Tracking by label, Argo CD takes an object with no owner for its own if the instance is named like the application.
+/// Keeps Argo CD from pruning an ownerless object, which it takes for its own if instance and application share a name.
 pub const NOT_PRUNED: [(&str, &str); 2] = [
     ("argocd.argoproj.io/sync-options", "Prune=false,Delete=false"),
     ("argocd.argoproj.io/compare-options", "IgnoreExtraneous"),
@@ -43,7 +43,7 @@ fn required_anti_affinity(pod: &mut PodSpec) -> Option<&mut Vec<PodAffinityTerm>
 }
 
 impl Instance<'_> {
-    /// The user's own annotations win.
+    /// Adds annotations for the cluster autoscaler and Istio. The user's own annotations win.
     pub(super) fn annotate_for_platform(&self, template: &mut PodTemplateSpec) {
         let volumes = template.spec.iter().flat_map(|pod| pod.volumes.iter().flatten());
         let given = self.spec.pod_template.as_ref().and_then(|given| given["spec"]["volumes"].as_array());
@@ -54,7 +54,7 @@ impl Instance<'_> {
             "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes".to_owned(),
             scratch.collect::<Vec<_>>().join(","),
         )]);
-        // The cache has its own mutual TLS. Whoever sets that option may rely on the mesh's.
+        // Bypass Istio, since the cache has its own mutual TLS. Whoever sets that option may rely on the mesh's.
         if self.is_clustered() && !self.sets_option("cache-embedded-mtls-enabled") {
             let ports = CLUSTER_PORTS.map(|(_, port)| port.to_string()).join(",");
             let exclude = |side| (format!("traffic.sidecar.istio.io/exclude{side}Ports"), ports.clone());

@@ -26,7 +26,7 @@ const BUILD_DIRECTORY: &str = "/opt/keycloak/lib/quarkus";
 const FIRST_WITH_RAW_VARIABLES: Version = Version::new(26, 6, 0);
 
 impl Instance<'_> {
-    /// The error is a message for people.
+    /// Returns the servers' pod template. The error is a message for people.
     pub(super) fn pod_template(&self, release: &Release) -> Result<PodTemplateSpec, String> {
         let mut template = self.own_template(release);
         self.add_extensions(template.spec.get_or_insert_default());
@@ -38,7 +38,7 @@ impl Instance<'_> {
         self.refuse_fights(&overlay, release)?;
         let pod = overlay.spec.get_or_insert_default();
         for container in pod.containers.iter_mut().filter(|container| container.name == SERVER) {
-            // Merged by name, a value and a reference would both be set.
+            // Drop our variables that the user sets too, or the merge could leave both `value` and `valueFrom`.
             let own = template.spec.iter_mut().flat_map(|pod| &mut pod.containers).flat_map(|server| &mut server.env);
             own.for_each(|env| env.retain(|old| container.env.iter().flatten().all(|new| new.name != old.name)));
         }
@@ -129,7 +129,7 @@ impl Instance<'_> {
         })
     }
 
-    /// The heap is a share of the memory limit, so there always is one.
+    /// Returns the server's resources, always with a memory limit, since the heap is a share of that limit.
     fn resources(&self) -> ResourceRequirements {
         let usual = || typed(json!({"requests": {"cpu": "100m", "memory": "1Gi"}, "limits": {"memory": "2Gi"}}));
         let mut resources: ResourceRequirements = self.spec.resources.clone().unwrap_or_else(usual);
@@ -165,7 +165,7 @@ impl Instance<'_> {
         volumes
     }
 
-    /// The options are checked at apply time; this covers the other ways to set one, or the image.
+    /// Refuses variables and overlays that set the image, or an option that is already set or is the operator's.
     fn refuse_fights(&self, overlay: &PodTemplateSpec, release: &Release) -> Result<(), String> {
         let server = server_in(overlay.spec.as_ref());
         if server.is_some_and(|server| server.image.is_some()) {
@@ -226,7 +226,7 @@ fn add_build(pod: &mut PodSpec) {
     pod.init_containers.get_or_insert_default().extend([copy, with_jvm_flags(build, "")]);
 }
 
-/// For a short-lived JVM, which the optimizing compiler costs more time than it saves.
+/// Turns off the optimizing compiler, which costs a short-lived JVM more time than it saves.
 pub(super) fn with_jvm_flags(mut container: Container, more: &str) -> Container {
     let flags = json!({"name": "JDK_JAVA_OPTIONS", "value": format!("-XX:TieredStopAtLevel=1 {more}").trim()});
     container.env.get_or_insert_default().insert(0, typed(flags));

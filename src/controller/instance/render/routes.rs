@@ -17,7 +17,7 @@ struct Route {
     name: String,
     host: Option<String>,
     open: Vec<String>,
-    /// These lie inside the open ones.
+    /// The paths to refuse. They lie inside the open paths.
     closed: Vec<String>,
 }
 
@@ -52,7 +52,7 @@ impl Instance<'_> {
         format!("{}-closed", self.key.name)
     }
 
-    /// Where a closed path leads. It has endpoints, since some proxies drop a rule without any, and open the path by that.
+    /// The Service for closed paths. It has endpoints, or some proxies would drop the rule and so open the path.
     pub(super) fn closed_service(&self) -> Option<Child> {
         let is_outside = self.spec.service.type_.unwrap_or_default() != Default::default();
         let spec = json!({

@@ -8,7 +8,7 @@ use super::pod::{SERVER, server_in};
 use super::{Instance, options, typed};
 
 pub(super) const STATELESS: &str = "stateless";
-/// It is a preview before that.
+/// Before this version, the feature is a preview.
 const FIRST_SUPPORTED: Version = Version::new(26, 8, 0);
 /// Whoever sets one of these has decided where sessions are kept.
 const RELATED_FEATURES: [&str; 4] = [STATELESS, "multi-site", "clusterless", "persistent-user-sessions"];
@@ -22,7 +22,7 @@ fn is_feature(given: &str, feature: &str) -> bool {
     given.split(':').next() == Some(feature)
 }
 
-/// As far as the pod's variables tell.
+/// Whether the pod's variables turn the feature on.
 pub fn is_stateless(pod: Option<&PodSpec>) -> bool {
     server_in(pod).into_iter().flat_map(|server| server.env.iter().flatten()).any(|variable| {
         match (options::stem(&variable.name), variable.value.as_deref()) {
@@ -34,8 +34,8 @@ pub fn is_stateless(pod: Option<&PodSpec>) -> bool {
 }
 
 impl Instance<'_> {
-    /// Whether the feature is on without being named. What is `running` is never switched, and nor are servers that may
-    /// still run on a database that is taken over.
+    /// Whether the operator turns the feature on by default. It does so for new instances only, and keeps it on.
+    /// Servers that are `running`, or that may still use a database that is taken over, are never switched.
     pub fn gets_stateless(&self, target: Option<&Release>, running: Option<&PodSpec>) -> bool {
         let (features, database) = (&self.spec.features, self.spec.database.as_ref());
         let is_set = |feature: &str| {

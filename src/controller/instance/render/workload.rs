@@ -43,7 +43,7 @@ impl Instance<'_> {
         Ok(set)
     }
 
-    /// The spec may have moved on from `server`, whose template is then one of the `earlier` ones.
+    /// Returns the pod template for `server`: one of the `earlier` templates if it fits, or else a new one.
     pub fn template_of(&self, server: &Revision, earlier: &[PodTemplateSpec]) -> Result<PodTemplateSpec, String> {
         let fits = |template: &&PodTemplateSpec| {
             let old = marks::server_of(&template.metadata.clone().unwrap_or_default(), template.spec.as_ref());
@@ -65,7 +65,7 @@ impl Instance<'_> {
         Ok(template)
     }
 
-    /// For the embedded database.
+    /// Returns the volume claim for the embedded database, if the instance uses that.
     pub fn volume(&self) -> Option<PersistentVolumeClaim> {
         let storage = self.spec.storage.clone().unwrap_or_default();
         let spec = json!({

@@ -29,7 +29,7 @@ pub struct Takeover {
     pub workload: Workload,
     marks: Marks,
     service: Option<Service>,
-    /// Filled in last, like the instance's own.
+    /// The old workload's pods. They are read last, like the instance's own pods.
     pub pods: Vec<Pod>,
     other_setting: Option<String>,
     refusal: Option<String>,
@@ -72,13 +72,13 @@ impl Takeover {
         refusal.or(lost.map(|why| Obstacle::new(Reason::NodeLost, why)))
     }
 
-    /// The takeover may not begin, so the machine is not even shown the workload.
+    /// Whether the takeover is refused before it began. The state machine then does not see the workload.
     pub fn is_refused(&self, instance: &Instance) -> bool {
         let hands_back = instance.spec.take_over.as_ref().is_some_and(|it| it.hand_back);
         self.refusal.is_some() && self.marks.replicas.is_none() && !hands_back
     }
 
-    /// As the machine sees it.
+    /// Returns the old workload as the state machine sees it.
     pub fn observed(&self, instance: &Instance, holder: Option<&Pod>, now: Timestamp) -> OldWorkload {
         let (workload, spec) = (&self.workload, instance.spec);
         let image = old_workload::server_in(&workload.pod()).image.unwrap_or_default();
@@ -125,7 +125,7 @@ impl Takeover {
         self.serving().filter_map(upstream).collect()
     }
 
-    /// Goes before the Service and the replicas, so that the release can be uninstalled as soon as they have moved.
+    /// Keeps an uninstall of the Helm release from deleting what the instance needs. Call it before anything moves.
     pub async fn keep_from_helm(&mut self, context: &Context, instance: &Instance<'_>) -> kube::Result<()> {
         self.helm_warning =
             helm::keep_the_rest(&context.cluster.0, &self.workload, instance.service_name()).await?.err();
@@ -136,7 +136,7 @@ impl Takeover {
         let (workload, key) = (&self.workload, &instance.key);
         let marks = self.marks.after(plan, workload, self.service.as_ref());
         if marks != self.marks || plan.replicas != workload.spec.replicas {
-            // The label brings its changes to the operator's watch.
+            // With this label, the operator's watch sees changes to the workload.
             let label = plan.replicas_before.map(|_| &key.name);
             let patch = json!({
                 "metadata": {
@@ -162,7 +162,7 @@ impl Takeover {
         Ok(())
     }
 
-    /// The Service is not the instance's to write until it has been switched.
+    /// Whether the Service still selects the old pods. Until it is switched, the instance does not write it as a child.
     pub fn keeps_service(&self, instance: &Instance) -> bool {
         self.service.as_ref().is_some_and(|service| !service::selects_own_pods(instance, service))
     }
@@ -176,7 +176,7 @@ impl Takeover {
         ))
     }
 
-    /// Whether that has only just been found.
+    /// Whether the workload has more replicas now than the operator last left it.
     pub fn is_newly_scaled_up(&self) -> bool {
         self.marks.is_exceeded(&self.workload)
     }
@@ -200,7 +200,7 @@ pub fn set_condition(summary: &mut Summary, takeover: Option<&Takeover>, observe
     summary.set(TAKEN_OVER, truth, reason, &message);
 }
 
-/// The official operator would undo each step at once.
+/// Returns a refusal if the official operator still manages the workload, since it would undo each step.
 async fn unpaused_operator(client: &kube::Client, workload: &Workload) -> kube::Result<Option<String>> {
     let Some(owner) = workload.official_owner() else { return Ok(None) };
     let kind = TypeMeta { api_version: owner.api_version.clone(), kind: owner.kind.clone() };

@@ -14,7 +14,7 @@ use super::super::render::{ENDPOINT_DELAY, INSTANCE_LABEL, Instance, NOT_PRUNED}
 use super::marks::ServiceBefore;
 use crate::old_workload::{Settings, Workload, helm, selector_of, selects};
 
-/// The time at which it was given the instance's selector.
+/// The time at which the Service was given the instance's selector.
 const SWITCHED: &str = "k8s.bnerd.com/taken-over";
 const NOT_PRUNED_BY_FLUX: (&str, &str) = ("kustomize.toolkit.fluxcd.io/prune", "disabled");
 /// How long the old pods get for the requests that have reached them last.
@@ -64,7 +64,7 @@ pub fn refusal(instance: &Instance, workload: &Workload, old: &Settings, service
     ))
 }
 
-/// `None` if it selects them already.
+/// Returns the Service switched to the instance's pods, or `None` if it selects them already.
 pub fn for_own_pods(instance: &Instance, workload: &Workload, live: &Service, now: Timestamp) -> Option<Service> {
     let mut service = Some(live.clone()).filter(|live| !selects_own_pods(instance, live))?;
     let (spec, own) = (service.spec.get_or_insert_default(), instance.web_ports());
@@ -83,7 +83,7 @@ pub fn for_own_pods(instance: &Instance, workload: &Workload, live: &Service, no
     Some(service)
 }
 
-/// `None` unless it selects the instance's pods.
+/// Returns the Service switched back to the old pods, or `None` unless it selects the instance's pods.
 pub fn as_before(instance: &Instance, live: &Service, before: &ServiceBefore) -> Option<Service> {
     let mut service = Some(live.clone()).filter(|live| selects_own_pods(instance, live))?;
     let spec = service.spec.get_or_insert_default();

@@ -37,7 +37,7 @@ pub fn key(client: &Stored<KeycloakClient>) -> Key {
     Key::of(client).sibling(&named.unwrap_or_else(|| default_name(&client.name_any())))
 }
 
-/// One that would be too long keeps its beginning, and gets a digest of the whole.
+/// Returns `<client>-credentials`. A name that would be too long is cut, and gets a digest of the client's name.
 fn default_name(client: &str) -> String {
     let name = format!("{client}-credentials");
     if name.len() <= MAX_NAME_LENGTH {
@@ -47,7 +47,7 @@ fn default_name(client: &str) -> String {
     format!("{}{end}", client[..client.floor_char_boundary(MAX_NAME_LENGTH - end.len())].trim_end_matches(['.', '-']))
 }
 
-/// Keeps the Secret from going with its resource, even if no reconcile has seen that the client is to stay.
+/// Removes the Secret's owner reference, in case no reconcile ran between setting `Retain` and the deletion.
 pub async fn retain(context: &Context, client: &Stored<KeycloakClient>) -> kube::Result<()> {
     let Some(name) = &client.status.secret_name else { return Ok(()) };
     let patch = json!({"metadata": {"ownerReferences": [{"$patch": "delete", "uid": client.uid()}]}});
@@ -57,13 +57,13 @@ pub async fn retain(context: &Context, client: &Stored<KeycloakClient>) -> kube:
         .patch(name, &PatchParams::default(), &Patch::Strategic(patch))
         .await
     {
-        // As in a namespace that is being deleted.
+        // Ignore a 403, as in a namespace that is being deleted.
         Err(kube::Error::Api(refusal)) if refusal.code == 403 => Ok(()),
         patched => ignore_missing(patched),
     }
 }
 
-/// The generated secret in `secret`, unless it was edited.
+/// Returns the generated client secret in `secret`, unless someone edited it. Fails for someone else's Secret.
 pub fn held(client: &Stored<KeycloakClient>, secret: Option<&Secret>) -> Result<Option<String>, Problem> {
     let Some(secret) = secret else { return Ok(None) };
     if !is_of(client, secret) {
@@ -75,11 +75,11 @@ pub fn held(client: &Stored<KeycloakClient>, secret: Option<&Secret>) -> Result<
         return Err(Problem::new(Cause::Conflict, why));
     }
     let value = secrets::data(secret).get(CLIENT_SECRET).map(|bytes| secrets::line(bytes));
-    // Anyone can compute the checksum, and Keycloak would look `${vault.x}` up.
+    // Refuse `${` too: anyone can compute the checksum, and Keycloak would look `${vault.x}` up.
     Ok(value.filter(|value| secret.annotations().get(CHECKSUM) == Some(&digest(value)) && !value.contains("${")))
 }
 
-/// Returns the Secret's name, if the client is to have one.
+/// Writes the client's Secret, and restarts its workloads after a change. Returns its name, if the client has one.
 pub async fn publish(
     context: &Context,
     client: &Stored<KeycloakClient>,
@@ -98,7 +98,7 @@ pub async fn publish(
             context.secrets.forget(&key);
             written.map(|written| context.secrets.remember(written))
         };
-        // Pods cannot have started without the very first one.
+        // The first Secret needs no restart, since pods cannot have started without it.
         let is_changed = live.as_ref().map_or(client.status.secret_name.is_some(), |live| !holds_data(live, &desired));
         let mut due = live.as_ref().and_then(|live| live.annotations().get(RESTART_DUE).cloned());
         if is_changed && !restart::workloads(client).is_empty() {
@@ -134,7 +134,7 @@ fn holds_data(live: &Secret, desired: &Secret) -> bool {
     secrets::data(desired).iter().all(|(key, value)| data.get(key) == Some(value))
 }
 
-/// What others have added may stay.
+/// Whether `live` has all that `desired` has. What others have added may stay.
 fn holds(live: &Secret, desired: &Secret) -> bool {
     let within = |all: &BTreeMap<String, String>, some: &BTreeMap<String, String>| {
         some.iter().all(|(key, value)| all.get(key) == Some(value))

@@ -1,4 +1,4 @@
-//! What the Secret holds. Pure.
+//! Renders a client's Secret. Pure.
 
 use std::collections::BTreeMap;
 
@@ -46,7 +46,7 @@ pub fn render(client: &Stored<KeycloakClient>, spec: &ClientSpec, content: &Cont
     let mut data: BTreeMap<_, _> =
         template.into_iter().flatten().map(|(key, text)| (key, expand(&text.0, &values))).collect();
     for (key, value) in &values {
-        // A template may have a key of its own with the name of one for SAML.
+        // A template's key wins over a SAML key of the same name, but not over the first three keys.
         if KEYS[..3].contains(key) || !data.contains_key(*key) {
             data.insert((*key).to_owned(), (*value).to_owned());
         }
@@ -101,7 +101,7 @@ pub fn misspelt_placeholders(spec: &ClientSpec) -> Vec<String> {
     warnings
 }
 
-/// In one pass, so that a value is never taken for a placeholder. Any other `${…}` stays as it is.
+/// Fills the placeholders in one pass, so that a value is never taken for one. Any other `${…}` stays as it is.
 fn expand(template: &str, values: &BTreeMap<&str, &str>) -> String {
     let mut pieces = template.split("${");
     let head = pieces.next().unwrap_or_default().to_owned();

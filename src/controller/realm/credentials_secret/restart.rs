@@ -12,7 +12,7 @@ use crate::runtime::Context;
 
 const RESTARTED_AT: &str = "k8s.bnerd.com/restarted-at";
 
-/// With the same `time` again, nothing more is rolled.
+/// Restarts the workloads by annotating them with `time`. The same `time` again restarts nothing.
 pub async fn roll(context: &Context, client: &Stored<KeycloakClient>, time: &str) -> kube::Result<()> {
     for workload in workloads(client) {
         if annotate(context, client, workload, time, false).await? {
@@ -26,7 +26,7 @@ pub async fn roll(context: &Context, client: &Stored<KeycloakClient>, time: &str
     Ok(())
 }
 
-/// Warns of a wrong name before the day on which it matters. It only asks after an edit, and while it warns.
+/// Returns a warning for each workload that does not exist. Only checks after an edit, or while there is a warning.
 pub async fn missing_workloads(context: &Context, client: &Stored<KeycloakClient>) -> Vec<String> {
     let is_due = client.summary().observed_generation != client.metadata.generation || client.summary().is(WARNING);
     let mut warnings = Vec::new();

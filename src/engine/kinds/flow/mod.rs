@@ -70,7 +70,7 @@ pub fn for_each_step(executions: &mut Value, visit: &mut impl FnMut(&mut Value))
     }
 }
 
-/// The steps without what can be changed in one of Keycloak's own flows.
+/// Returns the steps' names, which is the part that cannot change in a built-in flow.
 pub fn outline(executions: &Value) -> Vec<[&str; 2]> {
     steps(executions).into_iter().map(|step| ["authenticator", "subFlow"].map(|field| text(&step[field]))).collect()
 }
@@ -80,7 +80,7 @@ pub fn is_draft_of(live: &Value, desired: &Value) -> bool {
     text(live).strip_suffix(write::DRAFT) == Some(text(desired))
 }
 
-/// For an entry of a step's config. Not every version of Keycloak masks these.
+/// Whether a key of a step's config looks like a secret's. Not every version of Keycloak masks those values.
 pub fn looks_secret(key: &str) -> bool {
     let key = key.to_lowercase().replace(['.', '-', '_'], "");
     ["secret", "secretkey", "apikey", "privatekey", "password"].iter().any(|end| key.ends_with(end))
@@ -164,7 +164,7 @@ fn normalize(export: &mut Value) {
     }
 }
 
-/// By alias. Each sub-flow is used once, so that flows which name each other do not blow up.
+/// Sub-flows and configs by alias. Each sub-flow is used once, so that flows which name each other do not blow up.
 struct FlowParts<'a> {
     sub_flows: HashMap<&'a str, &'a Value>,
     configs: HashMap<&'a str, (&'a Value, usize)>,

@@ -7,7 +7,7 @@ use super::{for_each_step, looks_secret, nested_key, outline, steps};
 use crate::engine::kinds::prelude::*;
 use crate::engine::model::{MASK, body, desired};
 
-/// Ends the aliases of a flow that is being built, since aliases are unique in a realm.
+/// The suffix for the aliases of a flow that is being built, since aliases are unique in a realm.
 pub const DRAFT: &str = " ~next";
 
 pub fn write<'a>(context: WriteContext<'a>, change: &'a Change) -> Script<'a> {
@@ -60,7 +60,7 @@ fn desired_flow(WriteContext { live, desired, inventory }: WriteContext, change:
     unread.map_or(Ok(flow), Err)
 }
 
-/// A secret that was set in the console, for a step that stays.
+/// Returns the step and the key of a secret that was set in the console, and that this write would lose.
 fn forgotten_secret<'a>(live: &'a Value, desired: &Value, was_declared: &BTreeSet<&str>) -> Option<(&'a str, &'a str)> {
     steps(live).into_iter().find_map(|step| {
         let alike: Vec<_> =
@@ -84,7 +84,7 @@ fn replace<'a>(context: WriteContext<'a>, change: &'a Change) -> Script<'a> {
     let (draft, flows) =
         (Address::top(Kind::Flow, &format!("{}{DRAFT}", change.address.name())), live.at("authentication/flows"));
     let mut requests = Vec::new();
-    // A draft that an earlier attempt has bound is whole. Any other may not be.
+    // A draft that an earlier attempt has bound is complete. An unbound draft may not be, so build it again.
     if live.bindings(draft.name()).next().is_none() {
         requests.extend(live.path(&draft).map(Request::delete));
         requests.push(build(live, draft.name(), flow.clone()));
@@ -261,7 +261,7 @@ fn swap<'a>(live: &'a Live, change: &'a Change, draft: &str, id: &str) -> Script
     Ok(requests)
 }
 
-/// Keycloak's own flows cannot be replaced, or gain or lose a step.
+/// Updates a built-in flow in place, since it cannot be replaced, or gain or lose a step.
 fn adjust<'a>(context: WriteContext<'a>, change: &'a Change) -> Script<'a> {
     let (live, address, mut flow) = (context.live, &change.address, desired_flow(context, change)?);
     let (now, fresh) = (live.value(address, "executions"), live.default(address, "executions").unwrap_or_default());

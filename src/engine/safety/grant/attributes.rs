@@ -1,6 +1,6 @@
 //! The attributes of a client or a client scope that reach no further than that client. Any other needs the grant.
 
-/// Of OpenID Connect.
+/// Attributes of OpenID Connect logins and logouts.
 const OF_LOGINS: &[&str] = &[
     "pkce.code.challenge.method",
     "post.logout.redirect.uris",

@@ -4,14 +4,14 @@ use super::refusal;
 use crate::api::realm::Grant;
 use crate::engine::model::problem::Problem;
 
-/// It is empty for a namespace that has no grant.
+/// The grants that apply to one tenant. Empty for a namespace that has no grant.
 #[derive(Default)]
 pub struct Grants {
     /// All that any of the entries for this client allows.
     pub allowed: Grant,
     /// What the namespace's names start with.
     prefixes: Vec<String>,
-    /// Those of other namespaces that begin with one of them, as `shop-eu-` does with `shop-`.
+    /// Other namespaces' prefixes that begin with one of `prefixes`, as `shop-eu-` does with `shop-`.
     longer_prefixes: Vec<String>,
 }
 
@@ -32,7 +32,7 @@ impl Grants {
         let longer_prefixes = others.into_iter().map(prefix).filter(is_longer).collect();
         let mut covering: Vec<_> = own.iter().filter(|grant| client_id.starts_with(&prefix(grant))).collect();
         if covering.is_empty() {
-            // The default prefix only holds for new clients.
+            // The default prefix only binds new clients, so a grant without a prefix still applies.
             covering.extend(own.iter().filter(|grant| grant.client_id_prefix.is_none()));
         }
         let allowed = covering.iter().map(|grant| (**grant).clone()).reduce(union);
@@ -40,13 +40,13 @@ impl Grants {
         if covering.is_empty() { Err(grants.misnamed("clientIds")) } else { Ok(grants) }
     }
 
-    /// Of several namespaces, a name is that of the one with the longest prefix.
+    /// Whether the namespace may use this clientId. If several prefixes match, the longest wins.
     pub fn may_take_client_id(&self, name: &str) -> bool {
         let longest = |prefixes: &[String]| prefixes.iter().filter(|it| name.starts_with(*it)).map(String::len).max();
         longest(&self.prefixes).is_some_and(|own| Some(own) >= longest(&self.longer_prefixes))
     }
 
-    /// For a group or a client scope. Their names go into tokens, so an empty prefix does not lift the rule.
+    /// Whether the namespace may use this name for a group or a scope. An empty prefix is not enough: tokens carry it.
     pub fn may_take(&self, name: &str) -> bool {
         self.may_take_client_id(name) && self.name_prefixes().any(|prefix| name.starts_with(&prefix))
     }

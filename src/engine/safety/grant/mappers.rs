@@ -83,7 +83,7 @@ pub fn invents_roles(mapper_type: &str) -> bool {
     ["hardcoded-role", "hardcode-role", "role-name-mapper"].iter().any(|part| mapper_type.contains(part))
 }
 
-/// What the grant lacks for this mapper.
+/// Returns what the grant must add to allow this mapper, or `None` if the mapper is allowed.
 pub fn needs(tenant: &Tenant, mapper: &Fields) -> Option<String> {
     let mapper_type = setting(mapper, "protocolMapper");
     if lists(&tenant.grants.allowed.allow_mappers, mapper_type) || names_open_audience(tenant, mapper) {
@@ -99,7 +99,7 @@ pub fn needs(tenant: &Tenant, mapper: &Fields) -> Option<String> {
     {
         return Some(in_grant(&format!("allowSessionNotes: [{note}]")));
     }
-    // A scope that belongs to a client vouches for nothing: a tenant could copy its own.
+    // Only the realm's own scopes count as precedents, or a tenant could copy a mapper from its own scope.
     let scopes = tenant.live.children(&Address::REALM, Kind::ClientScope);
     let scopes = scopes.filter(|scope| marks::client_of(tenant.live, scope).is_none());
     let of_realm =
@@ -131,7 +131,7 @@ fn names_open_audience(tenant: &Tenant, mapper: &Fields) -> bool {
         let client = Address::top(Kind::Client, name);
         name.is_empty() || tenant.owns(&client) || tenant.is_shared(&client, |_| true)
     };
-    // The tenant could create that client. It is checked again when there is one.
+    // Allow a missing client that the tenant could create. The audience is checked again once it exists.
     let is_free = tenant.grants.may_take_client_id(client) && !tenant.live.has(&Address::top(Kind::Client, client));
     matches!(setting(mapper, "protocolMapper"), "oidc-audience-mapper" | "saml-audience-mapper")
         && (is_own(client) || is_free)

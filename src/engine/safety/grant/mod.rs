@@ -40,7 +40,7 @@ fn refusal(why: String) -> Problem {
     Problem::new(Cause::NotGranted, why)
 }
 
-/// Keycloak's default lets all of a user's roles into a token. In its place come those of the service account.
+/// Turns full scope off by default, unless granted, and lets the service account's roles into tokens instead.
 pub fn narrow_defaults(grant: &Grant, desired: &mut Desired) {
     if grant.allow_full_scope != Some(true) {
         let client = desired.objects.entry(desired.root.clone()).or_default();
@@ -56,7 +56,7 @@ pub fn narrow_defaults(grant: &Grant, desired: &mut Desired) {
 
 pub struct Tenant<'a> {
     pub grants: &'a Grants,
-    /// Whether it has a `serviceAccountRef`.
+    /// Whether the client has a `serviceAccountRef`.
     pub has_login: bool,
     pub claim: &'a Claim,
     pub live: &'a Live,
@@ -68,7 +68,7 @@ impl Tenant<'_> {
         if live.is_built_in(root) {
             return Err(refusal(format!("The {root} is Keycloak's own. Only the realm's namespace can declare it.")));
         }
-        // In `resource_access.${client_id}`, Keycloak drops it and so names another client.
+        // Keycloak drops a backslash in `resource_access.${client_id}`, so the claim would name another client.
         if root.name().contains('\\') {
             return Err(refusal("A clientId from another namespace cannot hold a backslash.".to_owned()));
         }
@@ -92,7 +92,7 @@ impl Tenant<'_> {
             let exists = live.has(it) && inventory.has(it) && it.name().starts_with(&self.claim.key.namespace);
             matches!(it.kind(), Kind::Group | Kind::ClientScope) && !self.grants.may_take(it.name()) && !exists
         };
-        // Such as a group that a former client with this clientId has left behind.
+        // Also check what `renamedFrom` would take over, such as a group left by a former client with this clientId.
         let taken_over = desired.renamed_from.values().filter(|it| live.has(it) && !inventory.has(it));
         if let Some(misnamed) = desired.objects.keys().chain(taken_over).find(is_misnamed) {
             return Err(self.grants.misnamed("names").at(misnamed));
@@ -109,7 +109,7 @@ impl Tenant<'_> {
         if let Some(offence) = declared.next() {
             return Err(offence.refusal(""));
         }
-        // The first write turns that off.
+        // Full scope does not prevent an adoption, since the first write turns it off.
         let adopted = if is_own { Vec::new() } else { self.live_offences(&Inventory::default()) };
         let held = adopted.into_iter().find(|it| it.field.as_deref() != Some(FULL_SCOPE));
         held.map_or(Ok(()), |offence| Err(offence.refusal("Adopting a client that has ")))
@@ -120,18 +120,18 @@ impl Tenant<'_> {
         let revoke = |Offence { address, field, .. }| {
             let entry = inventory.0.get(&address)?;
             let Some(field) = field else { return Some(Change::remove(&address)) };
-            // A client that does not declare it has it by Keycloak's default.
+            // Only revoke declared fields, and full scope, which Keycloak turns on by default.
             if field != FULL_SCOPE && !entry.digests.contains_key(&field) {
                 return None;
             }
-            // The realm's flow may let in more people than the client's own, so neither is safe.
+            // Disable the client: falling back to the realm's flow might let in more people.
             if address.kind().handles(&field, Handling::NamesFlow) {
                 return marks::disable(self.live, &address);
             }
             let clear = Edit { old: self.live.value(&address, &field).clone(), ..Edit::set(&field, json!(null)) };
             Some(Change::new(Action::Update, &address, vec![clear]))
         };
-        // A rename keeps the role's holders.
+        // Rename a clashing role instead of removing it, so that its users keep it.
         let rename = |role: &Address| {
             let new = role.parent().child(Kind::Role, &distinct_name(role));
             Change { from: Some(role.clone()), ..Change::new(Action::Rename, &new, Vec::new()) }
@@ -151,7 +151,7 @@ impl Tenant<'_> {
         offences.filter_map(|it| it.field).any(|field| Kind::Client.handles(&field, Handling::NamesFlow))
     }
 
-    /// An assertion lists roles by name alone, whichever client they are of.
+    /// Whether the realm or another's SAML client has a role of this name. An assertion lists roles by name alone.
     fn is_namesake(&self, role: &Address) -> bool {
         let mut others =
             self.live.saml_clients().iter().filter(|client| !self.owns(client)).cloned().chain([Address::REALM]);
@@ -166,7 +166,7 @@ impl Tenant<'_> {
         self.live.saml_clients().iter().any(|it| *it == self.claim.root || self.live.value(it, FULL_SCOPE) == true)
     }
 
-    /// In the client, and in the client scopes and groups that `inventory` lists.
+    /// Returns the offences in Keycloak's client, and in the client scopes and groups that `inventory` lists.
     fn live_offences(&self, inventory: &Inventory) -> Vec<Offence> {
         let is_own = |it: &&Address| marks::client_of(self.live, it).as_ref() == Some(&self.claim.root);
         let objects = self
@@ -174,7 +174,7 @@ impl Tenant<'_> {
             .within(&self.claim.root)
             .chain(inventory.0.keys().filter(is_own))
             .filter_map(|address| Some((address, self.live.get(address)?)));
-        // A client that is opened is in both layers of `live`.
+        // Drop duplicates: an opened client is in both layers of `live`.
         let objects: std::collections::BTreeMap<_, _> = objects.collect();
         objects.into_iter().flat_map(|(address, fields)| self.offences(address, fields)).collect()
     }
@@ -229,7 +229,7 @@ impl Tenant<'_> {
                     .is_some_and(|(namespace, _)| namespace == self.claim.key.namespace);
                 return (!is_own).then(|| why.to_owned());
             }
-            // It lets a client give a weak login the name of a strong one.
+            // This attribute lets a client give a weak login the name of a strong one.
             "acr.loa.map" => return (!lists(&grant.allow_claims, "acr")).then(|| in_grant("allowClaims: [acr]")),
             "jwt.credential.issuer" => {
                 let provider = Address::top(Kind::IdentityProvider, value);
@@ -300,8 +300,8 @@ impl Tenant<'_> {
             || marks::owner(self.live, client).is_some_and(|owner| owner.namespace == self.claim.key.namespace)
     }
 
-    /// One that every client gets, or one of Keycloak's own that brings no role beyond the grant. The name of any other
-    /// goes into tokens, where an API may trust it.
+    /// Whether a scope needs no grant: every client gets it, or it is built in and brings no role beyond the grant. Any
+    /// other scope's name goes into tokens, where an API may trust it.
     fn is_free_scope(&self, scope: &Address) -> bool {
         let live = self.live;
         let is_of_everyone =
@@ -310,7 +310,7 @@ impl Tenant<'_> {
             Some(role) => !live.is_built_in(part) && !self.may_have_role(&role),
             None => mappers::invents_roles(text(live.value(part, "protocolMapper"))),
         };
-        // One that is not there yet is checked again when it is.
+        // A scope that does not exist yet is checked again once it does.
         let is_harmless = !live.has(scope) || (live.is_built_in(scope) && !live.within(scope).any(brings_role));
         scope.name() != crate::keycloak::ADMIN_API_SCOPE && (is_of_everyone || is_harmless)
     }

@@ -69,7 +69,7 @@ impl Instance<'_> {
         }
     }
 
-    /// The main container of a pod that works on backups. Of the server's other containers, only sidecars stay.
+    /// Returns the main container of a pod that works on backups. Drops the pod's init containers, except sidecars.
     pub(super) fn backup_client(
         &self,
         pod: &mut PodSpec,
@@ -91,7 +91,7 @@ impl Instance<'_> {
         Ok(client)
     }
 
-    /// Until a pod has asked the server for its version, that of the newest tools.
+    /// Returns the official database image that a pod has found to fit the server, or else the newest.
     fn official_image<'i>(&self, known: Option<&'i str>) -> &'i str {
         let newest = if self.vendor() == Vendor::Mariadb { "mariadb:11.8" } else { "postgres:18" };
         let is_official = |image: &&str| {
@@ -125,7 +125,7 @@ impl Instance<'_> {
         let is_another =
             |name: &&String| self.spec.backup.as_ref().is_none_or(|it| it.claim_name.as_ref() != Some(name));
         if let Some(name) = of_upgrade.and_then(|backup| backup.claim_name.as_ref()).filter(is_another) {
-            // It is never encrypted, so a restore looks there first.
+            // This claim's backups are never encrypted, so a restore looks there first.
             destinations.insert(0, Destination { location: UPGRADE_CLAIM_PATH.into(), ..Destination::default() });
             mount(pod, client, UPGRADE_CLAIM_PATH, claim("backup", name));
         }

@@ -60,7 +60,7 @@ impl Instance<'_> {
             ],
             "ports": ports.map(|(name, port)| json!({"name": name, "containerPort": port})),
             "readinessProbe": {"httpGet": {"path": "/", "port": "management"}, "periodSeconds": 1, "timeoutSeconds": 5, "failureThreshold": 5},
-            // A quota may ask for all four.
+            // A quota may require requests and limits for both CPU and memory.
             "resources": {"requests": {"cpu": "50m", "memory": "32Mi"}, "limits": {"cpu": "1", "memory": "256Mi"}},
             "terminationMessagePolicy": "FallbackToLogsOnError",
             "securityContext": {"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}},
@@ -70,7 +70,7 @@ impl Instance<'_> {
     }
 }
 
-/// For a namespace that refuses the holder's own resources. Those of a server are known to be allowed there.
+/// Gives the holder a server's resources, for a namespace that refuses the holder's own.
 pub fn with_resources_of(template: &PodTemplateSpec, mut holder: Pod) -> Pod {
     for container in holder.spec.iter_mut().flat_map(|pod| &mut pod.containers) {
         container.resources = server_in(template.spec.as_ref()).and_then(|server| server.resources.clone());
@@ -78,7 +78,7 @@ pub fn with_resources_of(template: &PodTemplateSpec, mut holder: Pod) -> Pod {
     holder
 }
 
-/// The standby is listed while it still waits, so that the holder finds it with no help from the operator.
+/// Lists the servers for the holder. The standby is listed before it serves, so the holder finds it by itself.
 pub fn holder_servers(pods: &[Pod], of_old_workload: Vec<Upstream>) -> String {
     let upstream = |pod: &Pod| {
         let status = pod.status.as_ref()?;

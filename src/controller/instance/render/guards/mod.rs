@@ -63,12 +63,12 @@ impl Instance<'_> {
         guards.into_iter().filter_map(|(guard, desired)| desired.then_some(guard)).collect()
     }
 
-    /// The standby hands over by serving beside the StatefulSet's first pod.
+    /// Whether a standby is possible. It must be able to serve in one cluster with the StatefulSet's first pod.
     pub fn can_stand_by(&self) -> bool {
         self.spec.database.is_some() && self.is_clustered()
     }
 
-    /// The error is a message for people.
+    /// Returns the pod for a guard. The error is a message for people.
     pub fn guard_pod(&self, plan: &GuardPlan, materials: &Materials) -> Result<Pod, String> {
         let (guard, release, input) = (plan.guard, &plan.server.release, plan.input.as_deref());
         let name = format!("{}-{guard}-{}", self.key.name, materials.now.strftime("%Y%m%d-%H%M%S"));
@@ -102,7 +102,7 @@ impl Instance<'_> {
                 self.restore(&mut pod, &server, plan, materials)?
             }
         };
-        // The others keep the server's labels and sidecars, and with them its way to the database.
+        // The excepted guards keep the server's labels and sidecars, and with them its way to the database.
         if !matches!(guard, Guard::Preflight | Guard::DatabaseCheck | Guard::AdminRecovery | Guard::Holder) {
             pod.containers.clear();
             metadata.labels.get_or_insert_default().insert(ROLE_LABEL.into(), guard.to_string());
@@ -115,7 +115,7 @@ impl Instance<'_> {
     }
 }
 
-/// The server's container as one that runs to its end.
+/// Returns a copy of the server's container without ports, readiness probe and hooks, for a task that ends.
 fn step(name: &str, server: &Container) -> Container {
     Container { name: name.into(), ports: None, readiness_probe: None, lifecycle: None, ..server.clone() }
 }

@@ -8,7 +8,7 @@ use super::super::pod::{BUILD, command_of, with_jvm_flags};
 use super::super::{Instance, marks, typed};
 use super::{SIGNAL_DIRECTORY, annotation_volume, mount, run, step};
 
-/// The readiness gate that keeps the standby out of the Service while the holder still has callers waiting.
+/// The readiness gate that keeps the standby out of the Service while requests still wait in the holder.
 pub const MAY_JOIN_SERVICE: &str = "k8s.bnerd.com/may-join-service";
 const FIRST_WITH_DRY_RUN: Version = Version::new(26, 1, 0);
 
@@ -16,13 +16,13 @@ impl Instance<'_> {
     /// Builds, checks the options, and then waits to be told to serve.
     pub(super) fn preflight(&self, pod: &mut PodSpec, server: Container, release: &Release) -> Container {
         for data in pod.volumes.iter_mut().flatten().filter(|volume| volume.name == "data") {
-            // The embedded database is the old version's.
+            // Use an empty volume, since the old version still uses the embedded database.
             *data = typed(json!({"name": "data", "emptyDir": {}}));
         }
         let steps = pod.init_containers.get_or_insert_default();
         if let Some(build) = steps.iter().position(|step| step.name == BUILD).filter(|_| self.can_stand_by()) {
             let script = include_str!("../scripts/archive.sh");
-            // With none of the server's variables, it cannot find the database.
+            // Without the server's variables, the throwaway server cannot find the database.
             let archive = Container { env: None, env_from: None, ..step("archive", &server) };
             steps.insert(build, with_jvm_flags(run(archive, script, []), ""));
         }
@@ -38,7 +38,7 @@ impl Instance<'_> {
         let mut standby = run(server.clone(), include_str!("../scripts/stand-by.sh"), command_of(&server));
         let signals = [("prepare", marks::PREPARED), ("start", marks::STARTED)];
         mount(pod, &mut standby, SIGNAL_DIRECTORY, annotation_volume("signal", &signals));
-        // Until it has started, no request comes that it would have to stay for.
+        // Skip the preStop hook if the standby has not started, since it then has no requests to finish.
         let hook =
             standby.lifecycle.as_mut().and_then(|hooks| hooks.pre_stop.as_mut()?.exec.as_mut()?.command.as_mut());
         if let Some(command) = hook {
