@@ -249,7 +249,7 @@ impl Planner<'_> {
         };
         for client in self.pruned.clients.values().filter(|client| realm_key(client) == *key) {
             if let (Ok(spec), Some(claim)) = (&client.spec, prepare::client_claim(client))
-                && claim.holds(&live)
+                && claim.owns(&live)
                 && deletion::deletes_client(spec, &live, &claim.root)
                 && !self.given.clients.values().any(|next| takes_over(next, client))
             {

@@ -70,7 +70,7 @@ impl Planner<'_> {
             }
         }
         let claim = prepare::realm_claim(&realm);
-        let users = if claim.holds(&live) { read::count_users(server, name).await? } else { 0 };
+        let users = if claim.owns(&live) { read::count_users(server, name).await? } else { 0 };
         let declared_by =
             |owner: &Key, root: &Address| staying.get(owner).filter(|it| client_id(owner, it) == root.name()).cloned();
         let mut entry = deleted("KeycloakRealm", key);
@@ -98,7 +98,7 @@ async fn prune_client(
 ) -> anyhow::Result<ResourceChanges> {
     let mut entry = deleted("KeycloakClient", key);
     let (Ok(spec), Some(claim)) = (&client.spec, prepare::client_claim(client)) else { return Ok(entry) };
-    if !claim.holds(live) {
+    if !claim.owns(live) {
         return Ok(entry);
     }
     if !deletion::deletes_client(spec, live, &claim.root) {

@@ -163,7 +163,7 @@ pub async fn world(
         _ => None,
     };
     observed.config = obstacle.map_or(observed.config, Err);
-    let live = set.as_ref().and_then(|set| Some(set.spec.as_ref()?.template.clone()));
+    let live = set.as_ref().map(|set| set.spec.template.clone());
     let templates = live.into_iter().chain(config_map.as_ref().and_then(record::template)).collect();
     let (url, ignore_backups_until) =
         (stored.status.url.clone(), stored.annotations().get(IGNORE_NEWER_BACKUPS).cloned());
@@ -188,7 +188,7 @@ async fn running(
     set: Option<&StatefulSet>,
 ) -> kube::Result<Option<PodSpec>> {
     if let Some(set) = set {
-        return Ok(set.spec.as_ref().and_then(|spec| spec.template.spec.clone()));
+        return Ok(set.spec.template.spec.clone());
     }
     let servers = ListParams::default().labels(&instance.server_selector_text());
     let pods = context.cluster.api::<Pod>(&instance.key).list(&servers).await?;
@@ -262,7 +262,7 @@ fn spec(stored: &Stored<KeycloakInstance>, instance: &Instance) -> states::Spec 
 
 /// Reads the Secrets and ConfigMaps that the spec names, and the Secrets that the running pods use.
 async fn inputs(context: &Context, instance: &Instance<'_>, set: Option<&StatefulSet>) -> kube::Result<Inputs> {
-    let (mut inputs, live) = (Inputs::default(), set.and_then(|set| set.spec.as_ref()).map(|spec| &spec.template));
+    let (mut inputs, live) = (Inputs::default(), set.map(|set| &set.spec.template));
     let names = instance.secret_uses().into_iter().chain(live.into_iter().flat_map(render::secrets_of));
     let names = names.chain(instance.backup_secret_uses()).map(|used| used.name);
     for name in names.chain([instance.admin_secret_name()]).collect::<BTreeSet<_>>() {
@@ -339,14 +339,11 @@ async fn lost_nodes(context: &Context, pods: impl Iterator<Item = &Pod>) -> kube
 
 fn workload(instance: &Instance, set: &StatefulSet, pods: usize, evidence: &diagnosis::Evidence) -> Workload {
     let status = set.status.clone().unwrap_or_default();
-    let strategy = set.spec.as_ref().and_then(|spec| spec.update_strategy.as_ref()?.type_.as_deref());
+    let strategy = set.spec.update_strategy.as_ref().and_then(|strategy| strategy.type_.as_deref());
     let diagnosis = evidence.last_warning(&set.metadata).filter(|_| (pods as i32) < replicas(set));
     Workload {
         template: template(set),
-        refreshed: set
-            .spec
-            .as_ref()
-            .and_then(|spec| instance.refreshed(&spec.template, &template(set).config, evidence.secrets)),
+        refreshed: instance.refreshed(&set.spec.template, &template(set).config, evidence.secrets),
         replicas: replicas(set) as u32,
         upgrade: render::upgrade_of(&set.metadata),
         on_delete: strategy == Some("OnDelete"),
@@ -402,10 +399,10 @@ fn age(pod: &Pod, now: Timestamp) -> Duration {
 }
 
 fn template(set: &StatefulSet) -> Revision {
-    let template = set.spec.as_ref().map(|spec| spec.template.clone()).unwrap_or_default();
+    let template = set.spec.template.clone();
     migration::revision(render::server_of(&template.metadata.unwrap_or_default(), template.spec.as_ref()))
 }
 
 fn replicas(set: &StatefulSet) -> i32 {
-    set.spec.as_ref().and_then(|spec| spec.replicas).unwrap_or(1)
+    set.spec.replicas.unwrap_or(1)
 }

@@ -135,7 +135,7 @@ impl Realms<'_> {
             (Ok(spec), Some(claim), Ok((place, live))) => {
                 let (server, live) = (&place.connection.server, &live.open(&claim.root));
                 match inspector {
-                    Some(inspector) if claim.holds(live) && deletion::deletes_client(spec, live, &claim.root) => {
+                    Some(inspector) if claim.owns(live) && deletion::deletes_client(spec, live, &claim.root) => {
                         remove_client(inspector, server, live, spec, &claim).await
                     }
                     _ if live.has(&claim.root) => Ok(Fate::Leave),
@@ -154,7 +154,7 @@ impl Realms<'_> {
     async fn remove_realm(&self, reached: Reached<'_>, released: &[Key]) -> Result<Fate, Problem> {
         let (place, live) = reached?;
         let (server, claim) = (&place.connection.server, realm_claim(place.realm));
-        let has_users = claim.holds(&live) && read::count_users(server, place.name).await? > 0;
+        let has_users = claim.owns(&live) && read::count_users(server, place.name).await? > 0;
         let declared_by = |key: &Key, root: &Address| {
             let spec = self.clients.get(key).filter(|_| !released.contains(key))?.spec.clone().ok()?;
             (client_id(key, &spec) == root.name()).then_some(spec)

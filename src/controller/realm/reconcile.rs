@@ -51,7 +51,7 @@ impl Realms<'_> {
 
         let unrevoked = self.revoke_first(&place, &clients, Some(running)).await;
         let deletions_wait = self.finalize(&place, realm.as_ref(), &clients).await?;
-        let is_locked_out = place.as_ref().is_err_and(|problem| problem.cause == Cause::ApiError);
+        let has_api_error = place.as_ref().is_err_and(|problem| problem.cause == Cause::ApiError);
         let place = match &realm {
             Some(realm) if realm.metadata.deletion_timestamp.is_some() => Err(no_realm(key, "is being deleted.")),
             _ => place,
@@ -74,7 +74,7 @@ impl Realms<'_> {
         self.leave_out(&mut members, |client| running.is_overtaken(&Key::of(&*client.resource))).await;
 
         let retry =
-            unrevoked || deletions_wait || is_locked_out || members.working().any(|resource| may_recover(resource));
+            unrevoked || deletions_wait || has_api_error || members.working().any(|resource| may_recover(resource));
         let due_in = members.due_in(snapshot.as_ref(), Timestamp::now());
         self.report_all(members, snapshot.as_ref(), &published).await?;
         Ok(NextRun { retry, due_in })
@@ -194,14 +194,14 @@ impl Realms<'_> {
         let progress = match (self.context.settings.turn(switch, &resource.metadata), prepare::spec(&resource), place) {
             (Turn::Delete, ..) => return Ok(None),
             (Turn::Paused(_), ..) => Progress::Paused,
-            (Turn::Work, Err(problem), _) => Progress::Held(problem),
-            (Turn::Work, _, Err(problem)) => Progress::Held(problem.clone()),
+            (Turn::Work, Err(problem), _) => Progress::Blocked(problem),
+            (Turn::Work, _, Err(problem)) => Progress::Blocked(problem.clone()),
             (Turn::Work, _, Ok(place)) => match prepare(place).await? {
                 Ok(declaration) => {
                     resource = self.set_finalizer(cache, resource, true).await?;
                     Progress::Working(Box::new(Convergence::new(declaration)))
                 }
-                Err(problem) => Progress::Held(problem),
+                Err(problem) => Progress::Blocked(problem),
             },
         };
         Ok(Some(Member { resource, progress }))

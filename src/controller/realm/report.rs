@@ -31,7 +31,7 @@ pub type Published = HashMap<Key, Option<String>>;
 /// How far a resource has come in this reconcile.
 pub enum Progress {
     Paused,
-    Held(Problem),
+    Blocked(Problem),
     Working(Box<Convergence>),
 }
 
@@ -155,11 +155,11 @@ impl Realms<'_> {
     ) -> kube::Result<()> {
         let verdict = match &progress {
             Progress::Paused => Verdict::Paused(&self.context.settings.pause_message),
-            Progress::Held(problem) => Verdict::Held(problem),
+            Progress::Blocked(problem) => Verdict::Blocked(problem),
             Progress::Working(working) => {
                 self.announce_writes(&resource, &working.findings).await;
                 match (&working.findings.problems[..], working.findings.admitted) {
-                    ([problem], false) => Verdict::Held(problem),
+                    ([problem], false) => Verdict::Blocked(problem),
                     _ => Verdict::Compared(&working.findings),
                 }
             }

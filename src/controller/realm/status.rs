@@ -16,7 +16,7 @@ use crate::engine::safety::undeclared::Undeclared;
 pub enum Verdict<'a> {
     Paused(&'a str),
     /// A problem kept the spec from being compared with Keycloak.
-    Held(&'a Problem),
+    Blocked(&'a Problem),
     Compared(&'a Findings),
 }
 
@@ -39,7 +39,7 @@ pub fn update(summary: &mut Summary, generation: Option<i64>, verdict: &Verdict)
             summary.stand(Standing::Paused { ready }, &Cause::Paused.to_string(), message);
             return Vec::new();
         }
-        Verdict::Held(problem) => std::slice::from_ref(problem),
+        Verdict::Blocked(problem) => std::slice::from_ref(problem),
         Verdict::Compared(Findings { problems, reported, lost, warnings, undeclared, .. }) => {
             if let Some(undeclared) = undeclared {
                 let why = of_undeclared(undeclared);
@@ -135,7 +135,7 @@ mod tests {
         let (mut summary, not_kept) = (Summary::default(), [Problem::new(Cause::NotKept, "")]);
         assert_eq!(write_again_after(&summary, &not_kept, Timestamp::now()), Some(RETRY));
 
-        update(&mut summary, Some(1), &Verdict::Held(&not_kept[0]));
+        update(&mut summary, Some(1), &Verdict::Blocked(&not_kept[0]));
         let (since, minute) = (summary.condition(STALLED).unwrap().last_transition_time.0, Duration::from_mins(1));
         assert_eq!(write_again_after(&summary, &not_kept, since - minute), Some(RETRY));
         assert_eq!(write_again_after(&summary, &not_kept, since + minute), Some(minute));

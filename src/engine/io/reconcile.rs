@@ -175,7 +175,7 @@ impl<S: Surroundings> Shared<'_, S> {
         if self.surroundings.turn(&resource.declaration.claim).await.is_none() {
             return Ok(false);
         }
-        let Ok(mut diff) = assessed.map_err(|problem| resource.hold(problem)) else { return Ok(false) };
+        let Ok(mut diff) = assessed.map_err(|problem| resource.block(problem)) else { return Ok(false) };
         self.inspector.inspect(&mut diff, &resource.declaration, live).await?;
         let round = &mut resource.start_round(diff, live, self.inspector.server_info());
         while let Some(change) = resource.next_change(round, live) {
@@ -303,7 +303,7 @@ pub async fn revoke(server: &Server, realm: &str, claim: &Claim, secret: &Client
     let found: Value = server.get(&Path::realm(realm).at("clients").with("clientId", claim.root.name())).await?;
     let live = read::parse(realm, json!({"realm": realm, "clients": found}))?;
     let change = secret.revocation(&claim.root, &live, Timestamp::now().as_second(), &secrets::generate());
-    if let Some(change) = change.filter(|_| claim.holds(&live)) {
+    if let Some(change) = change.filter(|_| claim.owns(&live)) {
         super::write_alone(server, &live, &change).await?;
         tracing::info!(realm, resource = %claim.key, "revoked the secret");
     }

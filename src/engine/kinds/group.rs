@@ -67,7 +67,7 @@ fn normalize(export: &mut Value) {
 fn visit(holder: &mut Value, field: &str, above: &Address, paths: &mut HashMap<String, String>) {
     let names: Vec<_> = items(&holder[field]).iter().map(|group| text(&group["name"]).to_owned()).collect();
     for group in each(holder, field) {
-        let (address, roles) = (above.child(Kind::Group, text(&group["name"])), role::take_held(group, ""));
+        let (address, roles) = (above.child(Kind::Group, text(&group["name"])), role::take_roles(group, ""));
         set(group, "roles", roles);
         visit(group, "subGroups", &address, paths);
         // Given a path that fits two, Keycloak finds the one that is nested.

@@ -64,7 +64,7 @@ fn as_tree(list: &Value) -> Value {
 
 fn normalize(export: &mut Value) {
     fn visit(group: &mut Value) {
-        let roles = role::take_held(group, "");
+        let roles = role::take_roles(group, "");
         set(group, "roles", roles);
         each(group, "subGroups").for_each(visit);
     }

@@ -27,7 +27,7 @@ pub(super) fn of_everyone(export: &Value) -> String {
 }
 
 /// Takes the roles of a group or a user out of an export's two fields, as a `RoleSet`.
-pub(super) fn take_held(holder: &mut Value, except: &str) -> Value {
+pub(super) fn take_roles(holder: &mut Value, except: &str) -> Value {
     let realm: Value = take_list(holder, "realmRoles").into_iter().filter(|role| role != except).collect();
     json!({"realm": realm, "client": take(holder, "clientRoles")})
 }

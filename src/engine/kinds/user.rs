@@ -73,7 +73,7 @@ pub(super) fn fetch_each(
 fn normalize(export: &mut Value) {
     let of_everyone = role::of_everyone(export);
     for user in each(export, "users") {
-        let roles = role::take_held(user, &of_everyone);
+        let roles = role::take_roles(user, &of_everyone);
         set(user, "roles", roles);
     }
 }

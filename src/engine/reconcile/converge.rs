@@ -107,13 +107,13 @@ impl Convergence {
     }
 
     /// Records a problem that keeps this round from writing anything.
-    pub fn hold(&mut self, problem: Problem) {
+    pub fn block(&mut self, problem: Problem) {
         let findings = &mut self.findings;
         (findings.admitted, findings.problems, findings.reported) = (false, vec![problem], Vec::new());
     }
 
     pub fn interrupt(&mut self, problem: Problem) {
-        self.hold(problem);
+        self.block(problem);
         self.findings.was_interrupted = true;
     }
 

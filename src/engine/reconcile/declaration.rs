@@ -211,7 +211,7 @@ impl Declaration {
             (self.inventory, self.is_inventory_read) = (self.stored_inventory(live)?, true);
         }
         self.check_visible(live)?;
-        self.desired.is_adopting |= exists && !self.claim.holds(live) && !self.takes_over(live);
+        self.desired.is_adopting |= exists && !self.claim.owns(live) && !self.takes_over(live);
         rename::follow(&self.renames, &mut self.desired, &mut self.inventory, live);
         // Clear the sharing if the spec has none, even if a former owner set it.
         if live.text(&self.claim.root, SHARED_WITH).is_some()
@@ -222,7 +222,7 @@ impl Declaration {
         let login = self.login.as_ref().map_or(Ok(()), |login| login.declare(&mut self.desired, live));
         let claim = self.claim.check(live, claims);
         // Revoke nothing from a client that another resource owns. That resource's own grant applies.
-        let is_ours = self.claim.holds(live) || claim.is_ok();
+        let is_ours = self.claim.owns(live) || claim.is_ok();
         if let Some(revocations) = self.check_grant(live, is_ours)? {
             return Ok(revocations);
         }
@@ -245,7 +245,7 @@ impl Declaration {
         }
         let mut diff = diff(&self.desired, &mut self.inventory, live);
         self.enable_again(&mut diff, live);
-        if self.manages_everything && exists && self.claim.holds(live) {
+        if self.manages_everything && exists && self.claim.owns(live) {
             everything::undo(self, live, &mut diff);
         }
         Ok(if exists { diff } else { self.for_new_root(diff, live, now) })
@@ -277,7 +277,7 @@ impl Declaration {
 
     fn end_login(&mut self, live: &Live, problem: Problem) -> Result<Diff, Problem> {
         let root = &self.claim.root;
-        if !self.claim.holds(live) || live.text(root, SUBJECT).is_none() {
+        if !self.claim.owns(live) || live.text(root, SUBJECT).is_none() {
             return Err(problem);
         }
         self.refusal = Some(problem.clone());
@@ -338,7 +338,7 @@ impl Declaration {
         // A tenant can take back what it has shared, whatever else is refused.
         let is_outdated = |edit: &Edit| text(&edit.new) != text(live.value(root, SHARED_WITH));
         let share = self.desired.edit(root, SHARED_WITH).and_then(Result::ok).filter(is_outdated);
-        let share = share.filter(|_| verdict.is_err() && self.claim.holds(live));
+        let share = share.filter(|_| verdict.is_err() && self.claim.owns(live));
         writes.extend(share.map(|edit| Change::new(Action::Update, root, vec![edit])));
         if writes.is_empty() {
             return verdict.map(|()| None);
@@ -363,7 +363,7 @@ impl Declaration {
     /// Returns the update of the client's own fields, if that can be decided from a `live` with only this client.
     pub fn own_fields_change(&mut self, live: &Live) -> Option<Change> {
         // Neither a grant nor a login can be checked without the rest of the realm.
-        let diff = (self.claim.holds(live) && !self.is_of_tenant() && self.login.is_none())
+        let diff = (self.claim.owns(live) && !self.is_of_tenant() && self.login.is_none())
             .then(|| self.assess(live, |_| true, 0).ok())??;
         // The comparison took every unread object for gone, so keep only its entry for the client itself.
         let own = self.inventory.0.remove_entry(&self.claim.root);
@@ -411,7 +411,7 @@ impl Declaration {
 
     /// What is due for the keys of a realm that exists.
     pub fn key_steps(&self, live: &Live, now: i64) -> Vec<Change> {
-        let has_keys = self.claim.root == Address::REALM && self.claim.holds(live) && !self.claim.is_guest;
+        let has_keys = self.claim.root == Address::REALM && self.claim.owns(live) && !self.claim.is_guest;
         if has_keys { self.keys.steps(&self.desired, live, now) } else { Vec::new() }
     }
 

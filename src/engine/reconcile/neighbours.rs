@@ -53,7 +53,7 @@ pub fn assessor(
     let (mut taken, mut subjects) = (HashMap::new(), HashMap::new());
     move |declaration, live| {
         let root = declaration.claim.root.clone();
-        if root != Address::REALM && !(live.has(&Address::REALM) && (realm.is_guest || realm.holds(live))) {
+        if root != Address::REALM && !(live.has(&Address::REALM) && (realm.is_guest || realm.owns(live))) {
             let why = format!("The KeycloakRealm {} is not in Keycloak yet. See its status.", realm.key);
             return Err(Problem::new(Cause::WaitingForRealm, why));
         }

@@ -90,7 +90,7 @@ pub fn compare(
 type Outline = Vec<(Address, Option<Fields>)>;
 
 fn shared_outline(Declaration { claim, desired, .. }: &Declaration, live: &Live) -> Outline {
-    if !claim.root.is_of_client() || (live.has(&claim.root) && !claim.holds(live)) {
+    if !claim.root.is_of_client() || (live.has(&claim.root) && !claim.owns(live)) {
         return Outline::new();
     }
     let (mut fields, owner) = (live.get(&claim.root).cloned().unwrap_or_default(), claim.owner_edit());
@@ -129,7 +129,7 @@ fn declared_links(live: &Live, declarations: &[Declaration]) -> Vec<(Key, Addres
 
 /// Takes out a change that the rest of the comparison depends on: a new realm, an adoption or a rename.
 fn take_first(claim: &Claim, diff: &mut Diff, live: &Live) -> Option<Change> {
-    if live.has(&claim.root) && !claim.holds(live) && !claim.is_guest {
+    if live.has(&claim.root) && !claim.owns(live) && !claim.is_guest {
         return Some(Change::new(Action::Update, &claim.root, vec![claim.owner_edit()]));
     }
     let is_first = |write: &mut Change| {

@@ -49,7 +49,7 @@ pub fn of_realm(
     };
     let mut clients = live.children(&claim.root, Kind::Client).filter(|client| !live.is_built_in(client));
     let spare = |why: String| Fate::Spare(format!("The realm {:?} stays in Keycloak: {why}.", live.realm));
-    if policy == RealmDeletion::Retain || !claim.holds(live) {
+    if policy == RealmDeletion::Retain || !claim.owns(live) {
         Fate::Leave
     } else if live.realm == "master" {
         spare("the master realm is never deleted".to_owned())

@@ -23,7 +23,7 @@ pub struct Claim {
 }
 
 impl Claim {
-    pub fn holds(&self, live: &Live) -> bool {
+    pub fn owns(&self, live: &Live) -> bool {
         match owner(live, &self.root) {
             _ if self.is_guest => false,
             Some(owner) => owner == self.key,
@@ -35,7 +35,7 @@ impl Claim {
     pub fn check(&self, live: &Live, claims: impl Fn(&Key) -> bool) -> Result<(), Problem> {
         let root = &self.root;
         let why = match owner(live, root) {
-            _ if !live.has(root) || self.holds(live) => return Ok(()),
+            _ if !live.has(root) || self.owns(live) => return Ok(()),
             Some(owner) if claims(&owner) => format!("The {root} belongs to {owner}. Delete one of the two resources."),
             _ if self.adopt => return Ok(()),
             Some(owner) => format!("The {root} belonged to {owner}. Set spec.adopt: true to take it over."),
@@ -48,7 +48,7 @@ impl Claim {
 
     /// Reads the stored inventory. It is empty for an object being adopted, so that an adoption removes nothing.
     pub fn inventory(&self, live: &Live) -> Result<Inventory, Problem> {
-        if self.holds(live) { marks::read_inventory(live, &self.root) } else { Ok(Inventory::default()) }
+        if self.owns(live) { marks::read_inventory(live, &self.root) } else { Ok(Inventory::default()) }
     }
 
     pub fn owner_edit(&self) -> Edit {
@@ -57,14 +57,14 @@ impl Claim {
 
     /// Returns the edits for the owner, origin, inventory and seal, which every write of the root includes.
     pub fn attributes(&self, live: &Live, inventory: &Inventory) -> Vec<Edit> {
-        let created = !live.has(&self.root) || (self.holds(live) && was_created(live, &self.root));
+        let created = !live.has(&self.root) || (self.owns(live) && was_created(live, &self.root));
         let seal = marks::seal(live, &self.root, &self.key);
         let edits = [
             self.owner_edit(),
             Edit::set(ORIGIN, if created { "created" } else { "adopted" }),
             Edit::set(INVENTORY, json!(inventory).to_string()),
         ];
-        let is_new_realm = self.root == Address::REALM && owner(live, &self.root).is_none() && !self.holds(live);
+        let is_new_realm = self.root == Address::REALM && owner(live, &self.root).is_none() && !self.owns(live);
         let seals =
             [seal.map(|seal| Edit::set(marks::SEAL, seal)), is_new_realm.then(|| Edit::set(marks::ALL_SEALED, "true"))];
         edits.into_iter().chain(seals.into_iter().flatten()).collect()
@@ -83,6 +83,6 @@ impl Claim {
 
     /// Whether a resource in the same namespace owns the object, this resource included.
     pub fn is_of_namespace(&self, live: &Live) -> bool {
-        self.holds(live) || owner(live, &self.root).is_some_and(|owner| owner.namespace == self.key.namespace)
+        self.owns(live) || owner(live, &self.root).is_some_and(|owner| owner.namespace == self.key.namespace)
     }
 }

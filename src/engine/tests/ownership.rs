@@ -27,10 +27,10 @@ fn what_exists_is_a_conflict_until_it_is_adopted_and_a_living_owner_always_is() 
 #[test]
 fn the_id_in_the_status_outlasts_an_erased_owner() {
     let mut claim = declaration("").claim;
-    assert!(!claim.holds(&shop("")));
+    assert!(!claim.owns(&shop("")));
     for (id, holds) in [("c1", true), ("c2", false)] {
         claim.known_id = Some(id.into());
-        assert_eq!(claim.holds(&with_web("")), holds);
+        assert_eq!(claim.owns(&with_web("")), holds);
     }
 }
 
@@ -162,7 +162,7 @@ fn an_owner_that_a_stranger_could_have_planted_counts_only_with_its_seal() {
     let claim = declaration("").claim;
     let seal = marks::seal(&with("", ""), &web(), &claim.key).unwrap();
     assert_eq!(
-        [with("", ""), with("tools", ""), with("tools", "guess"), with("tools", &seal)].map(|live| claim.holds(&live)),
+        [with("", ""), with("tools", ""), with("tools", "guess"), with("tools", &seal)].map(|live| claim.owns(&live)),
         [true, false, false, true]
     );
 }

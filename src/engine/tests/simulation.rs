@@ -103,7 +103,7 @@ impl Simulation {
         live.objects = self.live.objects.clone();
         introduce(others.iter_mut().chain([&mut resource.declaration]).collect(), &live, &|_, _| true);
         let assessed = resource.declaration.assess(&live, |_| self.is_claimed, 0);
-        let Ok(mut diff) = assessed.map_err(|problem| resource.hold(problem)) else { return false };
+        let Ok(mut diff) = assessed.map_err(|problem| resource.block(problem)) else { return false };
         let exposures = loss::exposures(&diff, &resource.declaration.desired, &resource.declaration.inventory, &live);
         let users: Vec<_> = (0..self.users).map(|number| format!("user-{number}")).collect();
         for removal in &mut diff.removals {

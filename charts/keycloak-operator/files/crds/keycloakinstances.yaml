@@ -688,8 +688,8 @@ spec:
                           one or more of the expressions. The node that is most preferred is the one with
                           the greatest sum of weights, i.e. for each node that meets all of the scheduling
                           requirements (resource request, requiredDuringScheduling anti-affinity expressions,
-                          etc.), compute a sum by iterating through the elements of this field and adding
-                          "weight" to the sum if the node has pods which matches the corresponding
+                          etc.), compute a sum by iterating through the elements of this field and
+                          subtracting "weight" from the sum if the node has pods which matches the corresponding
                           podAffinityTerm; the node(s) with the highest sum are the most preferred.
                         items:
                           description: >-
@@ -1278,7 +1278,9 @@ spec:
                   description: EnvVar represents an environment variable present in a Container.
                   properties:
                     name:
-                      description: Name of the environment variable. Must be a C_IDENTIFIER.
+                      description: >-
+                        Name of the environment variable. May consist of any printable ASCII characters
+                        except '='.
                       type: string
                     value:
                       description: "Variable references $(VAR_NAME) are expanded using the previously defined environment variables in the container and any service environment variables. If a variable cannot be resolved, the reference in the input string will be unchanged. Double $$ are reduced to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e. \"$$(VAR_NAME)\" will produce the string literal \"$(VAR_NAME)\". Escaped references will never be expanded, regardless of whether the variable exists or not. Defaults to \"\"."
@@ -1292,7 +1294,9 @@ spec:
                           description: Selects a key of a ConfigMap.
                           properties:
                             key:
-                              description: The key to select.
+                              description: >-
+                                The key to select from the ConfigMap's Data field. Keys in the BinaryData field
+                                are not currently propagated to container env vars.
                               type: string
                             name:
                               description: "Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names"
@@ -1315,6 +1319,37 @@ spec:
                               type: string
                           required:
                           - fieldPath
+                          type: object
+                        fileKeyRef:
+                          description: >-
+                            FileKeyRef selects a key of the env file. Requires the EnvFiles feature gate to
+                            be enabled.
+                          properties:
+                            key:
+                              description: >-
+                                The key within the env file. An invalid key will prevent the pod from starting.
+                                The keys defined within a source may consist of any printable ASCII characters
+                                except '='. During Alpha stage of the EnvFiles feature gate, the key size is
+                                limited to 128 characters.
+                              type: string
+                            optional:
+                              description: |-
+                                Specify whether the file or its key must be defined. If the file or key does not exist, then the env var is not published. If optional is set to true and the specified key does not exist, the environment variable will not be set in the Pod's containers.
+
+                                If optional is set to false and the specified key does not exist, an error will be returned during Pod creation.
+                              type: boolean
+                            path:
+                              description: >-
+                                The path within the volume from which to select the file. Must be relative and
+                                may not contain the '..' path or start with '..'.
+                              type: string
+                            volumeName:
+                              description: The name of the volume mount containing the env file.
+                              type: string
+                          required:
+                          - key
+                          - path
+                          - volumeName
                           type: object
                         resourceFieldRef:
                           description: "Selects a resource of the container: only resources limits and requests (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported."
@@ -1649,7 +1684,7 @@ spec:
                     description: |-
                       Claims lists the names of resources, defined in spec.resourceClaims, that are used by this container.
 
-                      This is an alpha field and requires enabling the DynamicResourceAllocation feature gate.
+                      This field depends on the DynamicResourceAllocation feature gate.
 
                       This field is immutable. It can only be set for containers.
                     items:
@@ -1946,8 +1981,10 @@ spec:
                     operator:
                       description: >-
                         Operator represents a key's relationship to the value. Valid operators are
-                        Exists and Equal. Defaults to Equal. Exists is equivalent to wildcard for value, so
-                        that a pod can tolerate all taints of a particular category.
+                        Exists, Equal, Lt, and Gt. Defaults to Equal. Exists is equivalent to wildcard for
+                        value, so that a pod can tolerate all taints of a particular category. Lt and Gt
+                        perform numeric comparisons (requires feature gate
+                        TaintTolerationComparisonOperators).
                       type: string
                     tolerationSeconds:
                       description: >-

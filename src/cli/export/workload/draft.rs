@@ -100,8 +100,7 @@ impl Draft {
                 policy.name_any()
             ));
         }
-        let targets =
-            found.autoscalers.iter().filter_map(|it| Some((it.name_any(), &it.spec.as_ref()?.scale_target_ref)));
+        let targets = found.autoscalers.iter().map(|it| (it.name_any(), &it.spec.scale_target_ref));
         for (name, _) in targets.filter(|(_, it)| it.kind == workload.kind.to_string() && it.name == workload.name()) {
             self.warn(format!(
                 "The HorizontalPodAutoscaler {name} scales the old workload. Point it at the KeycloakInstance."

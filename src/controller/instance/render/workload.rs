@@ -29,7 +29,7 @@ impl Instance<'_> {
         set.metadata.owner_references = own.owner_references;
         marks::mark_upgrade(&mut set.metadata, plan.upgrade);
 
-        let spec = set.spec.get_or_insert_default();
+        let spec = &mut set.spec;
         spec.replicas = Some(plan.replicas as i32);
         let strategy = if plan.on_delete { "OnDelete" } else { "RollingUpdate" };
         if spec.update_strategy.as_ref().and_then(|old| old.type_.as_deref()) != Some(strategy) {
