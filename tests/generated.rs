@@ -50,36 +50,70 @@ fn type_of(schema: &Value) -> String {
     }
 }
 
-fn rows(path: &str, schema: &Value) -> String {
+/// The schema that has the fields of this one, and how a path leads there.
+fn with_fields(path: String, schema: &Value) -> (String, &Value) {
     if schema["items"].is_object() {
-        return rows(&format!("{path}[]"), &schema["items"]);
+        with_fields(format!("{path}[]"), &schema["items"])
     } else if schema["additionalProperties"].is_object() {
-        return rows(&format!("{path}.*"), &schema["additionalProperties"]);
+        with_fields(format!("{path}.*"), &schema["additionalProperties"])
+    } else {
+        (path, schema)
     }
-    let row = |(name, field): (&String, &Value)| {
-        let path = format!("{path}.{name}");
-        let about =
-            field["description"].as_str().unwrap_or_else(|| panic!("{path} has no description")).replace('\n', " ");
-        let required = schema["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
-        let is_foreign =
-            (OF_KUBERNETES.contains(&name.as_str()) && path != "spec.versions") || path == "spec.resources";
-        let inner = if is_foreign { String::new() } else { rows(&path, field) };
-        format!(
-            "| `{path}` | {}{} | {} |\n{inner}",
-            type_of(field),
-            if required { ", required" } else { "" },
-            about.replace('|', "\\|")
-        )
-    };
-    schema["properties"].as_object().into_iter().flatten().map(row).collect()
+}
+
+/// Lists the fields of each type once. Where the type comes again, its row names the first place.
+#[derive(Default)]
+struct Reference {
+    kind: String,
+    /// The fields of each type, with the kind and the path where they are listed.
+    listed: Vec<(Value, String, String)>,
+}
+
+impl Reference {
+    fn rows(&mut self, path: &str, schema: &Value) -> String {
+        let mut rows = String::new();
+        for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+            let path = format!("{path}.{name}");
+            let about = field["description"].as_str().unwrap_or_else(|| panic!("{path} has no description"));
+            let about = about.replace('\n', " ").replace('|', "\\|");
+            let is_required = schema["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
+            let required = if is_required { ", required" } else { "" };
+            let is_foreign =
+                (OF_KUBERNETES.contains(&name.as_str()) && path != "spec.versions") || path == "spec.resources";
+            let (like, inner) = if is_foreign { Default::default() } else { self.fields_of(&path, field) };
+            rows += &format!("| `{path}` | {}{like}{required} | {about} |\n{inner}", type_of(field));
+        }
+        rows
+    }
+
+    /// Returns either the words that name an earlier place, or the rows.
+    fn fields_of(&mut self, path: &str, field: &Value) -> (String, String) {
+        let (path, schema) = with_fields(path.to_owned(), field);
+        if !schema["properties"].is_object() {
+            return Default::default();
+        }
+        let fields = json!([schema["properties"], schema["required"]]);
+        match self.listed.iter().find(|(listed, ..)| *listed == fields) {
+            Some((_, kind, first)) if *kind == self.kind => (format!(" like `{first}`"), String::new()),
+            Some((_, kind, first)) => (format!(" like {kind}'s `{first}`"), String::new()),
+            None => {
+                self.listed.push((fields, self.kind.clone(), path.clone()));
+                (String::new(), self.rows(&path, schema))
+            }
+        }
+    }
 }
 
 #[test]
 fn the_reference_is_current_and_describes_every_field() {
-    let mut page = "# Reference\n\nGenerated from the CRDs; `kubectl explain` shows the same.\n".to_owned();
+    let mut page = "# Reference\n\nGenerated from the CRDs. An object that is *like* another has the same fields; \
+        `kubectl explain` lists them in each place.\n"
+        .to_owned();
+    let mut reference = Reference::default();
     for definition in keycloak_operator::api::definitions() {
         let schema = &json!(definition.spec.versions[0].schema)["openAPIV3Schema"];
-        let fields = ["spec", "status"].map(|part| rows(part, &schema["properties"][part])).concat();
+        reference.kind.clone_from(&definition.spec.names.kind);
+        let fields = ["spec", "status"].map(|part| reference.rows(part, &schema["properties"][part])).concat();
         let (kind, about) = (definition.spec.names.kind, schema["description"].as_str().unwrap());
         page += &format!("\n## {kind}\n\n{about}\n\n| Field | Type | Meaning |\n|---|---|---|\n{fields}");
     }
