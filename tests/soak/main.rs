@@ -6,6 +6,7 @@ mod fields;
 mod kinds;
 mod logins;
 mod outages;
+mod production;
 mod real_server;
 mod realm_files;
 mod recovery;

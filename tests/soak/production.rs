@@ -1,0 +1,49 @@
+//! The instance of `docs/production.md`, with the commands of that page.
+
+use std::fs;
+
+use crate::support::*;
+
+const SSO: &str = "sso";
+
+fn verified_backups(sandbox: &Sandbox) -> Vec<Value> {
+    let instance = sandbox.get("kci", SSO);
+    instance["status"]["backups"].items().iter().filter(|backup| backup["verified"] == true).cloned().collect()
+}
+
+#[test]
+fn the_production_instance_is_backed_up_on_schedule_and_restored_from_an_encrypted_backup() {
+    let (_cores, sandbox) = (Cores::take(), Sandbox::new("production"));
+    let bucket = Bucket::start(&sandbox);
+    sandbox.create_database("password");
+    let in_namespace = format!(r#"kubectl() {{ command kubectl -n {} "$@"; }}"#, sandbox.namespace);
+    sandbox.follow("production", "Before you start", &format!("; rm -f key.txt; {in_namespace}"));
+
+    let recipient = run("age-keygen", &["-y", &format!("{}/key.txt", *CLUSTER_STATE)]);
+    let example = manifests("production", "The instance", &[("age1…", recipient.trim())]).remove(0);
+    let local = json!({"spec": {
+        "database": {"host": NODE, "name": sandbox.database()},
+        "backup": {"objectStore": {"endpoint": bucket.endpoint}},
+    }});
+    fs::write(format!("{}/sso.yaml", *CLUSTER_STATE), merged(example, &local.to_string()).to_string()).unwrap();
+    sandbox.follow("production", "Check it", &format!("; {in_namespace}"));
+    assert_eq!(sandbox.get("kci", SSO)["status"]["readyReplicas"], 2);
+
+    sandbox.patch("kci", SSO, "spec: {backup: {schedule: '* * * * *'}}");
+    until("the schedule brings a second backup", || verified_backups(&sandbox).len() > 1);
+    let files = run("find", &[&format!("{}/volumes/{}-s3", *CLUSTER_STATE, sandbox.namespace), "-name", "*.dump*"]);
+    assert!(!files.is_empty() && files.lines().all(|file| file.contains(".dump.age")), "{files}");
+
+    let display_name = || sql(&sandbox.database(), "select value from realm_attribute where name = 'displayName'");
+    let before = display_name();
+    let backup = verified_backups(&sandbox).remove(0)["name"].clone();
+    sql(&sandbox.database(), "update realm_attribute set value = 'Changed' where name = 'displayName'");
+    assert_ne!(display_name(), before);
+    let restore = json!({"spec": {"backup": {"schedule": null}, "database": {"restoreFrom": backup}}});
+    sandbox.patch("kci", SSO, &restore.to_string());
+    until("the backup is restored", || {
+        let instance = sandbox.get("kci", SSO);
+        instance.is("Restored") && instance.is("Ready")
+    });
+    assert_eq!(display_name(), before);
+}
