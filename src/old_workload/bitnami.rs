@@ -5,7 +5,9 @@ use k8s_openapi::api::core::v1::Container;
 use super::command_line;
 use super::settings::{Setting, Settings, Variables};
 
-pub(super) const CONFIG_FILE: &str = "/opt/bitnami/keycloak/conf/keycloak.conf";
+/// Its scripts copy the first over the second.
+pub(super) const CONFIG_FILES: [&str; 2] =
+    ["/bitnami/keycloak/conf/keycloak.conf", "/opt/bitnami/keycloak/conf/keycloak.conf"];
 
 /// Bitnami's variables, without `KEYCLOAK_`, that are not named like their option.
 const RENAMED: [(&str, &str); 16] = [

@@ -88,17 +88,14 @@ fn with_policy(document: &str, workload: &Workload, service: &str) -> anyhow::Re
 
 /// Whether the object is known to be of use to the old pods alone. All else stays: a database, a route or a Secret.
 fn only_serves(object: &Value, workload: &Workload, service: &str) -> bool {
-    let is_workload = |kind: &Value, name: &Value| *kind == workload.kind.to_string() && name == workload.name();
     let selects_old_pods = |selector: &Value| {
         serde_json::from_value(selector.clone()).is_ok_and(|it| selects(&it, &workload.pod_labels()))
     };
     let (name, spec) = (&object["metadata"]["name"], &object["spec"]);
     match object["kind"].as_str() {
-        Some("Service") => name != service && selects_old_pods(&spec["selector"]),
+        // Another Service that has an address may have been given the instance's selector.
+        Some("Service") => name != service && spec["clusterIP"] == "None" && selects_old_pods(&spec["selector"]),
         Some("PodDisruptionBudget") => selects_old_pods(&spec["selector"]["matchLabels"]),
-        Some("HorizontalPodAutoscaler") => {
-            is_workload(&spec["scaleTargetRef"]["kind"], &spec["scaleTargetRef"]["name"])
-        }
-        _ => is_workload(&object["kind"], name),
+        kind => kind == Some(&workload.kind.to_string()) && name == workload.name(),
     }
 }

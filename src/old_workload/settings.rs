@@ -139,8 +139,8 @@ impl Settings {
     }
 
     fn read_config_file(&mut self, pod: &PodSpec, sources: &Sources, variables: &Variables) {
-        let path = if self.is_bitnami { bitnami::CONFIG_FILE } else { CONFIG_FILE };
-        let Some(file) = sources.file(pod, path) else { return };
+        let paths: &[&str] = if self.is_bitnami { &bitnami::CONFIG_FILES } else { &[CONFIG_FILE] };
+        let Some((path, file)) = paths.iter().find_map(|path| Some((*path, sources.file(pod, path)?))) else { return };
         self.files_read.push(path.to_owned());
         let lines = file.text.lines().map(str::trim).filter(|line| !line.starts_with(['#', '!']));
         for (name, value) in lines.filter_map(|line| line.split_once('=')) {

@@ -51,6 +51,14 @@ fn a_server_that_is_too_old_is_upgraded_after_a_backup_while_requests_wait() {
     sandbox.edit("{takeOver: {handBack: true}}");
     sandbox.until_instance(&["Failed/VersionDowngradeBlocked", "handBack"]);
     sandbox.edit("{takeOver: {handBack: false}}");
+    let backup = sandbox.instance()["status"]["backups"].with("version", "26.4.7")["name"].clone();
+    sandbox.edit(&format!("{{image: 'quay.io/keycloak/keycloak:26.4.7', database: {{restoreFrom: {backup}}}}}"));
+    sandbox.until_ready("26.4.7");
+    sandbox.follow("moving-in", "Go back", "");
+    until("people log in to the old workload", || people.log_in().is_ok());
+
+    sandbox.edit("{image: null, takeOver: {handBack: false}}");
+    sandbox.until_ready("26.6.4");
     run(&helm3(), &["uninstall", "old", "-n", &sandbox.namespace]);
     sandbox.edit("{takeOver: null}");
     sandbox.until_ready("26.6.4");

@@ -83,10 +83,9 @@ impl Draft {
         if selector_of(service).iter().all(|(name, value)| alike.contains(&(name, value))) {
             self.spec["labels"] = json!({label: format!("keycloak{SUFFIX}")});
         }
-        for other in &found.services[1..] {
+        for other in found.services_with_address.iter().filter(|name| **name != service.name_any()) {
             self.warn(format!(
-                "The Service {} is not taken over. Afterwards, give it the selector of the Service {}.",
-                other.name_any(),
+                "The Service {other} is not taken over. Afterwards, give it the selector of the Service {}.",
                 service.name_any()
             ));
         }

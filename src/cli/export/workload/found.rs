@@ -25,6 +25,8 @@ pub struct Found {
     pub pinned_image: Option<String>,
     /// The Services that lead to the workload's web port. The first is taken over.
     pub services: Vec<Service>,
+    /// The names of all that have an address and select the pods, on any port.
+    pub services_with_address: Vec<String>,
     pub network_policies: Vec<NetworkPolicy>,
     pub autoscalers: Vec<HorizontalPodAutoscaler>,
     /// What the alias `stable` means in the cluster's version map.
@@ -47,6 +49,7 @@ impl Found {
         }
         let sources = Sources::read(client, namespace, &workload.pod()).await.map_err(plain)?;
         let services = Api::<Service>::namespaced(client.clone(), namespace).list(&all).await.map_err(plain)?;
+        let services_with_address = with_address(&workload, &services.items);
         let services = leading_to(&workload, &Settings::of(&workload.pod(), &sources), services.items, service)?;
         let image = server_in(&workload.pod()).image.unwrap_or_default();
         let (version, pinned_image) = match Release::of_image(&image, None, false).version {
@@ -65,8 +68,18 @@ impl Found {
             version,
             pinned_image,
             services,
+            services_with_address,
         })
     }
+}
+
+fn is_headless(service: &Service) -> bool {
+    service.spec.as_ref().and_then(|spec| spec.cluster_ip.as_deref()) == Some("None")
+}
+
+pub fn with_address(workload: &Workload, services: &[Service]) -> Vec<String> {
+    let of_pods = services.iter().filter(|it| selects(&selector_of(it), &workload.pod_labels()));
+    of_pods.filter(|it| !is_headless(it)).map(ResourceExt::name_any).collect()
 }
 
 /// A headless Service is usually for the pods to find each other, and is only taken if there is no other.
@@ -76,7 +89,6 @@ pub fn leading_to(
     mut services: Vec<Service>,
     chosen: Option<&str>,
 ) -> anyhow::Result<Vec<Service>> {
-    let is_headless = |it: &Service| it.spec.as_ref().and_then(|spec| spec.cluster_ip.as_deref()) == Some("None");
     let is_chosen = |it: &Service| chosen == Some(&it.name_any());
     services
         .retain(|it| selects(&selector_of(it), &workload.pod_labels()) && !workload.web_ports(it, settings).is_empty());

@@ -13,6 +13,7 @@ impl Draft {
     /// Keeps the workload's image, unless the operator cannot run it. Call it after adding the database.
     pub(super) fn add_image(&mut self, found: &Found) {
         let (image, version) = (server_in(&found.workload.pod()).image.unwrap_or_default(), found.version);
+        let is_official = image.split([':', '@']).next() == Some(OFFICIAL_IMAGE);
         self.spec["database"]["existingVersion"] = json!(version);
         if let Some(why) = too_old(version) {
             self.add_upgrade(found, &why);
@@ -26,10 +27,15 @@ impl Draft {
             }
             if self.settings.is_optimized {
                 self.warn("The image is optimized. It must have been built with health-enabled=true.");
+            } else if !is_official {
+                self.warn(format!(
+                    "What {image} sets by ENV or in its own keycloak.conf cannot be seen. Before you apply, repeat its \
+                     features in spec.features, since those replace them, and its http-relative-path in spec.options."
+                ));
             }
             return;
         }
-        if !image.starts_with(&format!("{OFFICIAL_IMAGE}:")) {
+        if !is_official {
             self.warn(format!(
                 "The instance runs Keycloak's own image in place of {image}. Add the providers and themes that you \
                  have built into that to spec.providers and spec.themes, and its build options to spec.options."
@@ -47,6 +53,6 @@ impl Draft {
         } else {
             "It waits until you add a backup in spec.upgrade.backup.container.".to_owned()
         };
-        self.warn(format!("{why} So the takeover is an upgrade to {target}, and cannot be handed back. {backup}"));
+        self.warn(format!("{why} So the takeover is an upgrade to {target}, and only a backup leads back. {backup}"));
     }
 }

@@ -34,7 +34,9 @@ pub(super) fn is_sensitive(name: &str, text: &str) -> bool {
     ends.iter().any(|end| name.ends_with(end))
         || name.contains("-header-")
         || has_login
-        || ["password=", "secret=", "token="].iter().any(|part| text.contains(part))
+        || ["password=", "secret=", "token=", "authorization:", " -u ", " --user "]
+            .iter()
+            .any(|part| text.contains(part))
 }
 
 impl Draft {
@@ -50,6 +52,8 @@ impl Draft {
         }
         self.leave_out_discovery();
         if self.settings.is_dev_mode {
+            // That mode has a local cache, with which an instance could not be scaled.
+            self.take("cache");
             self.warn("The server runs in development mode. The instance runs it in production mode.");
         }
         self.add_the_rest();

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::draft::{Draft, is_for};
 use super::found::Found;
 use super::options::is_sensitive;
-use crate::controller::instance::render::{INSTANCE_LABEL, ROLE_LABEL, SERVER};
+use crate::controller::instance::render::{INSTANCE_LABEL, ROLE_LABEL, SERVER, USUAL_MEMORY_LIMIT};
 use crate::engine::model::json::{entries, items, take, text};
 use crate::old_workload::{Setting, in_official_image, selector_of, server_in};
 
@@ -27,7 +27,7 @@ const OWN_PATHS: [&str; 5] = ["/tmp", "/opt/keycloak/data", "/opt/keycloak/lib/q
 const OWN_NAMES: [&str; 9] = ["data", "tmp", "tls", "signal", "build", "copy", "check", "archive", SERVER];
 /// Where an init container may put files for the server.
 const EXTENSIONS: [&str; 2] = ["/opt/keycloak/providers", "/opt/keycloak/themes"];
-/// It prepares the directories of Bitnami's image.
+/// It prepares the directories of Bitnami's image. Only other init containers need them.
 const BITNAMI_INIT_CONTAINER: &str = "prepare-write-dirs";
 
 impl Draft {
@@ -37,17 +37,28 @@ impl Draft {
         for field in OWN_FIELDS {
             self.spec[field] = without_blanks(take(&mut pod, field));
         }
-        self.spec["resources"] = without_blanks(server["resources"].clone());
-        let others =
-            |list: Value, but: &Value| Vec::from_iter(items(&list).iter().filter(|it| it["name"] != *but).cloned());
-        let mut init_containers = others(take(&mut pod, "initContainers"), &json!(BITNAMI_INIT_CONTAINER));
-        let mut containers = others(take(&mut pod, "containers"), &server["name"]);
+        self.add_resources(&server["resources"]);
+
+        let mut init_containers = items(&take(&mut pod, "initContainers")).to_vec();
+        if init_containers.iter().all(|it| it["name"] == BITNAMI_INIT_CONTAINER) {
+            init_containers.clear();
+        }
+        let mut containers = items(&take(&mut pod, "containers")).to_vec();
+        containers.retain(|it| it["name"] != server["name"]);
+        let has_other_containers = !(init_containers.is_empty() && containers.is_empty());
         let volumes = take(&mut pod, "volumes");
         for container in init_containers.iter_mut().chain(&mut containers) {
             self.adapt_container(container, &volumes, &pod["securityContext"]);
         }
         let mounts = self.server_mounts(&server, &volumes, !init_containers.is_empty());
-        containers.extend((!mounts.is_empty()).then(|| json!({"name": SERVER, "volumeMounts": mounts})));
+        let mut own = json!({"name": SERVER});
+        if !mounts.is_empty() {
+            own["volumeMounts"] = mounts.into();
+        }
+        if matches!(text(&server["imagePullPolicy"]), "Always" | "Never") {
+            own["imagePullPolicy"] = server["imagePullPolicy"].clone();
+        }
+        containers.extend((own != json!({"name": SERVER})).then_some(own));
         let volumes = items(&volumes).iter().map(renamed).filter(|volume| {
             let mut mounts = init_containers.iter().chain(&containers).flat_map(|it| items(&it["volumeMounts"]));
             mounts.any(|mount| mount["name"] == volume["name"])
@@ -57,6 +68,9 @@ impl Draft {
         rest.as_object_mut().into_iter().for_each(|lists| lists.retain(|_, list| !items(list).is_empty()));
 
         let has_account = !matches!(pod["serviceAccountName"].as_str(), None | Some("default"));
+        if has_account && has_other_containers && pod["automountServiceAccountToken"].is_null() {
+            self.warn("The pods get no token of their ServiceAccount. If a container needs it, set automountServiceAccountToken in spec.podTemplate.");
+        }
         for (field, value) in entries(pod).map(|(field, value)| (field, without_blanks(value))) {
             let is_ours =
                 REPLACED.contains(&field.as_str()) || (field == "automountServiceAccountToken" && !has_account);
@@ -72,6 +86,20 @@ impl Draft {
             self.warn("The server's postStart hook is left out.");
         }
         self.warn("The server's probes, ports, preStop hook and security context are replaced by the operator's.");
+    }
+
+    /// An instance always has a memory limit. Left out, it would be the request, which a server without a limit may exceed.
+    fn add_resources(&mut self, resources: &Value) {
+        self.spec["resources"] = without_blanks(resources.clone());
+        if !resources["limits"]["memory"].is_null() {
+            return;
+        }
+        let request = text(&resources["requests"]["memory"]);
+        let limit = if is_below_usual_limit(request) { USUAL_MEMORY_LIMIT } else { request };
+        if !self.spec["resources"].is_null() {
+            self.spec["resources"]["limits"]["memory"] = limit.into();
+        }
+        self.warn(format!("The server has no memory limit, and gets one of {limit}. Check that it needs no more."));
     }
 
     /// Points affinities and spread constraints that select the old pods at the instance's pods.
@@ -165,12 +193,47 @@ impl Draft {
                     json!({"name": variable["name"], "valueFrom": {"secretKeyRef": self.in_secret(&key, value)}});
             }
         }
+        self.move_passwords_from_arguments(container);
         // The instance's pods refuse root by default, and this container may run as root.
         let says = |field: &str| !container["securityContext"][field].is_null() || !of_pod[field].is_null();
         if container["securityContext"]["runAsUser"] == 0 || !(says("runAsUser") || says("runAsNonRoot")) {
             container["securityContext"]["runAsNonRoot"] = false.into();
         }
     }
+
+    /// Replaces each sensitive word of the command line with a variable from the Secret, which the kubelet fills in.
+    fn move_passwords_from_arguments(&mut self, container: &mut Value) {
+        let (name, mut variables, mut flag) = (text(&container["name"]).to_owned(), Vec::new(), String::new());
+        for field in ["command", "args"] {
+            for word in container.get_mut(field).and_then(Value::as_array_mut).into_iter().flatten() {
+                let given = text(word).to_owned();
+                let is_login = matches!(flag.as_str(), "-u" | "--user") && given.contains(':');
+                let has_password = is_login || is_sensitive(&flag, &given);
+                flag = if given.starts_with('-') && !given.contains('=') { given.clone() } else { String::new() };
+                if has_password && given.contains("$(") {
+                    self.warn(format!(
+                        "The {field} of the container {name} may have a password. Check that before you commit it."
+                    ));
+                } else if has_password {
+                    let variable = format!("SECRET_ARGUMENT_{}", variables.len() + 1);
+                    let at = self.in_secret(&format!("{name}.{variable}"), Setting::literal(&given.replace("$$", "$")));
+                    *word = format!("$({variable})").into();
+                    variables.push(json!({"name": variable, "valueFrom": {"secretKeyRef": at}}));
+                }
+            }
+        }
+        if !variables.is_empty() {
+            container["env"] = items(&container["env"]).iter().cloned().chain(variables).collect();
+        }
+    }
+}
+
+/// Whether this quantity of memory, if any, is less than `USUAL_MEMORY_LIMIT`.
+fn is_below_usual_limit(quantity: &str) -> bool {
+    let is_below = |(unit, limit): &(&str, f64)| {
+        quantity.strip_suffix(unit).and_then(|it| it.parse::<f64>().ok()).is_some_and(|it| it < *limit)
+    };
+    quantity.is_empty() || [("Mi", 2048.0), ("M", 2147.0), ("Gi", 2.0), ("G", 2.147)].iter().any(is_below)
 }
 
 fn volume_of<'a>(mount: &Value, volumes: &'a Value) -> &'a Value {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use states::Release;
 
 use super::draft::Draft;
-use super::found::{Found, leading_to};
+use super::found::{Found, leading_to, with_address};
 use super::print;
 use crate::api::Key;
 use crate::controller::instance::render::Instance;
@@ -29,9 +29,10 @@ fn found(shape: &str, edits: &[(&str, &str)]) -> Found {
     };
     let workload: Workload = serde_json::from_value(objects[0].clone()).unwrap();
     let sources = Sources(objects.iter().filter_map(source).collect());
-    let services = serde_json::from_value(of_kind("Service")).unwrap();
+    let services: Vec<_> = serde_json::from_value(of_kind("Service")).unwrap();
     Found {
         version: Release::of_image(&server_in(&workload.pod()).image.unwrap(), None, false).version.unwrap(),
+        services_with_address: with_address(&workload, &services),
         services: leading_to(&workload, &Settings::of(&workload.pod(), &sources), services, None).unwrap(),
         network_policies: serde_json::from_value(of_kind("NetworkPolicy")).unwrap(),
         autoscalers: Vec::new(),
@@ -195,4 +196,66 @@ fn pods_cannot_join_where_the_caches_differ() {
 fn an_embedded_database_is_refused_with_the_way_on() {
     let error = Draft::of(&found("keycloakx", &[("value: postgres", "value: dev-file")]), None).err().unwrap();
     assert_mentions(&error.to_string(), &["StatefulSet login-keycloakx", "export --url"]);
+}
+
+#[test]
+fn bitnamis_configuration_file_is_read_where_its_chart_mounts_it() {
+    let mount = "{name: theme, mountPath: /bitnami/keycloak/conf/keycloak.conf, subPath: keycloak.conf}";
+    let Exported { spec, .. } = export(
+        "bitnami",
+        &[
+            ("{name: theme, mountPath: /opt/bitnami/keycloak/themes/shop/login}", mount),
+            ("theme.properties: parent=keycloak.v2", "keycloak.conf: db-pool-max-size=7"),
+        ],
+    );
+    assert_eq!(spec["options"][0], yaml("{name: db-pool-max-size, value: '7'}"));
+    assert!(spec["podTemplate"]["spec"]["volumes"].is_null());
+}
+
+#[test]
+fn bitnamis_directories_are_still_prepared_for_another_init_container() {
+    let fetch = "        - {name: fetch, image: curl, volumeMounts: [{name: empty-dir, mountPath: /emptydir}]}\n      containers:";
+    let Exported { spec, .. } = export("bitnami", &[("      containers:", fetch)]);
+    let pod = &spec["podTemplate"]["spec"];
+    assert_eq!([&pod["initContainers"][0]["name"], &pod["initContainers"][1]["name"]], ["prepare-write-dirs", "fetch"]);
+    assert_eq!(pod["containers"][0]["volumeMounts"][0]["mountPath"], "/opt/keycloak/providers");
+}
+
+#[test]
+fn a_password_on_the_command_line_of_another_container_stays_out_of_the_instance() {
+    let command = r#"[bash, -c, "echo 'parent=keycloak.v2' >/theme/theme.properties"]"#;
+    for words in [
+        "[git, clone, 'https://ci:hunter2@git/theme']",
+        "[sh, -c, 'curl -u ci:hunter2 repo/a.jar']",
+        "[curl, -u, 'ci:hunter2']",
+        "[proxy, --client-secret=hunter2]",
+        "[proxy, --password, hunter2]",
+    ] {
+        let Exported { spec, before, .. } = export("plain", &[(command, words)]);
+        assert!(before.contains("hunter2") && !spec.to_string().contains("hunter2"), "{words}");
+        assert_mentions(&spec.to_string(), &["$(SECRET_ARGUMENT_1)", "copy-2.SECRET_ARGUMENT_1"]);
+    }
+}
+
+#[test]
+fn a_server_without_a_memory_limit_is_not_limited_to_a_small_request() {
+    let resources = "{limits: {memory: 1500Mi}, requests: {memory: 700Mi}}";
+    for (request, limit) in [("512Mi", "2Gi"), ("1.5G", "2Gi"), ("3Gi", "3Gi")] {
+        let exported = export("bitnami", &[(resources, &format!("{{requests: {{memory: {request}}}}}"))]);
+        assert_eq!(exported.spec["resources"]["limits"]["memory"], limit);
+        assert_mentions(&exported.warnings, &["no memory limit", limit]);
+    }
+}
+
+#[test]
+fn development_mode_leaves_no_local_cache() {
+    assert!(!export("plain", &[("kc.sh start ", "kc.sh start-dev ")]).spec["options"].to_string().contains("local"));
+}
+
+#[test]
+fn what_may_stop_working_is_named() {
+    let metrics = ("clusterIP: None", "type: ClusterIP");
+    let port = ("[{name: http, port: 80, targetPort: http}]", "[{name: metrics, port: 9000}]");
+    let exported = export("keycloakx", &[metrics, port, ("quay.io/keycloak/keycloak", "corp/keycloak")]);
+    assert_mentions(&exported.warnings, &["login-keycloakx-headless is not taken over", "spec.features"]);
 }

@@ -32,7 +32,7 @@ pub use self::marks::{
     FINISHING, PREPARED, STARTED, finishing_marks, guard_of, main_container_of, server_of, upgrade_of,
 };
 pub use self::platform::{NOT_EVICTED, NOT_PRUNED};
-pub use self::pod::{SERVER, server_in, web_port_of};
+pub use self::pod::{SERVER, USUAL_MEMORY_LIMIT, server_in, web_port_of};
 pub use self::secrets::{Inputs, SecretValues, secrets_of};
 pub use self::stateless::is_stateless;
 use crate::api::Key;

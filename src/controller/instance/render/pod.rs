@@ -22,6 +22,7 @@ pub const BUILD: &str = "build";
 pub const COPY: &str = "copy";
 pub const TLS_VOLUME: &str = "tls";
 
+pub const USUAL_MEMORY_LIMIT: &str = "2Gi";
 const BUILD_DIRECTORY: &str = "/opt/keycloak/lib/quarkus";
 const FIRST_WITH_RAW_VARIABLES: Version = Version::new(26, 6, 0);
 
@@ -131,11 +132,12 @@ impl Instance<'_> {
 
     /// Returns the server's resources, always with a memory limit, since the heap is a share of that limit.
     fn resources(&self) -> ResourceRequirements {
-        let usual = || typed(json!({"requests": {"cpu": "100m", "memory": "1Gi"}, "limits": {"memory": "2Gi"}}));
+        let usual =
+            || typed(json!({"requests": {"cpu": "100m", "memory": "1Gi"}, "limits": {"memory": USUAL_MEMORY_LIMIT}}));
         let mut resources: ResourceRequirements = self.spec.resources.clone().unwrap_or_else(usual);
         let request = resources.requests.as_ref().and_then(|requests| requests.get("memory")).cloned();
         let limit = resources.limits.get_or_insert_default().entry("memory".to_owned());
-        limit.or_insert(request.unwrap_or(Quantity("2Gi".to_owned())));
+        limit.or_insert(request.unwrap_or(Quantity(USUAL_MEMORY_LIMIT.to_owned())));
         resources
     }
 
