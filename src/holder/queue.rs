@@ -68,14 +68,14 @@ impl Queue {
     }
 
     /// A caller who leaves before the answer asks again, and the request would be carried out twice. So one who has
-    /// waited almost as long as others did before they left is only let in if it outlasts that time.
+    /// waited almost as long as others did before they left is only let in if it outlasts that time. That happens once, or
+    /// the timeouts of other kinds of callers would put it off again and again.
     async fn turn_with_time_to_answer(&self, arrival: Instant, ready: &Ready) -> Option<SemaphorePermit<'_>> {
-        loop {
-            let turn = self.turn(ready).await?;
-            let Some(timeout) = near_timeout(&self.timeouts.lock(), arrival.elapsed()) else { return Some(turn) };
-            drop(turn);
-            sleep_until(arrival + timeout + JITTER).await;
-        }
+        let turn = self.turn(ready).await?;
+        let Some(timeout) = near_timeout(&self.timeouts.lock(), arrival.elapsed()) else { return Some(turn) };
+        drop(turn);
+        sleep_until(arrival + timeout + JITTER).await;
+        self.turn(ready).await
     }
 
     async fn turn(&self, ready: &Ready) -> Option<SemaphorePermit<'_>> {

@@ -88,6 +88,12 @@ pub(crate) fn carry_over(asked: Resolution, spec: &Spec, map: Option<&VersionMap
     let Some(patch) = record.patch.as_ref().filter(|_| !is_going_back(spec, record)) else { return asked };
     let stays = spec.automatic_patches || record.floor.converged >= patch.release.version;
     let release = if stays { &patch.release } else { &patch.replaced };
+    // The map may have another image for it by now, such as that of a mirror.
+    let release = &map.and_then(|map| map.release(&release.name).ok()).unwrap_or_else(|| release.clone());
+    // Another build, or an image, is asked for as it is. The floor refuses it if it is lower.
+    if matches!(spec.request, VersionRequest::Image(_)) || !is_same_build(release, &asked.release) {
+        return asked;
+    }
     let is_retry = spec.automatic_patches
         && !is_named(&asked.release, spec)
         && asked.release.is_later_patch_of(release)
@@ -108,7 +114,7 @@ fn is_going_back(spec: &Spec, record: &Record) -> bool {
 
 /// Whether `stored` is a patch that a person goes back from. `allow-downgrade` can do so without a spec change.
 pub(crate) fn is_undone(stored: &Resolution, spec: &Spec, record: &Record) -> bool {
-    is_going_back(spec, record) && record.patch.as_ref().is_some_and(|patch| patch.release == stored.release)
+    is_going_back(spec, record) && record.patch.as_ref().is_some_and(|patch| patch.release.name == stored.release.name)
 }
 
 /// Brings `record` up to date, and returns the resolution to act on.

@@ -122,6 +122,10 @@ impl Draining {
                 holding_requests::keep(observed, &mut context.plan);
                 context.plan.prepare_standby = rollout::standby(observed, &change.target).map(|pod| pod.name.clone());
             }
+            // The answer of the check can expire while a slow holder starts. Removing the holder would repeat that for ever.
+            Step::CheckingDatabase if observed.holder().is_some() && observed.anything_serves() => {
+                holding_requests::keep(observed, &mut context.plan)
+            }
             _ => holding_requests::keep_while_needed(observed, &mut context.plan),
         }
         // Try the admin login again first: if it works now, the recovery and its full stop are not needed.

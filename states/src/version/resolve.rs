@@ -93,7 +93,7 @@ impl VersionMap {
         self.out_of_support.get(&format!("{major}.{minor}"))
     }
 
-    fn release(&self, name: &str) -> Result<Release, String> {
+    pub(crate) fn release(&self, name: &str) -> Result<Release, String> {
         let key = self.aliases.get(name).map_or(name, String::as_str);
         let entry = self.versions.get(key).ok_or_else(|| {
             let known: Vec<&str> = self.versions.keys().chain(self.aliases.keys()).map(String::as_str).collect();

@@ -48,6 +48,17 @@ fn a_holder_that_fails_hangs_or_is_refused_lets_the_drain_go_on() {
 }
 
 #[test]
+fn a_slow_holder_outlasts_a_second_database_check() {
+    let mut world = upgrading("26.7.0");
+    world.edit(|wish| wish.guards = &[Guard::DatabaseCheck, Guard::Holder]).run_until(StartingHolder);
+    let mut observed = world.observed();
+    observed.guards.iter_mut().for_each(|pod| pod.age = Duration::from_mins(5));
+    let plan = step(State::Draining, &observed).1;
+    assert!(has_holder(&world) && plan.report.reason == Preflight, "{plan:?}");
+    assert!(!plan.delete_pods.contains(&"kc-holder".to_owned()), "{plan:?}");
+}
+
+#[test]
 fn it_stays_for_a_slow_start_and_for_a_failed_backup_but_not_for_a_crash() {
     let mut world = upgrading("26.7.0");
     world.failing.0 = Some("26.7.0");

@@ -1,7 +1,7 @@
 //! Automatic patches.
 
 use states::Reason::*;
-use states::{Guard, MapEntry, State, step};
+use states::{Guard, MapEntry, Observation, Release, State, VersionRequest, step};
 
 use crate::cluster::Event;
 use crate::world::{World, assert_says};
@@ -41,6 +41,24 @@ fn no_edit_takes_a_patched_instance_for_a_downgrade_until_a_person_asks_for_one(
     assert_eq!(world.clone().set_version("26.5.7").settle().report.reason, VersionDowngradeBlocked);
     world.edit(|wish| wish.allow_downgrade = true).settle();
     assert_eq!(world.serving(), ["26.6.3"; 2]);
+}
+
+#[test]
+fn a_patch_stands_in_for_no_other_image_and_follows_the_map_to_a_mirror() {
+    let mut world = following(true, &[]);
+    world.settle();
+    let mut observed = world.observed();
+    observed.spec.digest = "edited".into();
+    let image = |observed: &Observation| {
+        observed.spec.resolution(observed.map.as_ref(), &observed.record).unwrap().release.image
+    };
+    for (name, entry) in &mut observed.map.as_mut().unwrap().versions {
+        entry.image = format!("mirror/keycloak:{name}");
+    }
+    assert_eq!(image(&observed), "mirror/keycloak:26.6.4");
+    observed.spec.automatic_patches = false;
+    observed.spec.request = VersionRequest::Image(Release::of_image("corp/keycloak:26.6.3", None, false));
+    assert_eq!(image(&observed), "corp/keycloak:26.6.3");
 }
 
 #[test]
