@@ -208,7 +208,7 @@ fn a_new_client_costs_one_write_and_a_drift_check_or_a_restart_a_few_reads() {
     shop.run_reconciles(1);
     assert_eq!(shop.proxy.writes(), vec![format!("POST /auth/admin/realms/{}/clients", shop.namespace); 50]);
     let written = shop.operator_writes().len();
-    assert_eq!(written - before, 3 * 50, "a finalizer, a Secret and a status for each");
+    assert_eq!(written - before, 4 * 50, "a finalizer, a Secret, an Event and a status for each");
 
     shop.helm("replicaCount: 0");
     until("the operator is gone", || shop.operator_pods().is_empty());

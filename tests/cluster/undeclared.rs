@@ -1,5 +1,7 @@
 //! What someone adds in the console, and no resource declares.
 
+use reqwest::Method;
+
 use crate::support::*;
 
 const REALM: &str = "{groups: [{name: staff}], roles: [{name: clerk}]}";
@@ -112,4 +114,44 @@ fn a_realm_with_every_kind_has_nothing_undeclared() {
     shop.until_says("kcr", SHOP, SYNCED);
     shop.run_reconciles(2);
     assert_eq!(shop.proxy.writes(), [""; 0]);
+}
+
+#[test]
+fn keycloaks_own_guards_are_put_back_and_what_git_never_had_is_kept() {
+    let shop = Shop::new("put-back");
+    shop.realm(REALM);
+    shop.client("web", "{serviceAccountsEnabled: true, authorization: {}}");
+    let (console, steps) = (&shop.console, "/authentication/flows/browser/executions");
+    let second_factor = || console.get(steps).with("requirement", "CONDITIONAL").clone();
+    let step = second_factor();
+    console.call(Method::PUT, steps, merged(step.clone(), "requirement: DISABLED"));
+    let host_policy = || console.get("/components").with("providerId", "trusted-hosts").clone();
+    console.delete(&format!("/components/{}", host_policy()["id"].text()));
+    let email = console.get("/client-scopes").with("name", "email")["id"].text().to_owned();
+    console.delete(&format!("/default-default-client-scopes/{email}"));
+    let resources = format!("/clients/{}/authz/resource-server/resource", shop.live_client("web")["id"].text());
+    console.post(&resources, json!({"name": "document 1", "scopes": [{"name": "read"}]}));
+    console.post("/clients", json!({"clientId": "stray"}));
+    console.post("/groups", json!({"name": "guests"}));
+    let roles = format!("/groups/{}/role-mappings/realm", console.get("/group-by-path/guests")["id"].text());
+    console.post(&roles, json!([console.get("/roles/clerk")]));
+    shop.add_user("lee", "groups: [/guests]");
+
+    let with = |released: &str| {
+        let more = format!(
+            "{{manage: Everything, settings: {{otpPolicyCodeReusable: true}}, removals: {{released: [{released}]}}}}"
+        );
+        merged(yaml(REALM), &more).to_string()
+    };
+    shop.realm_says(&with(""), &["Failed/RemovalHeld", "client stray", "group guests"]);
+    shop.realm(&with("client stray, group guests"));
+    shop.assert_at_rest();
+    assert_eq!(console.get(steps).with("id", step["id"].text())["requirement"], "CONDITIONAL");
+    assert_eq!(host_policy()["subType"], "anonymous");
+    assert_mentions(&shop.live_client("web")["defaultClientScopes"].to_string(), &["email"]);
+    assert!(console.get(&resources).with("name", "document 1").is_object());
+    assert_eq!(
+        (&shop.live_client("stray")["enabled"], &console.get(&roles)[0]["name"]),
+        (&json!(true), &json!("clerk"))
+    );
 }

@@ -123,6 +123,8 @@ impl Walk<'_> {
             || address.kind().handles(field, Handling::Derived)
             || (address.kind().descriptor().quirks.is_derived)(self.live, address, field)
             || field.strip_prefix("attributes.").is_some_and(marks::is_reserved)
+// The operator has disabled this client, and enables it again for a resource that leaves the field out.
+|| (field == "enabled" && marks::was_enabled(self.live, address) == Some(true))
     }
 
     /// A placeholder becomes a reference. A value is never printed: left undeclared, it stays as it is in Keycloak.

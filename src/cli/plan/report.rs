@@ -10,6 +10,7 @@ use serde_with::skip_serializing_none;
 
 use super::details;
 use crate::engine::client::sharing::SHARED_WITH;
+use crate::engine::kinds::flow;
 use crate::engine::model::MASK;
 use crate::engine::model::change::{Action, Change, Edit};
 
@@ -80,7 +81,13 @@ impl From<&Edit> for Field {
             return Self { field: "sharedWith".to_owned(), old: as_in_spec(&edit.old), new: as_in_spec(&edit.new) };
         }
         let secret = edit.secret || edit.field.ends_with("private.key");
-        let shown = |value: &Value| if secret && !value.is_null() { json!(MASK) } else { value.clone() };
+        let shown = |value: &Value| {
+            let mut value = if secret && !value.is_null() { json!(MASK) } else { value.clone() };
+            if edit.field == "executions" {
+                flow::mask_secrets(&mut value, &[]);
+            }
+            value
+        };
         Self { field: edit.field.clone(), old: shown(&edit.old), new: shown(&edit.new) }
     }
 }
@@ -205,6 +212,14 @@ mod tests {
         let changes = vec![Line::of_spec(&[Edit::set(SHARED_WITH, r#"[{"namespace":"shop"}]"#)])];
         let lines = ResourceChanges { changes, ..ResourceChanges::default() }.lines();
         assert_eq!(lines[1].1, r#"    sharedWith: + {"namespace":"shop"}"#);
+    }
+
+    #[test]
+    fn the_secret_of_a_step_is_never_shown() {
+        let steps = |role: &str| json!([{"authenticator": "a", "config": {"secret.key": "hunter2", "role": role}}]);
+        let shown =
+            json!(Field::from(&Edit { old: steps("boss"), ..Edit::set("executions", steps("chief")) })).to_string();
+        assert!(shown.contains("chief") && !shown.contains("hunter2"), "{shown}");
     }
 
     #[test]

@@ -6,14 +6,16 @@ use std::rc::Rc;
 use states::Version;
 
 use crate::api::Key;
+use crate::engine::kinds::flow;
 use crate::engine::model::address::Address;
-use crate::engine::model::change::{Action, Change};
+use crate::engine::model::change::{Action, Change, Edit};
 use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
 use crate::engine::model::{fresh, is_masked, marks};
 use crate::engine::reconcile::declaration::Declaration;
 use crate::engine::safety::conditions::Conditions;
 use crate::engine::safety::undeclared::{Declared, Undeclared};
+use crate::engine::safety::weakening;
 use crate::engine::sync::diff::{self, Diff};
 
 /// Says whether the resource with a key exists and asks for that client.
@@ -89,18 +91,19 @@ pub fn undo(declaration: &Declaration, live: &Live, diff: &mut Diff) {
         }
         None => return,
     };
-    let (conditions, mut own) = (Conditions::of(live), Diff::default());
+    let mut own = Diff::default();
+    if !root.is_of_client() {
+        diff.writes.extend(enable_released_clients(declaration, live));
+    }
     for Undeclared { address, field, .. } in found {
         let Some(field) = field else {
-            // Remove its role links separately, so that access ends even if the object's removal is held.
-            let gives_access =
-                |it: &&Address| matches!(it.kind(), Kind::RoleMapping | Kind::Composite) && **it != address;
-            let links = live.within(&address).filter(|_| address.kind() != Kind::Client).filter(gives_access);
-            let links = links.filter(|link| !link.target().is_some_and(|target| conditions.depend_on(&target)));
-            own.removals.extend([&address].into_iter().chain(links).map(Change::remove));
+            match live.has(&address) {
+                true => own.removals.extend(removals(live, &address)),
+                false => own.writes.push(creation(live, &address)),
+            }
             continue;
         };
-        let edit = diff::reset(&address, &field, None, live).filter(|edit| !is_masked(&edit.old));
+        let edit = reset(live, &address, &field);
         match own.writes.last_mut().filter(|write| write.address == address) {
             Some(write) => write.edits.extend(edit),
             None => own.writes.extend(edit.map(|edit| Change::new(Action::Update, &address, vec![edit]))),
@@ -117,6 +120,45 @@ pub fn undo(declaration: &Declaration, live: &Live, diff: &mut Diff) {
     );
 }
 
+/// Removes the object. Its links to an admin's rights are removed separately, so that those end even if the removal of the
+/// object is held. Its other links wait with it, since Git could not bring them back.
+fn removals(live: &Live, address: &Address) -> Vec<Change> {
+    let conditions = Conditions::of(live);
+    let goes_at_once = |link: &&Address| {
+        matches!(link.kind(), Kind::RoleMapping | Kind::Composite)
+            && *link != address
+            && address.kind() != Kind::Client
+            && weakening::of_object(live, link).is_some()
+            && !link.target().is_some_and(|target| conditions.depend_on(&target))
+    };
+    [address].into_iter().chain(live.within(address).filter(goes_at_once)).map(Change::remove).collect()
+}
+
+/// Creates one of Keycloak's own objects again.
+fn creation(live: &Live, address: &Address) -> Change {
+    let fields = live.fresh().get(address).into_iter().flatten();
+    Change::new(Action::Create, address, fields.map(|(field, value)| Edit::set(field, value.clone())).collect())
+}
+
+fn reset(live: &Live, address: &Address, field: &str) -> Option<Edit> {
+    let mut edit = diff::reset(address, field, None, live).filter(|edit| !is_masked(&edit.old))?;
+    if (address.kind(), field) == (Kind::Flow, "executions") {
+        // Only the requirements go back. The configs stay, since they may have secrets.
+        edit.new = flow::with_requirements_of(&edit.old, &edit.new);
+    }
+    Some(edit)
+}
+
+/// Enables the clients again that were disabled while their removal was held, and that the spec now releases.
+fn enable_released_clients(Declaration { desired, .. }: &Declaration, live: &Live) -> Vec<Change> {
+    let is_released = |it: &&Address| desired.released.contains(&it.label()) && marks::owner(live, it).is_none();
+    let enable = |client: &Address| {
+        let edits = vec![Edit::set("enabled", marks::was_enabled(live, client)?), Edit::set(marks::WAS_ENABLED, "")];
+        Some(Change::new(Action::Update, client, edits).undeclared())
+    };
+    live.children(&Address::REALM, Kind::Client).filter(is_released).filter_map(enable).collect()
+}
+
 /// Returns what removing an undeclared object destroys that nobody could type in again.
 fn own_loss(live: &Live, address: &Address) -> Vec<String> {
     let version = live.text(&Address::REALM, "keycloakVersion").and_then(Version::parse);
@@ -128,6 +170,10 @@ fn own_loss(live: &Live, address: &Address) -> Vec<String> {
     let losses = [
         (address.kind() == Kind::Client, "its id and its credentials"),
         (has_secret && address.kind() != Kind::Client, "a secret"),
+        (
+            address.is_of_client() && matches!(address.kind(), Kind::DefaultScope | Kind::OptionalScope),
+            "a scope that the realm may have given the client",
+        ),
         (may_be_keycloaks, "what may be Keycloak's own in this version"),
         (
             address.kind().is_link() && address.target().is_some_and(|target| Conditions::of(live).depend_on(&target)),

@@ -105,14 +105,23 @@ impl RealmKeys {
         self.request.as_deref().filter(|_| self.new_request(live).is_none())
     }
 
+    /// What a revocation that is still to be carried out destroys.
+    pub fn loss(&self, live: &Live) -> Option<&'static str> {
+        let loss = "The signing keys are revoked: everyone is logged out, offline tokens end, and SAML applications need the new certificate";
+        self.new_request(live).filter(|request| is_revocation(request)).map(|_| loss)
+    }
+
     /// The next write for each algorithm.
     pub fn steps(&self, desired: &Desired, live: &Live, now: i64) -> Vec<Change> {
         let request = self.new_request(live);
-        let mut steps = Vec::from_iter(by_algorithm(desired, live).iter().filter_map(|keys| match request {
+        let all = by_algorithm(desired, live);
+        let mut steps = Vec::from_iter(all.iter().filter_map(|keys| match request {
             Some(request) if is_revocation(request) => keys.revoke(&short(request), now),
             _ => self.rotate(keys, request.map(short), now),
         }));
-        if let Some(request) = request.filter(|_| steps.is_empty()) {
+        // A routine request stays open for a key that SAML applications pin, until `includeSaml` allows it.
+        let waits = |request: &str| !is_revocation(request) && all.iter().any(|keys| self.pinned_by(keys).is_some());
+        if let Some(request) = request.filter(|request| steps.is_empty() && !waits(request)) {
             steps.push(Change::new(Action::Update, &Address::REALM, vec![Edit::set(REQUEST, short(request))]));
         }
         steps.into_iter().map(Change::undeclared).collect()

@@ -153,7 +153,9 @@ fn assume(change: &Change, claim: &Claim, live: &mut Live) {
 /// The realm as the changes of all resources leave it.
 struct Afterwards {
     once_created: Live,
-    /// The realm with the new values too, and with the fields of removed objects cleared.
+    /// The realm with the new values too.
+    once_written: Live,
+    /// The same, with the fields of removed objects cleared.
     once_removed: Live,
 }
 
@@ -170,6 +172,7 @@ impl Afterwards {
             afterwards.objects = objects;
             afterwards
         };
+        let once_written = with(objects.clone());
 
         for (declaration, (_, diff)) in declarations.iter().zip(compared) {
             let goes = |it: &&Change| {
@@ -180,7 +183,7 @@ impl Afterwards {
                 objects.entry(address.clone()).or_default().retain(|field, _| field == "id");
             }
         }
-        Self { once_created: with(existing), once_removed: with(objects) }
+        Self { once_created: with(existing), once_written, once_removed: with(objects) }
     }
 }
 
@@ -242,7 +245,8 @@ pub fn conclude(
         let last = [schedule.replacements, schedule.afterwards, schedule.removals].into_iter().filter(|_| is_clear);
         changes.extend(schedule.writes.into_iter().chain(last.flatten()));
         let mut warnings = declaration.all_warnings(live);
-        warnings.extend(changes.iter().flat_map(|change| weakening::of_change(&afterwards.once_removed, change)));
+        warnings.extend(changes.iter().flat_map(|change| weakening::of_change(&afterwards.once_written, change)));
+        warnings.extend(declaration.keys.loss(live).map(|loss| format!("Data will be lost. {loss}.")));
         let destructive = changes.iter().filter(|change| !change.destroys.is_empty());
         warnings.extend(destructive.map(|removal| format!("Data will be lost. {}.", removal.loss())));
         DryRun { changes, reported, problems, warnings }

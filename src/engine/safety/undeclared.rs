@@ -10,7 +10,7 @@ use crate::engine::kinds::{flow, realm};
 use crate::engine::model::address::Address;
 use crate::engine::model::desired::Desired;
 use crate::engine::model::inventory::{Inventory, Note};
-use crate::engine::model::json::texts;
+use crate::engine::model::json::{text, texts};
 use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
 use crate::engine::model::marks;
@@ -19,7 +19,12 @@ use crate::engine::safety::{loss, weakening};
 /// Keycloak keeps these up to date itself. To reset `notBefore` would bring revoked tokens back.
 const BOOKKEEPING: [&str; 3] = ["notBefore", "registeredNodes.", "registrationAccessToken"];
 
-/// An object, or one field of an object that is declared or is Keycloak's own.
+/// The realm's defaults before Keycloak 26.7, where they differ. An upgrade leaves them as they are.
+const EARLIER_DEFAULTS: [(&str, &str); 1] = [("webAuthnPolicyPasswordlessRequireResidentKey", "Yes")];
+/// Keycloak shows the setting `otpPolicyCodeReusable` a second time under this name.
+const REUSABLE_CODES: &str = "attributes.realmReusableOtpCode";
+
+/// An object, or one field of an object that is declared or is Keycloak's own. An object that does not exist was deleted.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Undeclared {
     pub address: Address,
@@ -75,7 +80,7 @@ impl Declared {
     pub fn find(&self, live: &Live, root: &Address) -> Vec<Undeclared> {
         let objects = BTreeSet::from_iter(live.within(root).filter(|it| it.is_of_client() == root.is_of_client()));
         let mut found: Vec<Undeclared> = Vec::new();
-        for address in objects.into_iter().filter(|it| !self.leaves_out(it)) {
+        for address in objects.into_iter().filter(|it| !self.leaves_out(it) && !may_be_applications(live, it)) {
             if found.last().is_some_and(|last| last.field.is_none() && address.is_within(&last.address)) {
                 continue;
             }
@@ -98,8 +103,28 @@ impl Declared {
                 found.push(Undeclared { address: address.clone(), field: Some(field.clone()), risk });
             }
         }
+        found.extend(self.deleted_host_policy(live).filter(|_| *root == Address::REALM));
         found
     }
+
+    /// Returns Keycloak's own policy that refuses anonymous registrations, if it is gone and no other has its place.
+    fn deleted_host_policy(&self, live: &Live) -> Option<Undeclared> {
+        let address = Address::top(Kind::AnonymousRegistrationPolicy, "Trusted Hosts");
+        let is_replaced =
+            live.children(&Address::REALM, address.kind()).any(|it| live.value(it, "providerId") == "trusted-hosts");
+        let is_deleted = live.has(&Address::REALM)
+            && !is_replaced
+            && !self.fields.contains_key(&address)
+            && !self.leaves_out(&address);
+        let risk = Some("it has been deleted, so anyone can register a client".to_owned());
+        is_deleted.then_some(Undeclared { address, field: None, risk })
+    }
+}
+
+/// Whether an application may have made this at run time, through the Protection API.
+fn may_be_applications(live: &Live, address: &Address) -> bool {
+    matches!(address.kind(), Kind::Resource | Kind::Scope)
+        && live.value(&address.parent(), "allowRemoteResourceManagement") != false
 }
 
 /// Whether Keycloak makes the object by itself, in this or another version.
@@ -124,6 +149,11 @@ fn is_keycloaks(live: &Live, address: &Address) -> bool {
             true
         }
         Kind::Flow => live.value(address, "builtIn") == true,
+        // A client keeps the scopes that it got from the realm, also when the realm's lists change.
+        Kind::DefaultScope | Kind::OptionalScope if address.is_of_client() => {
+            let of_realm = Address::REALM.link(address.kind(), &address.target().unwrap_or_default());
+            live.has(&of_realm) || live.fresh().contains_key(&of_realm)
+        }
         Kind::RequiredAction => live.value(address, "defaultAction") != true,
         // Keycloak makes one when a client first asks for an algorithm.
         Kind::KeyProvider => address.name().starts_with("fallback-"),
@@ -139,13 +169,14 @@ fn is_set_by_someone(live: &Live, address: &Address, field: &str, value: &Value)
         _ if is_the_operators || BOOKKEEPING.iter().any(|start| field.starts_with(start)) => false,
         // A built-in object that `fresh` lacks has no known defaults to compare with.
         _ if !is_known && is_keycloaks(live, address) && address.kind() != Kind::ServiceAccount => false,
-        (Kind::Realm, _) if !realm::is_setting(live, field) => false,
+        (Kind::Realm, _) if !realm::is_setting(live, field) || field == REUSABLE_CODES => false,
+        (Kind::Realm, _) if EARLIER_DEFAULTS.contains(&(field, text(value))) => false,
         // Only `*` counts, since Keycloak derives the other origins from the redirect URIs.
         (Kind::Client, "webOrigins") => texts(value).any(|origin| origin == "*"),
         (Kind::Flow, "executions") if is_known => {
             let original = live.original(address, field);
-            let requirements = |steps| Vec::from_iter(flow::steps(steps).into_iter().map(|step| &step["requirement"]));
-            flow::outline(&original) == flow::outline(value) && requirements(&original) != requirements(value)
+            flow::outline(&original) == flow::outline(value)
+                && flow::requirements(&original) != flow::requirements(value)
         }
         _ => !loss::is_keycloaks_value(live, address, field, value),
     }

@@ -51,6 +51,9 @@ fn a_declared_key_and_one_that_saml_may_pin_stay() {
     let declared = "keyRotation: {period: 1d}, keyProviders: [{name: rsa-generated, providerId: rsa-generated}]";
     assert_eq!(keys_at(&mut Simulation::new(""), declared, "a", 0), untouched);
     for saml in ["clients: [{clientId: a, protocol: saml}]", "identityProviders: [{alias: a, providerId: saml}]"] {
-        assert_eq!(keys_at(&mut Simulation::new(saml), "keyRotation: {period: 1d}", "a", 0), untouched);
+        let mut realm = Simulation::new(saml);
+        assert_eq!(keys_at(&mut realm, "keyRotation: {period: 1d}", "a", 0), untouched);
+        let allowed = keys_at(&mut realm, "keyRotation: {period: 1d, includeSaml: true}", "a", 0);
+        assert_eq!(allowed[1..], ["RS256 from 7200", "RS256 since 0"]);
     }
 }

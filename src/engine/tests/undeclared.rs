@@ -1,7 +1,9 @@
 //! What no resource declares, and what weakens a login.
 
-use super::simulation::{Simulation, assert_says};
+use super::simulation::{Simulation, assert_says, realm_declaration};
 use super::*;
+use crate::engine::reconcile::plan;
+use crate::engine::safety::references::ServerInfo;
 use crate::engine::safety::{warnings, weakening};
 
 #[test]
@@ -40,4 +42,21 @@ fn a_key_or_a_value_that_keycloak_would_ignore_gets_its_right_form() {
     let found = warnings::all(&client(spec), &shop(""));
     assert_eq!(found.len(), 2);
     assert_says(&found.concat(), &["Write S256", "Write claim.name"]);
+}
+
+#[test]
+fn a_plan_warns_when_the_stronger_flow_is_dropped_and_when_keys_are_revoked() {
+    let steps = "[{authenticator: auth-username-password-form, requirement: REQUIRED}, {authenticator: auth-otp-form, requirement: REQUIRED}]";
+    let mut realm = Simulation::new("");
+    assert_eq!(
+        realm.realm(&format!(
+            "settings: {{browserFlow: mfa}}, authenticationFlows: [{{alias: mfa, executions: {steps}}}]"
+        )),
+        ""
+    );
+    let declarations = &mut [realm_declaration("settings: {browserFlow: browser}")];
+    declarations[0].keys.request = Some("revoke-1".into());
+    let compared = plan::compare(&mut realm.live, &realm_declaration("").claim, declarations, |_, _| true, 0);
+    let run = plan::conclude(&realm.live, declarations, compared, &ServerInfo::default()).remove(0);
+    assert_says(&run.warnings.concat(), &["Security gets weaker", "auth-otp-form", "everyone is logged out"]);
 }

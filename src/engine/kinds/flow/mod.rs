@@ -75,6 +75,19 @@ pub fn outline(executions: &Value) -> Vec<[&str; 2]> {
     steps(executions).into_iter().map(|step| ["authenticator", "subFlow"].map(|field| text(&step[field]))).collect()
 }
 
+pub fn requirements(executions: &Value) -> Vec<&Value> {
+    steps(executions).into_iter().map(|step| &step["requirement"]).collect()
+}
+
+/// Returns `executions` with the requirements of `other`, which has the same steps.
+pub fn with_requirements_of(executions: &Value, other: &Value) -> Value {
+    let (mut executions, mut requirements) = (executions.clone(), requirements(other).into_iter());
+    for_each_step(&mut executions, &mut |step| {
+        set(step, "requirement", requirements.next().cloned().unwrap_or_default())
+    });
+    executions
+}
+
 /// Whether `live` is the flow that was being built for `desired`, when a reconcile was cut off.
 pub fn is_draft_of(live: &Value, desired: &Value) -> bool {
     text(live).strip_suffix(write::DRAFT) == Some(text(desired))

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{for_each_step, looks_secret, nested_key, outline, steps};
+use super::{for_each_step, looks_secret, nested_key, outline, requirements, steps};
 use crate::engine::kinds::prelude::*;
 use crate::engine::model::{MASK, body, desired};
 
@@ -24,7 +24,7 @@ pub fn write<'a>(context: WriteContext<'a>, change: &'a Change) -> Script<'a> {
         Action::Update if change.edits.iter().all(|edit| is_description(&edit.field)) => {
             request::standard(context, change)
         }
-        Action::Update if change.is_undeclared => Ok(vec![follow_rename(live, change)]),
+        Action::Update if change.is_undeclared => Ok(vec![edit_steps(live, change)]),
         Action::Update if live.value(address, "builtIn") == true => adjust(context, change),
         Action::Create | Action::Update => replace(context, change),
     }
@@ -139,11 +139,7 @@ fn configure<'a>(live: &'a Live, alias: &str, flow: Value, suffix: &'static str)
     Request::get(path.clone(), move |listed| {
         let mut requests = Vec::new();
         for (index, (execution, step)) in items(&listed).iter().zip(steps(&flow["executions"])).enumerate() {
-            if execution["requirement"] != step["requirement"] {
-                let mut execution = execution.clone();
-                set(&mut execution, "requirement", step["requirement"].clone());
-                requests.push(Request::put(path.clone(), execution));
-            }
+            requests.extend(set_requirement(&path, execution, &step["requirement"]));
             if let Some((id, description)) = execution["flowId"].as_str().zip(step["description"].as_str())
                 && text(&execution["description"]) != description
             {
@@ -164,6 +160,28 @@ fn configure<'a>(live: &'a Live, alias: &str, flow: Value, suffix: &'static str)
             });
         }
         Ok(requests)
+    })
+}
+
+fn set_requirement<'a>(executions: &Path, execution: &Value, requirement: &Value) -> Option<Request<'a>> {
+    let mut changed = execution.clone();
+    set(&mut changed, "requirement", requirement.clone());
+    (changed != *execution).then(|| Request::put(executions.clone(), changed))
+}
+
+/// Edits a flow for which there may be no spec: either its requirements are put back, or its configs follow a rename.
+fn edit_steps<'a>(live: &'a Live, change: &'a Change) -> Request<'a> {
+    let wanted = requirements(change.value("executions").unwrap_or(&Value::Null));
+    if wanted == requirements(live.value(&change.address, "executions")) {
+        return follow_rename(live, change);
+    }
+    let path = executions_of(live, change.address.name());
+    Request::get(path.clone(), move |listed| {
+        Ok(items(&listed)
+            .iter()
+            .zip(wanted)
+            .filter_map(|(execution, wanted)| set_requirement(&path, execution, wanted))
+            .collect())
     })
 }
 
