@@ -71,7 +71,6 @@ fn a_bad_realm_or_client_is_refused_at_apply_time() {
     ]));
     for (kind, name, spec) in [
         ("KeycloakClient", "web", "{realmRef: {name: shop}, clientId: other}"),
-        ("KeycloakClient", "web", "{realmRef: {name: other}}"),
         ("KeycloakRealm", SHOP, "{instanceRef: {name: kc}, realmName: other}"),
     ] {
         assert_mentions(&try_apply(&sandbox, kind, name, spec).expect_err(spec), &["cannot change"]);

@@ -42,7 +42,7 @@ impl Admin {
     #[track_caller]
     pub fn call(&self, method: Method, path: &str, body: Value) -> Value {
         static TOKENS: parking_lot::Mutex<Vec<(String, Value)>> = parking_lot::Mutex::new(Vec::new());
-        let send = |token: &Value| {
+        let send_once = |token: &Value| {
             let request = HTTP.request(method.clone(), format!("{}/admin/realms{}{path}", self.url, self.prefix));
             let request = if body.is_null() { request } else { request.json(&body) };
             request
@@ -50,6 +50,13 @@ impl Admin {
                 .bearer_auth(token["access_token"].text())
                 .send()
                 .unwrap()
+        };
+        // The shared server sometimes answers 500 while other tests create and delete realms. It has then changed nothing.
+        let send = |token: &Value| {
+            Some(send_once(token)).filter(|reply| reply.status() != 500).unwrap_or_else(|| {
+                std::thread::sleep(std::time::Duration::from_secs(2));
+                send_once(token)
+            })
         };
         let known = TOKENS.lock().iter().rfind(|(url, _)| *url == self.url).map(|(_, token)| token.clone());
         let reply = known.map(|token| send(&token)).filter(|reply| reply.status() != 401).unwrap_or_else(|| {

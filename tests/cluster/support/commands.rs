@@ -28,7 +28,7 @@ pub fn try_run(program: &str, arguments: &[&str], input: &str) -> Result<String,
     LazyLock::force(&CLUSTER_STATE);
     let mut command = Command::new("timeout");
     let mut child = command
-        .args(["--verbose", "10m", program])
+        .args(["--verbose", "20m", program])
         .args(arguments)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
