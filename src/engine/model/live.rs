@@ -76,6 +76,7 @@ impl Live {
             (Address::top(Kind::Client, &client_id), rest.get("protocol").is_some_and(|it| it == "saml"));
         rest.retain(|field, value| match field.as_str() {
             "protocol" | "fullScopeAllowed" => is_saml,
+            "enabled" => value == false,
             "consentRequired" | "serviceAccountsEnabled" | "authorizationServicesEnabled" => value == true,
             _ => false,
         });

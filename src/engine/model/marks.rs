@@ -65,7 +65,8 @@ fn takes_anonymous_clients(live: &Live) -> bool {
 
 /// Returns the change that disables a client and records whether it was enabled. `None` if that has been done.
 pub fn disable(live: &Live, client: &Address) -> Option<Change> {
-    let is_enabled = live.value(client, "enabled") == true;
+    // A client that is not parsed in full only has the field if it is false.
+    let is_enabled = live.value(client, "enabled") != false;
     let edits = vec![
         Edit { old: is_enabled.into(), ..Edit::set("enabled", false) },
         Edit::set(WAS_ENABLED, is_enabled.to_string()),
