@@ -31,7 +31,7 @@ impl Cluster {
     }
 
     /// An Event is a courtesy: the reconcile goes on if it cannot be written.
-    pub async fn announce<K: ResourceKind>(&self, resource: &Stored<K>, warning: bool, reason: &str, message: &str) {
+    pub async fn emit_event<K: ResourceKind>(&self, resource: &Stored<K>, warning: bool, reason: &str, message: &str) {
         tracing::info!(kind = %K::kind(&()), resource = %Key::of(resource), reason, "{message}");
         let event = Event {
             type_: if warning { EventType::Warning } else { EventType::Normal },

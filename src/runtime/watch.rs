@@ -53,11 +53,11 @@ where
     let mut events = watcher(api, config).boxed();
     // kube sends `Init` before a list has succeeded, which would reset its own back-off. So the back-off is ours, and
     // `ListBegun` is only sent with the first result.
-    let (mut is_announced, mut pauses) = (true, PAUSES.build());
+    let (mut is_reported, mut pauses) = (true, PAUSES.build());
     while let Some(event) = events.next().await {
         let event = match event {
             Ok(watcher::Event::Init) => {
-                is_announced = false;
+                is_reported = false;
                 continue;
             }
             Ok(watcher::Event::InitDone) => WatchEvent::ListEnded(namespace.clone()),
@@ -74,7 +74,7 @@ where
                 continue;
             }
         };
-        if !std::mem::replace(&mut is_announced, true) {
+        if !std::mem::replace(&mut is_reported, true) {
             handle(WatchEvent::ListBegun(namespace.clone()));
         }
         pauses = PAUSES.build();

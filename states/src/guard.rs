@@ -42,7 +42,7 @@ pub enum Guard {
 
 impl Guard {
     /// Returns the change to the spec that skips this guard, for messages.
-    pub(crate) fn way_on(self) -> Option<&'static str> {
+    pub(crate) fn remedy(self) -> Option<&'static str> {
         match self {
             Self::Preflight | Self::DatabaseCheck | Self::CompatibilityCheck => {
                 Some("set preflight: false in spec.upgrade")
@@ -177,7 +177,7 @@ pub(crate) struct Waiting {
     pub message: String,
     pub pods: Pods,
     /// What a person can do to end the wait.
-    pub way_on: Option<&'static str>,
+    pub remedy: Option<&'static str>,
 }
 
 /// What happens to the guards' pods during a wait.
@@ -191,7 +191,7 @@ pub(crate) enum Pods {
 
 impl Waiting {
     pub(crate) fn new(reason: Reason, message: String) -> Self {
-        Self { reason, message, pods: Pods::Keep, way_on: None }
+        Self { reason, message, pods: Pods::Keep, remedy: None }
     }
 }
 
@@ -243,8 +243,8 @@ impl Task {
 
     pub(crate) fn waiting(self, observed: &Observation) -> NotPassed {
         let Self { pod: plan, reason, doing } = self;
-        let (guard, way_on) = (plan.guard, plan.guard.way_on());
-        let or = way_on.map(|way| format!(", or {way} to go on without it")).unwrap_or_default();
+        let (guard, remedy) = (plan.guard, plan.guard.remedy());
+        let or = remedy.map(|way| format!(", or {way} to go on without it")).unwrap_or_default();
         let no_room =
             |why| (Reason::NoRoom, format!("The cluster has no room for the {guard} pod. Make room{or}. {why}"));
         let pod = pod(observed, &plan.server, guard).map(|pod| (&pod.name, &pod.outcome));
@@ -258,7 +258,7 @@ impl Task {
             }
             _ => (reason, doing),
         };
-        Waiting { reason, message, pods: Pods::Run(plan), way_on }.into()
+        Waiting { reason, message, pods: Pods::Run(plan), remedy }.into()
     }
 }
 

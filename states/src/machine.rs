@@ -252,7 +252,7 @@ impl Context<'_> {
         }
         holding_requests::keep_while_needed(observed, &mut self.plan);
         let (reason, message) = failure.explain();
-        let outage = progress::of_old_version(observed, &self.plan, failure.guard.way_on());
+        let outage = progress::of_old_version(observed, &self.plan, failure.guard.remedy());
         self.stay(reason, message + &outage)
     }
 

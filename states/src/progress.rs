@@ -23,19 +23,19 @@ pub(crate) fn with_holdup(observed: &Observation, what: &str) -> String {
 }
 
 /// Returns the sentences to append to a guard's message while nothing serves, with a leading space.
-pub(crate) fn of_old_version(observed: &Observation, plan: &Plan, way_on: Option<&str>) -> String {
-    let Some(way_on) = way_on.filter(|_| !observed.anything_serves()) else { return String::new() };
-    let way_on = format!("To go on without this guard, {way_on}.");
+pub(crate) fn of_old_version(observed: &Observation, plan: &Plan, remedy: Option<&str>) -> String {
+    let Some(remedy) = remedy.filter(|_| !observed.anything_serves()) else { return String::new() };
+    let remedy = format!("To go on without this guard, {remedy}.");
     if let Some(old) = observed.to_take_over().filter(|old| old.replicas_before.unwrap_or(old.replicas) > 0) {
-        return format!(" No pod of {} is ready yet. {way_on}", old.name);
+        return format!(" No pod of {} is ready yet. {remedy}", old.name);
     }
     let Some(old) = observed.workload.as_ref().filter(|_| plan.workload.is_some()) else {
-        return format!(" Nothing serves, and no earlier version may be started on this database. {way_on}");
+        return format!(" Nothing serves, and no earlier version may be started on this database. {remedy}");
     };
     let name = &old.template.release.name;
     let is_broken = old.diagnosis.is_some() || observed.servers().any(|pod| pod.diagnosis.is_some());
     match holdup(observed).filter(|_| is_broken) {
-        Some(cause) => format!(" Keycloak {name} does not come back. {}. {way_on}", cause.trim_end_matches('.')),
+        Some(cause) => format!(" Keycloak {name} does not come back. {}. {remedy}", cause.trim_end_matches('.')),
         None => format!(" Keycloak {name} is starting again."),
     }
 }

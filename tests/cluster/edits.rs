@@ -24,7 +24,7 @@ fn a_new_name_is_held_until_it_is_a_rename_and_users_then_keep_all_they_had() {
     let (ann, lena) = (shop.user_path("ann"), shop.user_path("lena"));
     console.post(&format!("{ann}/role-mappings/realm"), json!([console.get("/roles/old")]));
 
-    let losses = ["role old: 1 holder", "group old: 1 member", "federation old: the users that were imported"];
+    let losses = ["role old: 1 user", "group old: 1 member", "federation old: the users that were imported"];
     shop.realm_says(
         &spec("name: new", "{}"),
         &[&["Failed/RemovalHeld", "renamedFrom", "spec.removals.confirmed"], &losses[..]].concat(),

@@ -35,7 +35,7 @@ fn a_client_that_holds_what_git_cannot_restore_is_disabled_and_comes_back_whole(
     let spec =
         "{roles: [{name: r}], directAccessGrantsEnabled: true, redirectUris: ['*'], serviceAccountsEnabled: true";
     for (name, more, why) in
-        [("held", "", "1 holder"), ("offline", "", "1 offline user"), ("agreed", "consentRequired: true", "1 consent")]
+        [("held", "", "1 user"), ("offline", "", "1 offline user"), ("agreed", "consentRequired: true", "1 consent")]
     {
         let spec = format!("{spec}, clientId: {name}, {more}");
         let before = shop.client(name, &format!("{spec}}}"));

@@ -72,7 +72,7 @@ impl Exporter {
         );
         let mut live = Live::new(&realm, Value::Null);
         flatten(&Address::REALM, normalized, &mut live.objects);
-        let notes = if is_file { import::follow(&mut live, &excerpt) } else { Vec::new() };
+        let notes = if is_file { import::simulate(&mut live, &excerpt) } else { Vec::new() };
         let mut walk = Walk {
             live: &live,
             placeholders: &placeholders,
@@ -176,14 +176,14 @@ impl Walk<'_> {
         Some(object)
     }
 
-    fn part(&mut self, holder: &Address, kind: Kind) -> Value {
+    fn part(&mut self, parent: &Address, kind: Kind) -> Value {
         let live = self.live;
-        let children = live.children(holder, kind);
-        let links = live.children(holder, kind).filter(|link| !live.is_built_in(link) && self.is_asked_for(link, None));
+        let children = live.children(parent, kind);
+        let links = live.children(parent, kind).filter(|link| !live.is_built_in(link) && self.is_asked_for(link, None));
         let targets = Vec::from_iter(links.filter_map(Address::target)).into_iter();
         let list = |items: Vec<Value>| if items.is_empty() { Value::Null } else { items.into() };
         match kind.descriptor().shape {
-            Shape::List { .. } if kind == Kind::User && live.children(holder, kind).count() > MAX_USERS => {
+            Shape::List { .. } if kind == Kind::User && live.children(parent, kind).count() > MAX_USERS => {
                 self.notes
                     .push(format!("users are left out: there are more than the {MAX_USERS} that a spec can hold"));
                 Value::Null
@@ -198,7 +198,7 @@ impl Walk<'_> {
                 set
             }),
             // A client's lists of scopes are whole or absent: see `finish_client`.
-            Shape::Names(_) if holder.kind() == Kind::Client => Value::Null,
+            Shape::Names(_) if parent.kind() == Kind::Client => Value::Null,
             Shape::Names(_) => list(targets.map(|target| target.name().into()).collect()),
             Shape::Paths => list(targets.map(|group| group.path().into()).collect()),
         }
@@ -207,11 +207,11 @@ impl Walk<'_> {
     /// Returns the client's scopes of this kind, and the scopes that it would get by default.
     fn scopes(&self, client: &Address, kind: Kind) -> [BTreeSet<String>; 2] {
         let live = self.live;
-        let of_protocol = |holder: &Address| {
-            let in_fresh = || live.fresh().get(holder)?.get("protocol")?.as_str();
-            live.text(holder, "protocol").or_else(in_fresh).unwrap_or("openid-connect")
+        let of_protocol = |parent: &Address| {
+            let in_fresh = || live.fresh().get(parent)?.get("protocol")?.as_str();
+            live.text(parent, "protocol").or_else(in_fresh).unwrap_or("openid-connect")
         };
-        let fresh = |holder| live.fresh().keys().filter(move |link| link.kind() == kind && link.parent() == holder);
+        let fresh = |parent| live.fresh().keys().filter(move |link| link.kind() == kind && link.parent() == parent);
         let usual: Vec<_> = if live.fresh().contains_key(client) {
             fresh(client.clone()).collect()
         } else {

@@ -16,7 +16,7 @@ pub fn excerpt(file: &Value) -> Value {
 }
 
 /// Changes `live` as Keycloak's import would, and returns notes on what differs. `file` comes from `excerpt`.
-pub fn follow(live: &mut Live, file: &Value) -> Vec<String> {
+pub fn simulate(live: &mut Live, file: &Value) -> Vec<String> {
     let mut notes = Vec::from_iter(users_without_defaults(live, file));
     notes.extend(use_usual_default_role(live));
     add_roles_that_are_only_named(live);

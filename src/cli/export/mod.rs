@@ -236,14 +236,14 @@ fn document(manifest: &impl Serialize) -> anyhow::Result<String> {
 
 /// Replaces the indexes in `path` with names: `roles.0.color` becomes `roles "admin": color`.
 fn by_names(spec: &Value, path: &str) -> String {
-    let Some((holders, field)) = path.rsplit_once('.') else { return path.to_owned() };
-    let steps = holders.split('.').scan(spec, |holder, step| {
+    let Some((parents, field)) = path.rsplit_once('.') else { return path.to_owned() };
+    let steps = parents.split('.').scan(spec, |parent, step| {
         let Ok(index) = step.parse::<usize>() else {
-            *holder = &holder[step];
+            *parent = &parent[step];
             return Some(step.to_owned());
         };
-        *holder = &holder[index];
-        let name = ["username", "alias", "name"].into_iter().map(|key| &holder[key]).find(|name| name.is_string());
+        *parent = &parent[index];
+        let name = ["username", "alias", "name"].into_iter().map(|key| &parent[key]).find(|name| name.is_string());
         Some(name.map_or(step.to_owned(), Value::to_string))
     });
     format!("{}: {field}", steps.collect::<Vec<_>>().join(" "))

@@ -138,7 +138,7 @@ async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>
     {
         takeover.keep_from_helm(context, &instance).await?;
         if let Some(message) = takeover.scaled_up().filter(|_| takeover.is_newly_scaled_up()) {
-            context.cluster.announce(&stored, true, takeover::SCALED_UP_AGAIN, &message).await;
+            context.cluster.emit_event(&stored, true, takeover::SCALED_UP_AGAIN, &message).await;
         }
     }
 
@@ -148,16 +148,16 @@ async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>
         METRICS.count_upgrade(&upgrade.strategy, &upgrade.result);
     }
     for event in &plan.events {
-        context.cluster.announce(&stored, event.warning, &event.reason.to_string(), &event.message).await;
+        context.cluster.emit_event(&stored, event.warning, &event.reason.to_string(), &event.message).await;
     }
     if let Some(Err(problem)) = &access
         && problem.reason == access::LOCKED_OUT
         && status::is_news(&read.status, problem)
     {
-        context.cluster.announce(&stored, true, problem.reason, &problem.message).await;
+        context.cluster.emit_event(&stored, true, problem.reason, &problem.message).await;
     }
     if let Some(cause) = status::new_holder_failure(&read.status, &stored.status) {
-        context.cluster.announce(&stored, true, status::HOLDER_FAILED, cause).await;
+        context.cluster.emit_event(&stored, true, status::HOLDER_FAILED, cause).await;
     }
     record::store(context, &instance, &world, &plan.record).await?;
 

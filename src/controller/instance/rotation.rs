@@ -69,7 +69,7 @@ pub async fn rotate(
     }
     let password = if is_new { " and a new password" } else { ". The admin's password is as it was" };
     let message = format!("The Secret {} holds a new client secret{password}.", key.name);
-    context.cluster.announce(stored, false, "SecretRotated", &message).await;
+    context.cluster.emit_event(stored, false, "SecretRotated", &message).await;
     Ok(request.is_some_and(|request| secret.annotations().get(ROTATED_FOR) != Some(request)))
 }
 

@@ -21,7 +21,7 @@ pub fn set_conditions(summary: &mut Summary, observed: &Observation, record: &Re
 }
 
 fn of_patch(patch: &Release, observed: &Observation) -> String {
-    let way_on = match &observed.spec.guards.closed_window {
+    let remedy = match &observed.spec.guards.closed_window {
         _ if matches!(observed.spec.request, VersionRequest::Image(_)) => "Set spec.image to an image of it.".into(),
         _ if !observed.spec.automatic_patches => {
             "Name it in the spec, or set spec.upgrade.automatic to Patches.".into()
@@ -29,5 +29,5 @@ fn of_patch(patch: &Release, observed: &Observation) -> String {
         Some(window) => format!("Automatic patches wait until {}.", window.until),
         None => "An instance that is Ready follows it, unless it is another build.".into(),
     };
-    format!("Keycloak {} is in the version map. {way_on}", patch.name)
+    format!("Keycloak {} is in the version map. {remedy}", patch.name)
 }

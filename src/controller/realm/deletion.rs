@@ -189,7 +189,7 @@ impl Realms<'_> {
             Err(problem) => Some(format!("Whatever this resource had in Keycloak stays there. {}", problem.message)),
         };
         if let Some(warning) = warning {
-            self.context.cluster.announce(&resource, true, "LeftInKeycloak", &warning).await;
+            self.context.cluster.emit_event(&resource, true, "LeftInKeycloak", &warning).await;
         }
         ignore_missing(self.set_finalizer(cache, resource, false).await)?;
         Ok(false)

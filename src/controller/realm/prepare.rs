@@ -50,13 +50,13 @@ pub async fn client(context: &Context, client: &Stored<KeycloakClient>, realm: &
             }
         }
         let secret = context.secrets.get(&credentials_secret::key(client), &reader).await?;
-        match credentials_secret::held(client, secret.as_ref()) {
-            Ok(held) => {
+        match credentials_secret::published(client, secret.as_ref()) {
+            Ok(published) => {
                 let says = |key| Some(secrets::line(secrets::data(secret.as_ref()?).get(key)?));
                 let is_for_this_client = says("client-id").is_none_or(|id| id == prepared.claim.root.name());
                 let is_new = client.status.secret_name.is_none();
-                prepared.secret.held = held.filter(|_| is_for_this_client || !is_new);
-                prepared.secret.held_for = says("issuer-url").filter(|_| is_new);
+                prepared.secret.published = published.filter(|_| is_for_this_client || !is_new);
+                prepared.secret.published_for = says("issuer-url").filter(|_| is_new);
             }
             Err(problem) => return Ok(declaration.and_then(|client| client.refused(problem))),
         }

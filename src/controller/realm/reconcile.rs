@@ -109,8 +109,8 @@ impl Realms<'_> {
             let Some((request, claim)) = revocation_due(client).zip(prepare::client_claim(client)) else { continue };
             let reader = Task::Realm(realm_key(client));
             let stored = self.context.secrets.get(&credentials_secret::key(client), &reader).await.ok().flatten();
-            let held = credentials_secret::held(client, stored.as_ref()).ok().flatten();
-            let secret = ClientSecret { held, request: Some(request.clone()), ..ClientSecret::default() };
+            let published = credentials_secret::published(client, stored.as_ref()).ok().flatten();
+            let secret = ClientSecret { published, request: Some(request.clone()), ..ClientSecret::default() };
             let Some(_turn) = turn(running, &claim).await else { continue };
             has_failed |= revoke(&place.connection.server, place.name, &claim, &secret).await.is_err();
         }

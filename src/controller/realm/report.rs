@@ -106,7 +106,7 @@ impl Realms<'_> {
     pub(super) async fn leave_out(&self, members: &mut Members, picks: impl Fn(&Member<KeycloakClient>) -> bool) {
         for Member { resource, progress } in Vec::from_iter(members.clients.extract_if(.., |client| picks(client))) {
             if let Progress::Working(working) = progress {
-                self.announce_writes(&resource, &working.findings).await;
+                self.emit_write_events(&resource, &working.findings).await;
             }
         }
     }
@@ -157,7 +157,7 @@ impl Realms<'_> {
             Progress::Paused => Verdict::Paused(&self.context.settings.pause_message),
             Progress::Blocked(problem) => Verdict::Blocked(problem),
             Progress::Working(working) => {
-                self.announce_writes(&resource, &working.findings).await;
+                self.emit_write_events(&resource, &working.findings).await;
                 match (&working.findings.problems[..], working.findings.admitted) {
                     ([problem], false) => Verdict::Blocked(problem),
                     _ => Verdict::Compared(&working.findings),
@@ -167,31 +167,31 @@ impl Realms<'_> {
         let warnings = status::update(K::summary_mut(&mut status), resource.metadata.generation, &verdict);
         self.store_status(cache, &resource, status).await?;
         for warning in warnings {
-            self.context.cluster.announce(&resource, true, &warning.reason, &warning.message).await;
+            self.context.cluster.emit_event(&resource, true, &warning.reason, &warning.message).await;
         }
         Ok(())
     }
 
-    async fn announce_writes<K: ResourceKind>(&self, resource: &Stored<K>, findings: &Findings) {
+    async fn emit_write_events<K: ResourceKind>(&self, resource: &Stored<K>, findings: &Findings) {
         let cluster = &self.context.cluster;
         for (reason, changes) in [("Applied", &findings.applied), ("KeysChanged", &findings.key_steps)] {
             if !changes.is_empty() {
                 cluster
-                    .announce(resource, false, reason, &format!("Wrote to Keycloak: {}.", list(changes, "; ")))
+                    .emit_event(resource, false, reason, &format!("Wrote to Keycloak: {}.", list(changes, "; ")))
                     .await;
             }
         }
         if !findings.repaired.is_empty() {
             METRICS.drift_repairs.inc();
             let message = format!("Undid a change made in Keycloak: {}.", list(&findings.repaired, "; "));
-            cluster.announce(resource, true, "DriftRepaired", &message).await;
+            cluster.emit_event(resource, true, "DriftRepaired", &message).await;
         }
         for loss in &findings.destroyed {
-            cluster.announce(resource, false, "Removed", &format!("Removed {loss}.")).await;
+            cluster.emit_event(resource, false, "Removed", &format!("Removed {loss}.")).await;
         }
         if findings.rotated {
             METRICS.rotations.inc();
-            cluster.announce(resource, false, "SecretRotated", "The Secret holds a new client secret.").await;
+            cluster.emit_event(resource, false, "SecretRotated", "The Secret holds a new client secret.").await;
         }
     }
 }

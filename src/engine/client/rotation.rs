@@ -39,9 +39,9 @@ pub const PERIODS: std::ops::RangeInclusive<Duration> = Duration::from_secs(10).
 #[derive(Default)]
 pub struct ClientSecret {
     /// What the operator put in the Secret, if it is there and nobody has edited it.
-    pub held: Option<String>,
+    pub published: Option<String>,
     /// The issuer in a Secret that this resource has yet to write. The Secret may be left from another realm's client.
-    pub held_for: Option<String>,
+    pub published_for: Option<String>,
     pub rotation: Option<Rotation>,
     /// The value of the annotation that asks for a rotation.
     pub request: Option<String>,
@@ -78,15 +78,15 @@ pub fn has_secret(desired: &Desired, live: &Live) -> bool {
 impl ClientSecret {
     /// Returns the extra edits for creating the client. Without a secret from the Secret, Keycloak generates one.
     pub fn first_edits(&self, now: i64) -> Vec<Edit> {
-        let secret = self.held.iter().map(|held| secret("secret", held));
+        let secret = self.published.iter().map(|published| secret("secret", published));
         // A secret that Keycloak has yet to make needs no rotation.
-        let request = self.request.iter().filter(|_| self.held.is_none()).map(|request| note(request, &[], ""));
+        let request = self.request.iter().filter(|_| self.published.is_none()).map(|request| note(request, &[], ""));
         secret.chain(self.rotation.map(|_| Edit::set(ROTATED_AT, now.to_string()))).chain(request).collect()
     }
 
     pub fn forget_unless_for(&mut self, issuer: &str) {
-        if self.held_for.take().is_some_and(|own| own != issuer) {
-            self.held = None;
+        if self.published_for.take().is_some_and(|own| own != issuer) {
+            self.published = None;
         }
     }
 
@@ -97,7 +97,7 @@ impl ClientSecret {
 
     /// The request, once Keycloak and the Secret both hold the secret that it has brought.
     pub fn fulfilled_request(&self, client: &Address, live: &Live) -> Option<&str> {
-        self.held.as_deref().filter(|held| !is_replaced(held, client, live))?;
+        self.published.as_deref().filter(|published| !is_replaced(published, client, live))?;
         let is_done = self.new_request(client, live).is_none() && seconds(live, client, SECOND_UNTIL) != Some(NEVER);
         self.request.as_deref().filter(|_| is_done)
     }
@@ -110,7 +110,7 @@ impl ClientSecret {
 
     /// Keycloak goes first, so that the old secret ends even if the Secret cannot be written.
     fn cut_over(&self, client: &Address, live: &Live, request: &str, now: i64, fresh: &str) -> Change {
-        let replaced = [self.held.as_deref(), live.text(client, "secret"), live.text(client, SECOND)];
+        let replaced = [self.published.as_deref(), live.text(client, "secret"), live.text(client, SECOND)];
         let noted = note(request, &replaced, live.text(client, REQUEST).unwrap_or_default());
         let mut edits = vec![secret("secret", fresh), Edit::set(ROTATED_AT, now.to_string()), noted];
         edits.extend([ROTATING, SECOND, SECOND_SINCE, SECOND_UNTIL].map(|field| Edit::set(field, "")));
@@ -122,7 +122,7 @@ impl ClientSecret {
     pub fn step(&self, client: &Address, live: &Live, now: i64, fresh: String) -> SecretStep {
         let update = |edits| Change::new(Action::Update, client, edits);
         let Some(current) = live.text(client, "secret") else {
-            return SecretStep::Write(update(vec![secret("secret", self.held.as_ref().unwrap_or(&fresh))]));
+            return SecretStep::Write(update(vec![secret("secret", self.published.as_ref().unwrap_or(&fresh))]));
         };
         let overlap = whole(self.rotation.map_or(USUAL_OVERLAP, |rotation| rotation.overlap.0));
         let (request, rotated_now) = (self.new_request(client, live), Edit::set(ROTATED_AT, now.to_string()));
@@ -130,7 +130,7 @@ impl ClientSecret {
         if let Some(request) = request.filter(|request| is_revocation(request) || overlap == 0) {
             return SecretStep::Write(self.cut_over(client, live, request, now, &fresh));
         }
-        let Some(held) = self.held.as_deref() else { return SecretStep::Publish(current.to_owned()) };
+        let Some(published) = self.published.as_deref() else { return SecretStep::Publish(current.to_owned()) };
         let until = seconds(live, client, SECOND_UNTIL);
         let next = live.text(client, SECOND).filter(|_| until == Some(NEVER));
         let is_due = self.next_rotation(client, live).is_some_and(|time| time <= now);
@@ -138,20 +138,20 @@ impl ClientSecret {
             SecretStep::Stage(update(second(&fresh, now, NEVER).into_iter().chain(note).collect()))
         };
 
-        if next == Some(held) && held != current {
-            let edits = [secret("secret", held), rotated_now].into_iter().chain(second(
+        if next == Some(published) && published != current {
+            let edits = [secret("secret", published), rotated_now].into_iter().chain(second(
                 current,
                 now,
                 (now + overlap).min(NEVER - 1),
             ));
             SecretStep::Write(update(edits.collect()))
         } else if let Some(request) = request {
-            stage(Some(note(request, &[Some(held)], noted)))
-        } else if is_replaced(held, client, live) {
-            next.or((held != current).then_some(current))
+            stage(Some(note(request, &[Some(published)], noted)))
+        } else if is_replaced(published, client, live) {
+            next.or((published != current).then_some(current))
                 .map_or_else(|| stage(None), |it| SecretStep::Publish(it.to_owned()))
-        } else if held != current {
-            let edits = [secret("secret", held)].into_iter().chain(is_due.then_some(rotated_now));
+        } else if published != current {
+            let edits = [secret("secret", published)].into_iter().chain(is_due.then_some(rotated_now));
             SecretStep::Write(Change { drift: !is_due, ..update(edits.collect()) })
         } else if let Some(next) = next.filter(|_| is_due) {
             SecretStep::Publish(next.to_owned())
@@ -164,7 +164,7 @@ impl ClientSecret {
         } else if is_due && until.is_none_or(|until| until < now) {
             stage(None)
         } else {
-            SecretStep::Publish(held.to_owned())
+            SecretStep::Publish(published.to_owned())
         }
     }
 

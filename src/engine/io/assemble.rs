@@ -146,10 +146,10 @@ impl Reader<'_> {
         Ok(())
     }
 
-    async fn add_scope_mappings(&self, export: &mut Value, path: &Path, holder: Value) -> Result<(), Error> {
+    async fn add_scope_mappings(&self, export: &mut Value, path: &Path, object: Value) -> Result<(), Error> {
         let (of_realm, of_clients) = role_names(self.get(path.at("scope-mappings")).await?);
         let entry = |roles: Value| {
-            let mut entry = holder.clone();
+            let mut entry = object.clone();
             set(&mut entry, "roles", roles);
             entry
         };

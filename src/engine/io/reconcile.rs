@@ -218,7 +218,7 @@ impl<S: Surroundings> Shared<'_, S> {
                 Ok(()) => return make(self.writer, client, round, change, live).await.map(drop),
                 Err(problem) => {
                     client.findings.problems.push(rotation::unavailable(problem));
-                    client.declaration.secret.held.clone()
+                    client.declaration.secret.published.clone()
                 }
             },
             None if rotation::has_secret(&client.declaration.desired, live) => return Ok(()),

@@ -64,9 +64,9 @@ fn normalize(export: &mut Value) {
 }
 
 /// `paths` gets our path for each id, and for each of Keycloak's paths that differs from it.
-fn visit(holder: &mut Value, field: &str, above: &Address, paths: &mut HashMap<String, String>) {
-    let names: Vec<_> = items(&holder[field]).iter().map(|group| text(&group["name"]).to_owned()).collect();
-    for group in each(holder, field) {
+fn visit(parent: &mut Value, field: &str, above: &Address, paths: &mut HashMap<String, String>) {
+    let names: Vec<_> = items(&parent[field]).iter().map(|group| text(&group["name"]).to_owned()).collect();
+    for group in each(parent, field) {
         let (address, roles) = (above.child(Kind::Group, text(&group["name"])), role::take_roles(group, ""));
         set(group, "roles", roles);
         visit(group, "subGroups", &address, paths);

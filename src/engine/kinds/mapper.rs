@@ -27,9 +27,9 @@ const NAMES: &[Name] = &[Name::new("config.role", &[], Spelling::Role('.')).opti
 
 /// Keycloak refuses a mapper that has no protocol.
 fn prepare(spec: &mut Value) -> Result<(), Problem> {
-    fn inherit_protocol(holder: &mut Value) {
-        let protocol = holder["protocol"].clone();
-        for mapper in each(holder, "protocolMappers").filter(|mapper| mapper["protocol"].is_null()) {
+    fn inherit_protocol(parent: &mut Value) {
+        let protocol = parent["protocol"].clone();
+        for mapper in each(parent, "protocolMappers").filter(|mapper| mapper["protocol"].is_null()) {
             set(mapper, "protocol", protocol.clone());
         }
     }

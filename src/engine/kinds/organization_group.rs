@@ -21,7 +21,7 @@ const FIRST_VERSION: states::Version = states::Version::new(26, 6, 0);
 const MAX_DEPTH: usize = 32;
 
 fn path(live: &Live, group: &Address) -> Result<Path, Problem> {
-    let organization = group.ancestors().find(|holder| holder.kind() == Kind::Organization).unwrap_or_default();
+    let organization = group.ancestors().find(|ancestor| ancestor.kind() == Kind::Organization).unwrap_or_default();
     Ok(live.path(&organization)?.at("groups").item(live.id(group)?))
 }
 
@@ -77,7 +77,7 @@ fn write<'a>(context @ WriteContext { live, .. }: WriteContext<'a>, change: &'a 
     if change.action != Action::Create {
         return request::standard(context, change);
     }
-    let organization = address.ancestors().find(|holder| holder.kind() == Kind::Organization).unwrap_or_default();
+    let organization = address.ancestors().find(|ancestor| ancestor.kind() == Kind::Organization).unwrap_or_default();
     let (all, group) = (live.path(&organization)?.at("groups"), body::new(live, change));
     let create = Request::post(live.collection(address)?, group.clone());
     Ok(vec![create.then(move |id| Ok(vec![Request::put(all.item(text(&id)), group)]))])

@@ -27,9 +27,9 @@ pub(super) fn of_everyone(export: &Value) -> String {
 }
 
 /// Takes the roles of a group or a user out of an export's two fields, as a `RoleSet`.
-pub(super) fn take_roles(holder: &mut Value, except: &str) -> Value {
-    let realm: Value = take_list(holder, "realmRoles").into_iter().filter(|role| role != except).collect();
-    json!({"realm": realm, "client": take(holder, "clientRoles")})
+pub(super) fn take_roles(object: &mut Value, except: &str) -> Value {
+    let realm: Value = take_list(object, "realmRoles").into_iter().filter(|role| role != except).collect();
+    json!({"realm": realm, "client": take(object, "clientRoles")})
 }
 
 fn normalize(export: &mut Value) {
@@ -59,5 +59,5 @@ fn built_in(live: &Live, role: &Address) -> Option<Value> {
 }
 
 fn destroys(live: &Live, role: &Address) -> Vec<Loss> {
-    Loss::users("holder", by_name(live, role), "users")
+    Loss::users("user", by_name(live, role), "users")
 }

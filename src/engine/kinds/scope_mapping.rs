@@ -17,12 +17,12 @@ fn normalize(export: &mut Value) {
     let of_clients =
         entries(take(export, "clientScopeMappings")).map(|(client, list)| (format!("client.{client}"), list));
     let lists: Vec<_> = of_clients.chain([("realm".to_owned(), take(export, "scopeMappings"))]).collect();
-    for (holders, holder) in [(("clients", "clientId"), "client"), (("clientScopes", "name"), "clientScope")] {
+    for (objects, object) in [(("clients", "clientId"), "client"), (("clientScopes", "name"), "clientScope")] {
         let mappings = lists.iter().flat_map(|(owner, list)| items(list).iter().map(move |mapping| (owner, mapping)));
-        let by_holder = mappings
-            .filter_map(|(owner, mapping)| Some((mapping[holder].as_str()?.to_owned(), (owner, &mapping["roles"]))));
-        distribute(export, holders, by_holder, |holder, (owner, roles)| {
-            put(slot(holder, "scopeMappings"), owner, Some(roles.clone()))
+        let by_object = mappings
+            .filter_map(|(owner, mapping)| Some((mapping[object].as_str()?.to_owned(), (owner, &mapping["roles"]))));
+        distribute(export, objects, by_object, |object, (owner, roles)| {
+            put(slot(object, "scopeMappings"), owner, Some(roles.clone()))
         });
     }
 }

@@ -9,7 +9,7 @@ use crate::engine::model::kind::Kind;
 
 /// The steps from the realm down. Sorted, an object comes right before all that is inside it.
 ///
-/// A link, such as a role that a group holds, has the steps of its holder, its own, and those of its target.
+/// A link, such as a role that a group holds, has the steps of its parent, its own, and those of its target.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
 pub struct Address(Vec<(Kind, Arc<str>)>);
 
@@ -86,8 +86,8 @@ impl Address {
 
     /// Whether this is within `other`, or within an object beside it of the same kind.
     pub fn is_in_list_of(&self, other: &Self) -> bool {
-        let Some(((kind, _), holder)) = other.0.split_last() else { return true };
-        self.0.strip_prefix(holder).and_then(<[_]>::first).is_some_and(|(own, _)| own == kind)
+        let Some(((kind, _), parent)) = other.0.split_last() else { return true };
+        self.0.strip_prefix(parent).and_then(<[_]>::first).is_some_and(|(own, _)| own == kind)
     }
 
     pub fn is_within(&self, other: &Self) -> bool {

@@ -92,9 +92,9 @@ impl Inventory {
         self.0.get(address).is_some_and(|entry| !entry.is_settled())
     }
 
-    /// The entries of `holder`, and of all that is inside it.
-    pub fn within<'a>(&'a self, holder: &'a Address) -> impl Iterator<Item = (&'a Address, &'a Entry)> {
-        self.0.range(holder..).take_while(|(address, _)| address.is_within(holder))
+    /// The entries of `parent`, and of all that is inside it.
+    pub fn within<'a>(&'a self, parent: &'a Address) -> impl Iterator<Item = (&'a Address, &'a Entry)> {
+        self.0.range(parent..).take_while(|(address, _)| address.is_within(parent))
     }
 
     /// Marks the entries of a removed object. They are only dropped once a read confirms that it is gone.
@@ -109,18 +109,18 @@ impl Inventory {
     }
 
     /// Whether an object that is found at `address` from now on counts as ours.
-    pub fn is_announced(&self, address: &Address) -> bool {
+    pub fn is_recorded(&self, address: &Address) -> bool {
         let needs_note = address.kind().descriptor().quirks.needs_adoption;
         if needs_note { self.note(address) == Some(Note::Creating) } else { self.has(address) }
     }
 
-    pub fn announce(&mut self, address: &Address) {
-        if !self.is_announced(address) {
+    pub fn record_creation(&mut self, address: &Address) {
+        if !self.is_recorded(address) {
             self.0.insert(address.clone(), Entry { note: Some(Note::Creating), ..Entry::default() });
         }
     }
 
-    /// Undoes `announce` for objects that were not created, or someone else's could count as ours. True if any were.
+    /// Undoes `record_creation` for objects that were not created, or someone else's could count as ours. True if any were.
     pub fn withdraw(&mut self, was_not_created: impl Fn(&Address) -> bool) -> bool {
         let is_open = |address: &Address, entry: &mut Entry| {
             entry.note == Some(Note::Creating)
@@ -159,7 +159,7 @@ impl Inventory {
     }
 
     /// Follows an object that has been renamed, with all that is in it or links to it.
-    pub fn follow(&mut self, old: &Address, new: &Address) {
+    pub fn rename(&mut self, old: &Address, new: &Address) {
         let moved: Vec<_> = self.0.extract_if(.., |address, _| address.needs(old)).collect();
         self.0.extend(moved.into_iter().map(|(address, entry)| (address.moved(old, new), entry)));
         self.0.get_mut(new).into_iter().for_each(|entry| entry.former = Some(old.clone()));

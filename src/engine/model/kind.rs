@@ -60,8 +60,8 @@ impl Kind {
     pub fn parts(self) -> &'static [(&'static str, Self)] {
         static PARTS: LazyLock<Vec<Vec<(&str, Kind)>>> = LazyLock::new(|| {
             let places = || Kind::iter().flat_map(|kind| kind.descriptor().parents.iter().map(move |at| (at, kind)));
-            let parts = |holder| places().filter(move |(at, _)| at.0 == holder).map(|(at, kind)| (at.1, kind));
-            Kind::iter().map(|holder| parts(holder).collect()).collect()
+            let parts = |parent| places().filter(move |(at, _)| at.0 == parent).map(|(at, kind)| (at.1, kind));
+            Kind::iter().map(|parent| parts(parent).collect()).collect()
         });
         &PARTS[self as usize]
     }

@@ -172,15 +172,15 @@ impl Live {
         })
     }
 
-    /// Returns the objects of one kind directly inside `holder`.
-    pub fn children<'a>(&'a self, holder: &Address, kind: Kind) -> impl Iterator<Item = &'a Address> + use<'a> {
-        let holder = holder.clone();
-        self.range(holder.child(kind, ""), Address::is_in_list_of).filter(move |address| address.parent() == holder)
+    /// Returns the objects of one kind directly inside `parent`.
+    pub fn children<'a>(&'a self, parent: &Address, kind: Kind) -> impl Iterator<Item = &'a Address> + use<'a> {
+        let parent = parent.clone();
+        self.range(parent.child(kind, ""), Address::is_in_list_of).filter(move |address| address.parent() == parent)
     }
 
-    /// `holder`, and all that is inside it.
-    pub fn within<'a>(&'a self, holder: &Address) -> impl Iterator<Item = &'a Address> + use<'a> {
-        self.range(holder.clone(), Address::is_within)
+    /// `parent`, and all that is inside it.
+    pub fn within<'a>(&'a self, parent: &Address) -> impl Iterator<Item = &'a Address> + use<'a> {
+        self.range(parent.clone(), Address::is_within)
     }
 
     /// The fields, anywhere in the realm, that name the flow with this alias.

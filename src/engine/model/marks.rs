@@ -94,9 +94,9 @@ pub fn client_mark(kind: Kind, client: &Address) -> Option<(&'static str, Value)
 
 /// The client that a client scope or a group belongs to, with all that is in it.
 pub fn client_of(live: &Live, address: &Address) -> Option<Address> {
-    let marked = |holder: Address| live.value(&holder, CLIENT)[0].as_str().or(live.text(&holder, CLIENT));
-    let holders = address.ancestors().filter(|holder| holder.can_belong_to_client());
-    holders.filter_map(marked).last().map(|client_id| Address::top(Kind::Client, client_id))
+    let marked = |ancestor: Address| live.value(&ancestor, CLIENT)[0].as_str().or(live.text(&ancestor, CLIENT));
+    let ancestors = address.ancestors().filter(|ancestor| ancestor.can_belong_to_client());
+    ancestors.filter_map(marked).last().map(|client_id| Address::top(Kind::Client, client_id))
 }
 
 /// Whether the operator created the object. Without the mark it counts as adopted, so a deletion keeps it.

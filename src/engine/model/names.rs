@@ -64,12 +64,12 @@ pub struct Reference {
     pub name: Name,
 }
 
-/// Returns the objects that `fields` name. `holder` is the object that has those fields.
-pub fn references(live: &Live, holder: &Address, fields: &Fields) -> Vec<Reference> {
+/// Returns the objects that `fields` name. `object` is the object that has those fields.
+pub fn references(live: &Live, object: &Address, fields: &Fields) -> Vec<Reference> {
     let mut found = Vec::new();
-    for (field, value, name) in places(holder, fields) {
+    for (field, value, name) in places(object, fields) {
         visit(&mut value.clone(), name.keys, name.function, &mut |text| {
-            let target = name.spelling.read(live, holder, text);
+            let target = name.spelling.read(live, object, text);
             found.extend(target.map(|target| Reference { field: field.clone(), target, name }));
         });
     }
@@ -79,15 +79,15 @@ pub fn references(live: &Live, holder: &Address, fields: &Fields) -> Vec<Referen
 /// The fields that change once the object at `old` is at `new`, in the places that `include` picks.
 pub fn renamed(
     live: &Live,
-    (holder, fields): (&Address, &Fields),
+    (object, fields): (&Address, &Fields),
     (old, new): (&Address, &Address),
     include: impl Fn(&Name) -> bool,
 ) -> Fields {
     let mut changed = Fields::new();
-    for (field, before, name) in places(holder, fields).filter(|(.., name)| include(name)) {
+    for (field, before, name) in places(object, fields).filter(|(.., name)| include(name)) {
         let mut value = changed.get(field).unwrap_or(before).clone();
         visit(&mut value, name.keys, name.function, &mut |text| {
-            if let Some(target) = name.spelling.read(live, holder, text).filter(|target| target.is_within(old)) {
+            if let Some(target) = name.spelling.read(live, object, text).filter(|target| target.is_within(old)) {
                 *text = name.spelling.write(&target.moved(old, new));
             }
         });
@@ -103,18 +103,18 @@ pub fn can_name(kind: Kind) -> bool {
 }
 
 /// Whether `fields` hold a name that may be that of a client's role.
-pub fn may_name_client_role(holder: &Address, fields: &Fields) -> bool {
+pub fn may_name_client_role(object: &Address, fields: &Fields) -> bool {
     let mut found = false;
-    for (_, value, name) in places(holder, fields) {
+    for (_, value, name) in places(object, fields) {
         let Spelling::Role(separator) = name.spelling else { continue };
         visit(&mut value.clone(), name.keys, name.function, &mut |text| found |= text.contains(separator));
     }
     found
 }
 
-fn places<'a>(holder: &Address, fields: &'a Fields) -> impl Iterator<Item = (&'a String, &'a Value, Name)> + use<'a> {
+fn places<'a>(object: &Address, fields: &'a Fields) -> impl Iterator<Item = (&'a String, &'a Value, Name)> + use<'a> {
     const BOUND_FLOW: Name = Name::new("", &[], Spelling::Top(Kind::Flow)).stored_as_id();
-    let kind = holder.kind();
+    let kind = object.kind();
     fields.iter().flat_map(move |(field, value)| {
         let listed = kind.descriptor().quirks.names.iter().filter(move |it| it.field == field && (it.applies)(fields));
         let bound = kind.handles(field, Handling::NamesFlow).then_some(BOUND_FLOW);
@@ -156,11 +156,11 @@ fn visit_arguments(expression: &mut String, function: &str, each: &mut dyn FnMut
 
 impl Spelling {
     /// `None` for a text that is empty, or an id.
-    fn read(self, live: &Live, holder: &Address, text: &str) -> Option<Address> {
+    fn read(self, live: &Live, object: &Address, text: &str) -> Option<Address> {
         let is_id = text.len() == 36 && text.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
         let target = match self {
             Self::Top(kind) => Address::top(kind, text),
-            Self::Sibling(kind) => holder.parent().child(kind, text),
+            Self::Sibling(kind) => object.parent().child(kind, text),
             Self::GroupPath => {
                 let with_slash = Address::top(Kind::Group, text.trim_start_matches('/'));
                 let nested = Address::group(text);

@@ -181,12 +181,12 @@ impl Convergence {
                 }
                 RoundStage::Writes | RoundStage::Replacements | RoundStage::Removals => return None,
             };
-            round.queue = self.announced(changes, live);
+            round.queue = self.with_inventory_first(changes, live);
         }
         round.queue.pop_front()
     }
 
-    /// Returns the change that creates the root (a client with its mappers and scopes), and announces the rest.
+    /// Returns the change that creates the root (a client with its mappers and scopes), and records the rest.
     fn root_creation(&mut self, mut writes: Vec<Change>, live: &Live) -> Option<Change> {
         let Declaration { claim, desired, inventory, .. } = &mut self.declaration;
         let mut create = writes.extract_if(.., |write| write.address == claim.root).next()?;
@@ -196,7 +196,7 @@ impl Convergence {
             if is_part && write.address.target().is_none_or(|target| live.has(&target)) {
                 create.parts.push(write);
             } else {
-                inventory.announce(&write.address);
+                inventory.record_creation(&write.address);
             }
         }
         inventory.0.extend(desired.lists().map(|list| (list, Default::default())));
@@ -205,16 +205,16 @@ impl Convergence {
 
     /// Returns `changes`, preceded if need be by a write of the inventory that names all that they create. So the new
     /// objects are known as ours even after a crash.
-    fn announced(&mut self, changes: Vec<Change>, live: &Live) -> VecDeque<Change> {
+    fn with_inventory_first(&mut self, changes: Vec<Change>, live: &Live) -> VecDeque<Change> {
         let stored = std::cell::LazyCell::new(|| self.declaration.claim.inventory(live).unwrap_or_default());
         let (mut queue, mut new, mut is_news) = (VecDeque::new(), Vec::new(), false);
         let mut refused = Vec::new();
         for change in changes {
             let address = &change.address;
-            if refused.iter().any(|holder| address.is_within(holder)) {
+            if refused.iter().any(|parent| address.is_within(parent)) {
                 continue;
             }
-            // Announce even a create that cannot be sent yet, so that it is not later taken for a rename.
+            // Record even a create that cannot be sent yet, so that it is not later taken for a rename.
             let has_former_name = self.declaration.desired.renamed_from.contains_key(address);
             is_news |=
                 change.action == Action::Rename && self.declaration.inventory.has(address) && !stored.has(address);
@@ -222,14 +222,14 @@ impl Convergence {
                 && !change.is_undeclared
                 && (has_former_name || request::script(self.context(live), &change).is_ok())
             {
-                let is_announced = stored.is_announced(address);
-                // Do not retry a refused create, or each round would announce and withdraw it.
-                if let Some(refusal) = self.refusals.get(address).filter(|_| !is_announced) {
+                let is_recorded = stored.is_recorded(address);
+                // Do not retry a refused create, or each round would record and withdraw it.
+                if let Some(refusal) = self.refusals.get(address).filter(|_| !is_recorded) {
                     self.findings.problems.push(refusal.clone());
                     refused.push(address.clone());
                     continue;
                 }
-                is_news |= !is_announced;
+                is_news |= !is_recorded;
                 new.push(address.clone());
             }
             queue.push_back(change);
@@ -238,7 +238,7 @@ impl Convergence {
         let mut entries =
             self.declaration.inventory.0.iter().filter(|(address, _)| **address != self.declaration.claim.root);
         is_news |= !queue.is_empty() && entries.any(|(address, entry)| entry.has_news(|| stored.0.get(address)));
-        new.iter().for_each(|address| self.declaration.inventory.announce(address));
+        new.iter().for_each(|address| self.declaration.inventory.record_creation(address));
         if is_news {
             queue.push_front(self.inventory_change());
         }
@@ -322,7 +322,7 @@ impl Convergence {
             round.queue.retain(|later| !later.address.is_within(&change.address));
         }
         if description.is_none() {
-            // The inventory was not written, so skip the creates that it would have announced.
+            // The inventory was not written, so skip the creates that it would have recorded.
             let (dropped, kept): (VecDeque<_>, _) =
                 round.queue.drain(..).partition(|change| change.action == Action::Create);
             inventory.withdraw(|address| dropped.iter().any(|change| change.address == *address));
@@ -341,8 +341,8 @@ impl Convergence {
     /// Takes note that the client's Secret now holds `secret`.
     pub fn record_published(&mut self, secret: Option<String>) {
         let own = &mut self.declaration.secret;
-        let before = std::mem::replace(&mut own.held, secret);
-        if (own.rotation.is_some() || own.request.is_some()) && before != own.held {
+        let before = std::mem::replace(&mut own.published, secret);
+        if (own.rotation.is_some() || own.request.is_some()) && before != own.published {
             self.findings.rotated |= before.is_some();
             self.made.insert(format!("publish {}", before.is_some()));
         }

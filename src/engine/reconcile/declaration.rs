@@ -212,7 +212,7 @@ impl Declaration {
         }
         self.check_visible(live)?;
         self.desired.is_adopting |= exists && !self.claim.owns(live) && !self.takes_over(live);
-        rename::follow(&self.renames, &mut self.desired, &mut self.inventory, live);
+        rename::update_declaration(&self.renames, &mut self.desired, &mut self.inventory, live);
         // Clear the sharing if the spec has none, even if a former owner set it.
         if live.text(&self.claim.root, SHARED_WITH).is_some()
             && self.desired.plain(&self.claim.root, SHARED_WITH).is_null()
@@ -232,7 +232,8 @@ impl Declaration {
         }
         if self.claim.adopt && self.claim.root.is_of_client() && !self.is_of_tenant() {
             let is_free = |it: &&Address| {
-                let is_keycloaks = it.ancestors().any(|holder| holder != Address::REALM && live.is_built_in(&holder));
+                let is_keycloaks =
+                    it.ancestors().any(|ancestor| ancestor != Address::REALM && live.is_built_in(&ancestor));
                 it.can_belong_to_client() && marks::client_of(live, it).is_none() && !is_keycloaks
             };
             self.desired.adopted = self.desired.objects.keys().filter(is_free).cloned().collect();

@@ -11,8 +11,8 @@ impl Selection {
     pub fn add_desired(&mut self, declaration: &Declaration) {
         let desired = &declaration.desired;
         desired.objects.keys().chain(desired.renamed_from.values()).for_each(|address| self.add(address));
-        for holder in desired.objects.keys().filter(|it| names::can_name(it.kind())) {
-            self.client_parts |= names::may_name_client_role(holder, &desired.plain_fields(holder));
+        for object in desired.objects.keys().filter(|it| names::can_name(it.kind())) {
+            self.client_parts |= names::may_name_client_role(object, &desired.plain_fields(object));
         }
         if desired.renamed_from.keys().any(|it| it.kind().can_be_named()) {
             self.add_namers();

@@ -22,8 +22,8 @@ impl<'a> Conditions<'a> {
     pub fn of(live: &'a Live) -> Self {
         let (mut named, mut attributes) = (BTreeSet::new(), BTreeSet::new());
         let is_negative = |fields: &Fields| fields.get("logic").is_some_and(|logic| logic == "NEGATIVE");
-        for (holder, fields) in live.namers().filter(|(it, fields)| it.kind() == Kind::Flow || is_negative(fields)) {
-            named.extend(names::references(live, holder, fields).into_iter().map(|reference| reference.target));
+        for (object, fields) in live.namers().filter(|(it, fields)| it.kind() == Kind::Flow || is_negative(fields)) {
+            named.extend(names::references(live, object, fields).into_iter().map(|reference| reference.target));
             for step in fields.get("executions").into_iter().flat_map(flow::steps) {
                 attributes.extend(ATTRIBUTE_KEYS.map(|key| text(&step["config"][key])));
             }
@@ -40,9 +40,9 @@ impl<'a> Conditions<'a> {
         let (mut open, mut reached) = (vec![target.clone()], BTreeSet::new());
         while let Some(next) = open.pop() {
             // A member of a group has the roles of the groups above it too.
-            for holder in next.ancestors().filter(|holder| reached.insert(holder.clone())) {
+            for object in next.ancestors().filter(|object| reached.insert(object.clone())) {
                 let links =
-                    [Kind::Composite, Kind::RoleMapping].into_iter().flat_map(|kind| self.live.children(&holder, kind));
+                    [Kind::Composite, Kind::RoleMapping].into_iter().flat_map(|kind| self.live.children(&object, kind));
                 open.extend(links.filter_map(Address::target));
             }
         }

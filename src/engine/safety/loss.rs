@@ -68,11 +68,11 @@ pub fn exposures(diff: &Diff, desired: &Desired, inventory: &Inventory, live: &L
     let of_clients = Vec::from_iter(clients).into_iter().flat_map(|client| live.unfold(client).into_keys());
     for link in live.within(&Address::REALM).filter(|it| it.kind().is_link()).cloned().chain(of_clients) {
         let Some(target) = link.target().filter(|target| !stays(target)) else { continue };
-        for holder in target.ancestors() {
-            let Some(exposure) = exposures.get_mut(&holder) else { continue };
-            if never_declared.contains(&holder) {
-                let is_from_outside = !link.is_within(&holder) && link.parent().kind() != Kind::User;
-                exposure.losses.extend(is_from_outside.then(|| (holder.clone(), Loss::Certain("the links to it"))));
+        for ancestor in target.ancestors() {
+            let Some(exposure) = exposures.get_mut(&ancestor) else { continue };
+            if never_declared.contains(&ancestor) {
+                let is_from_outside = !link.is_within(&ancestor) && link.parent().kind() != Kind::User;
+                exposure.losses.extend(is_from_outside.then(|| (ancestor.clone(), Loss::Certain("the links to it"))));
                 continue;
             }
             if link.parent().kind() == Kind::User {
@@ -104,7 +104,7 @@ fn unseen_loss(live: &Live, address: &Address) -> Option<&'static str> {
         Kind::ServiceAccount if is_unseen(Kind::ServiceAccountRole) => {
             Some("a service account whose roles only view-users shows")
         }
-        Kind::Role if is_unseen(Kind::User) => Some("roles whose holders only view-users shows"),
+        Kind::Role if is_unseen(Kind::User) => Some("roles whose users only view-users shows"),
         Kind::Role | Kind::Group | Kind::Flow if is_unseen(Kind::IdentityProvider) => {
             Some("possible uses that only view-identity-providers shows")
         }

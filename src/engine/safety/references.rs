@@ -90,8 +90,8 @@ pub fn check(change: &mut Change, live: &Live, server: &ServerInfo, problems: &m
 }
 
 /// The names in `fields` that lead nowhere.
-pub fn missing(live: &Live, holder: &Address, fields: &Fields) -> Vec<Reference> {
-    let mut references = names::references(live, holder, fields);
+pub fn missing(live: &Live, object: &Address, fields: &Fields) -> Vec<Reference> {
+    let mut references = names::references(live, object, fields);
     references.retain(|it| it.name.is_required && !live.has(&it.target));
     references
 }

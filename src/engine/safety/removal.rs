@@ -176,11 +176,11 @@ fn rename_hint(old: &Address) -> String {
 /// For each of `removed`, the objects outside it that name it, or something in it.
 pub fn named_by(live: &Live, removed: &BTreeSet<Address>) -> BTreeMap<Address, Vec<Address>> {
     let mut named_by = BTreeMap::<_, Vec<_>>::new();
-    for (holder, fields) in removed.first().into_iter().flat_map(|_| live.namers()) {
-        let references = names::references(live, holder, fields).into_iter().filter(|it| live.has(&it.target));
+    for (namer, fields) in removed.first().into_iter().flat_map(|_| live.namers()) {
+        let references = names::references(live, namer, fields).into_iter().filter(|it| live.has(&it.target));
         let targets = BTreeSet::from_iter(references.flat_map(|it| it.target.ancestors()));
-        for target in targets.into_iter().filter(|it| removed.contains(it) && !holder.is_within(it)) {
-            named_by.entry(target).or_default().push(holder.clone());
+        for target in targets.into_iter().filter(|it| removed.contains(it) && !namer.is_within(it)) {
+            named_by.entry(target).or_default().push(namer.clone());
         }
     }
     named_by

@@ -88,13 +88,13 @@ pub fn all(desired: &Desired, live: &Live) -> Vec<String> {
         let is_set = !desired.plain(provider, "config.kc.org.domain").is_null();
         warnings.extend(is_set.then(|| format!("{provider} (config.kc.org.domain): {why}")));
     }
-    for holder in desired.objects.keys().filter(|it| names::can_name(it.kind())) {
+    for object in desired.objects.keys().filter(|it| names::can_name(it.kind())) {
         // Only warn of names that are already written. An unwritten name is reported as a problem.
         let in_place = |it: &Reference| {
-            same(holder.kind(), &it.field, desired.plain(holder, &it.field), live.value(holder, &it.field))
+            same(object.kind(), &it.field, desired.plain(object, &it.field), live.value(object, &it.field))
         };
-        let missing = references::missing(live, holder, &desired.plain_fields(holder)).into_iter().filter(in_place);
-        warnings.extend(missing.map(|it| format!("{holder} ({}): {}", it.field, Problem::missing(&it.target).message)));
+        let missing = references::missing(live, object, &desired.plain_fields(object)).into_iter().filter(in_place);
+        warnings.extend(missing.map(|it| format!("{object} ({}): {}", it.field, Problem::missing(&it.target).message)));
     }
     warnings.extend(rotation::expiry_by_another_policy(root, live));
     warnings.extend(version.filter(|_| *root == Address::REALM).and_then(keycloak::too_old));

@@ -54,8 +54,8 @@ pub fn diff(desired: &Desired, inventory: &mut Inventory, live: &Live) -> Diff {
         .0
         .retain(|address, entry| desired.has(address) || lists.contains(address) || differ.retire(address, entry));
     make_way(live, &mut differ.diff);
-    let followers = rename::followers(desired, inventory, live, &differ.diff.writes);
-    differ.diff.writes.extend(followers);
+    let references = rename::update_references(desired, inventory, live, &differ.diff.writes);
+    differ.diff.writes.extend(references);
     differ.diff
 }
 
@@ -110,15 +110,15 @@ impl Differ<'_> {
     }
 
     fn rename(&mut self, PendingRename { from, to, change }: PendingRename, inventory: &Inventory) {
-        let is_foreign = |holder: &Address| {
-            holder.can_belong_to_client()
-                && self.live.has(holder)
-                && !self.is_ours(holder, None)
-                && !self.desired.adopted.contains(holder)
+        let is_foreign = |ancestor: &Address| {
+            ancestor.can_belong_to_client()
+                && self.live.has(ancestor)
+                && !self.is_ours(ancestor, None)
+                && !self.desired.adopted.contains(ancestor)
         };
         match change {
             // A move into someone else's group would grant that group's roles. `compare` reports the conflict.
-            _ if to.ancestors().any(|holder| is_foreign(&holder)) => {}
+            _ if to.ancestors().any(|ancestor| is_foreign(&ancestor)) => {}
             _ if !self.is_ours(&from, inventory.0.get(&from)) && !self.desired.adopted.contains(&to) => {
                 self.conflict(&from)
             }
@@ -307,7 +307,7 @@ impl Differ<'_> {
             return false;
         }
         let is_released =
-            |holder: Address| !self.desired.has(&holder) && self.desired.released.contains(&holder.label());
+            |ancestor: Address| !self.desired.has(&ancestor) && self.desired.released.contains(&ancestor.label());
         if address.ancestors().any(is_released) {
             entry.note = Some(Note::Released);
             return true;
@@ -315,7 +315,7 @@ impl Differ<'_> {
         let takes_it_along =
             |write: &Change| (write.address.kind().descriptor().quirks.displaces)(live, write).contains(address);
         let goes_with_a_write = address.kind() == Kind::ServiceAccount && self.diff.writes.iter().any(takes_it_along);
-        if goes_with_a_write || address.ancestors().any(|holder| self.removed.contains(&holder)) {
+        if goes_with_a_write || address.ancestors().any(|ancestor| self.removed.contains(&ancestor)) {
             return true;
         }
         // Reset the fields instead of removing the object. For a localization, that removes all that it declared.

@@ -43,7 +43,7 @@ pub fn pending(desired: &Desired, inventory: &mut Inventory, live: &Live) -> Vec
             continue;
         }
         if live.has(to) {
-            known.filter(|old| !live.has(old)).into_iter().for_each(|old| inventory.follow(old, to));
+            known.filter(|old| !live.has(old)).into_iter().for_each(|old| inventory.rename(old, to));
             continue;
         }
         // A move and a new name are two writes.
@@ -80,7 +80,7 @@ fn is_trusted(root: &Address, inventory: &Inventory, old: &Address, new: &Addres
 }
 
 /// Updates one resource's links and names after a rename, so that they still match Keycloak and can still be removed.
-pub fn follow(renames: &[DeclaredRename], desired: &mut Desired, inventory: &mut Inventory, live: &Live) {
+pub fn update_declaration(renames: &[DeclaredRename], desired: &mut Desired, inventory: &mut Inventory, live: &Live) {
     for DeclaredRename { by, root, old, new } in renames {
         let is_done = marks::owner(live, root).as_ref() == Some(by) && !live.has(old) && live.has(new);
         if !is_done || desired.has(old) {
@@ -94,11 +94,11 @@ pub fn follow(renames: &[DeclaredRename], desired: &mut Desired, inventory: &mut
         inventory.0.extend(entries.into_iter().map(|(link, entry)| (link.moved(old, new), entry)));
         let links: Vec<_> = desired.objects.extract_if(.., |link, _| follows(link)).collect();
         desired.objects.extend(links.into_iter().map(|(link, fields)| (link.moved(old, new), fields)));
-        let namers = desired.objects.keys().filter(|holder| is_trusted && names::can_name(holder.kind()));
-        for holder in Vec::from_iter(namers.cloned()) {
-            for (field, value) in names::renamed(live, (&holder, &desired.plain_fields(&holder)), (old, new), |_| true)
+        let namers = desired.objects.keys().filter(|object| is_trusted && names::can_name(object.kind()));
+        for object in Vec::from_iter(namers.cloned()) {
+            for (field, value) in names::renamed(live, (&object, &desired.plain_fields(&object)), (old, new), |_| true)
             {
-                desired.set(&holder, &field, value);
+                desired.set(&object, &field, value);
             }
         }
     }
@@ -106,22 +106,22 @@ pub fn follow(renames: &[DeclaredRename], desired: &mut Desired, inventory: &mut
 
 /// Changes the former name wherever Keycloak has it as text, whoever wrote it there. Otherwise a condition on a role
 /// would match nobody, and the step behind it would be skipped.
-pub fn followers(desired: &Desired, inventory: &Inventory, live: &Live, writes: &[Change]) -> Vec<Change> {
+pub fn update_references(desired: &Desired, inventory: &Inventory, live: &Live, writes: &[Change]) -> Vec<Change> {
     let due = writes.iter().filter(|it| !live.has(&it.address)).filter_map(|it| Some((it.from.as_ref()?, &it.address)));
     let done = desired.renamed_from.iter().map(|(new, old)| (old, new));
     let done = done.filter(|(old, new)| {
         !live.has(old) && !desired.has(old) && live.has(new) && is_trusted(&desired.root, inventory, old, new)
     });
     let renames: Vec<_> = due.chain(done).filter(|(old, _)| old.kind().can_be_named()).collect();
-    let follow = |(holder, before): (&Address, &Fields)| {
+    let follow = |(object, before): (&Address, &Fields)| {
         let mut fields = before.clone();
         for rename in &renames {
-            fields.extend(names::renamed(live, (holder, &fields), *rename, |name| !name.is_stored_as_id));
+            fields.extend(names::renamed(live, (object, &fields), *rename, |name| !name.is_stored_as_id));
         }
         let changed = fields.into_iter().filter(|(field, value)| before[field] != *value);
         let edits: Vec<_> =
             changed.map(|(field, new)| Edit { old: before[&field].clone(), ..Edit::set(&field, new) }).collect();
-        (!edits.is_empty()).then(|| Change::new(Action::Update, holder, edits).undeclared())
+        (!edits.is_empty()).then(|| Change::new(Action::Update, object, edits).undeclared())
     };
     if renames.is_empty() { Vec::new() } else { live.namers().filter_map(follow).collect() }
 }

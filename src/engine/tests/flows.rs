@@ -20,7 +20,7 @@ fn flow(description: &str, step: &str) -> Desired {
 /// The writes for `now`, in a realm where `before` is in place.
 fn writes(before: Desired, now: Desired) -> Result<Vec<(String, Value)>, Problem> {
     let (live, mut inventory) = (with_flow(), Inventory::default());
-    inventory.announce(&Address::top(Kind::Flow, "own"));
+    inventory.record_creation(&Address::top(Kind::Flow, "own"));
     diff(&before, &mut inventory, &live).changes().iter().for_each(|change| inventory.record(change));
     let Some(change) = diff(&now, &mut inventory, &live).changes().pop() else { return Ok(Vec::new()) };
     requests(&live, &now, &change, |path| match path {

@@ -37,7 +37,7 @@ const NAMERS: [(&str, &str); 9] = [
 
 fn named(keycloak: &Simulation) -> Vec<String> {
     let live = &keycloak.live;
-    let all = live.namers().flat_map(|(holder, fields)| names::references(live, holder, fields));
+    let all = live.namers().flat_map(|(object, fields)| names::references(live, object, fields));
     all.map(|it| it.target.name().to_owned()).filter(|name| ["boss", "chief"].contains(&name.as_str())).collect()
 }
 
@@ -77,7 +77,7 @@ fn a_condition_stays_with_the_role_that_has_the_holders_until_that_is_settled() 
     let spec = |role| format!("roles: [{{name: {role}}}], {}", NAMERS[0].1.replace('@', role));
     let mut keycloak = Simulation { users: 2, ..Simulation::new("") };
     keycloak.realm(&spec("boss"));
-    assert_says(&keycloak.realm(&spec("chief")), &["RemovalHeld", "role boss: 2 holders"]);
+    assert_says(&keycloak.realm(&spec("chief")), &["RemovalHeld", "role boss: 2 users"]);
     assert_eq!(named(&keycloak), ["boss"]);
     assert_eq!(keycloak.realm(&format!("{}, removals: {{confirmed: [role boss]}}", spec("chief"))), "");
     assert_eq!(named(&keycloak), ["chief"]);

@@ -184,7 +184,7 @@ fn the_held_secret_works_after_every_step_of_a_rotation_however_long_the_operato
         for (step, pause) in pauses.into_iter().enumerate() {
             match credentials.step(&client, &live, now, format!("secret {step}")) {
                 SecretStep::Publish(secret) => replaced.extend(
-                    credentials.held.replace(secret.clone()).filter(|old| *old != secret).map(|old| (old, now)),
+                    credentials.published.replace(secret.clone()).filter(|old| *old != secret).map(|old| (old, now)),
                 ),
                 SecretStep::Write(change) | SecretStep::Stage(change) => apply(&mut live, &change),
             }
@@ -199,7 +199,7 @@ fn the_held_secret_works_after_every_step_of_a_rotation_however_long_the_operato
                 .map_or(0, |time| time.parse().unwrap());
             let second = live.text(&client, "attributes.client.secret.rotated").filter(|_| now <= until);
             let works = |secret: &str| [live.text(&client, "secret"), second].contains(&Some(secret));
-            assert!(works(credentials.held.as_ref().unwrap()));
+            assert!(works(credentials.published.as_ref().unwrap()));
             assert!(replaced.iter().all(|(old, since)| now > since + 30 || works(old)));
         }
         assert!(replaced.len() > 2);
@@ -213,33 +213,33 @@ fn each_request_brings_one_new_secret_and_a_revoked_one_never_works_again() {
         let (client, mut live) = (web(), Live::new("shop", Value::Null));
         live.objects.insert(client.clone(), [("secret".to_owned(), json!("first"))].into());
         let (mut credentials, mut dead) =
-            (ClientSecret { held: Some("first".into()), ..Default::default() }, Vec::new());
+            (ClientSecret { published: Some("first".into()), ..Default::default() }, Vec::new());
         let mut fresh = (0..).map(|number| format!("secret {number}"));
         for (round, (revokes, steps)) in rounds.into_iter().enumerate() {
-            let before = credentials.held.clone().unwrap();
+            let before = credentials.published.clone().unwrap();
             credentials.request = Some(format!("{}{round}", if revokes { "revoke-" } else { "" }));
             let valid = |live: &Live| {
                 ["secret", "attributes.client.secret.rotated"].map(|it| live.text(&client, it).map(str::to_owned))
             };
             dead.extend(valid(&live).into_iter().flatten().filter(|_| revokes));
-            let mut published = vec![before.clone()];
+            let mut history = vec![before.clone()];
             for _ in 0..steps {
                 match credentials.step(&client, &live, 1000, fresh.next().unwrap()) {
-                    SecretStep::Publish(secret) => published.push(credentials.held.insert(secret).clone()),
+                    SecretStep::Publish(secret) => history.push(credentials.published.insert(secret).clone()),
                     SecretStep::Write(change) | SecretStep::Stage(change) => apply(&mut live, &change),
                 }
                 assert!(valid(&live).iter().flatten().all(|secret| !dead.contains(secret)));
-                let held = credentials.held.as_ref().unwrap();
-                assert!(valid(&live).contains(&credentials.held) || dead.contains(held));
+                let published = credentials.published.as_ref().unwrap();
+                assert!(valid(&live).contains(&credentials.published) || dead.contains(published));
             }
-            published.dedup();
+            history.dedup();
             if steps == 9 {
                 assert_eq!(credentials.fulfilled_request(&client, &live), credentials.request.as_deref());
-                assert_eq!(published.len(), 2);
+                assert_eq!(history.len(), 2);
                 for restored in dead.iter().rev().take(3).cloned() {
-                    let from_backup = ClientSecret { held: Some(restored), ..Default::default() };
+                    let from_backup = ClientSecret { published: Some(restored), ..Default::default() };
                     let step = from_backup.step(&client, &live, 1000, String::new());
-                    assert!(matches!(step, SecretStep::Publish(secret) if secret == published[1]));
+                    assert!(matches!(step, SecretStep::Publish(secret) if secret == history[1]));
                 }
             }
         }

@@ -111,7 +111,7 @@ fn a_folded_client_shows_its_owner_and_opens_to_what_an_export_would_give() {
 
     let folded = Rc::new(folded);
     let of_realm = folded.open(&Address::REALM);
-    let bound = |alias| of_realm.bindings(alias).map(|(holder, field)| format!("{holder} {field}")).collect::<Vec<_>>();
+    let bound = |alias| of_realm.bindings(alias).map(|(bound, field)| format!("{bound} {field}")).collect::<Vec<_>>();
     assert_eq!(bound("browser"), ["realm browserFlow"]);
     assert_eq!(bound("own"), [r#"client "web" authenticationFlowBindingOverrides.browser"#]);
 

@@ -15,7 +15,7 @@ fn with(spec: &str) -> Simulation {
 
 /// Each has `@` for its name.
 const WITH_DATA: [(&str, &str, &str); 7] = [
-    ("role", "roles: [{name: @}]", "3 holders"),
+    ("role", "roles: [{name: @}]", "3 users"),
     ("group", "groups: [{name: @}]", "3 members"),
     ("federation", "userFederation: [{providerId: ldap, name: @}]", "the users that were imported"),
     ("keyProvider", "keyProviders: [{providerId: rsa-generated, name: @}]", "its key"),
@@ -122,7 +122,7 @@ fn a_rename_can_be_declared_late_and_a_revert_undoes_it() {
     let first = id(&keycloak, "old");
     assert_says(&keycloak.realm("roles: [{name: new}]"), &["RemovalHeld", "renamedFrom: old"]);
     let renamed = "roles: [{name: new, renamedFrom: old}]";
-    assert_says(&keycloak.realm(renamed), &["RemovalHeld", "role new: 3 holders"]);
+    assert_says(&keycloak.realm(renamed), &["RemovalHeld", "role new: 3 users"]);
     keycloak.users = 0;
     assert_eq!((keycloak.realm(renamed), id(&keycloak, "new")), (String::new(), first.clone()));
     keycloak.users = 3;
@@ -230,10 +230,10 @@ fn a_plan_shows_a_rename_and_what_follows_it() {
 #[test]
 fn a_link_to_what_another_resource_has_renamed_stays_and_can_still_be_removed() {
     let (mut keycloak, renamed) = (with("roles: [{name: old}]"), "roles: [{name: new, renamedFrom: old}]");
-    let holder = "scopeMappings: {realm: [old]}";
-    keycloak.reconcile(declaration(holder));
+    let mapping = "scopeMappings: {realm: [old]}";
+    keycloak.reconcile(declaration(mapping));
     keycloak.realm(renamed);
-    for (spec, writes) in [(holder, &[][..]), ("", &["remove client web > scopeMapping > role new"])] {
+    for (spec, writes) in [(mapping, &[][..]), ("", &["remove client web > scopeMapping > role new"])] {
         assert_eq!(messages(&keycloak.reconcile_beside(declaration(spec), vec![realm_declaration(renamed)])), "");
         assert_eq!(keycloak.log, writes);
     }

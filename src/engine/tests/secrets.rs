@@ -17,7 +17,8 @@ fn rotated(attributes: &str) -> Live {
 
 fn step(spec: &str, held: Option<&str>, live: &Live, now: i64) -> String {
     let mut declaration = declaration(spec);
-    (declaration.desired, declaration.secret.held) = (with_secrets(declaration.desired, "own"), held.map(Into::into));
+    (declaration.desired, declaration.secret.published) =
+        (with_secrets(declaration.desired, "own"), held.map(Into::into));
     let said = match declaration.secret_step(live, now, "fresh".into()) {
         None => return "nothing".into(),
         Some(SecretStep::Publish(secret)) => return format!("publish {secret}"),
@@ -85,7 +86,7 @@ fn a_rotation_stages_publishes_swaps_and_tidies_up_each_at_its_time() {
 fn a_client_is_made_with_the_secret_that_is_held_and_the_time() {
     let first = |spec, text: Option<&str>| {
         let mut declaration = declaration(spec);
-        declaration.secret.held = Some("held".into());
+        declaration.secret.published = Some("held".into());
         if let Some(text) = text {
             declaration.desired = with_secrets(declaration.desired, text);
         }

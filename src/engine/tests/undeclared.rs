@@ -11,7 +11,7 @@ fn everything_leaves_alone_what_a_spec_links_to_and_what_has_users() {
     let mut realm = Simulation::new("roles: {realm: [{name: linked}, {name: idle}]}");
     let spec = "manage: Everything, groups: [{name: staff, roles: {realm: [linked]}}]";
     realm.users = 1;
-    assert_says(&realm.realm(spec), &["RemovalHeld", "role idle: 1 holder"]);
+    assert_says(&realm.realm(spec), &["RemovalHeld", "role idle: 1 user"]);
     realm.users = 0;
     assert_says(&realm.realm(spec), &["RemovalHeld", "role linked: the links to it"]);
     assert_eq!(realm.log, ["remove role idle"]);

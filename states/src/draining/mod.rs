@@ -110,8 +110,8 @@ impl Draining {
         if step.is_before_the_stop() && !may_be_restored {
             beginning::bring_back_old_version(context, change);
             // During a restore, do not suggest skipping the guard.
-            let way_on = waiting.way_on.filter(|_| change.restore.is_none());
-            waiting.message += &progress::of_old_version(observed, &context.plan, way_on);
+            let remedy = waiting.remedy.filter(|_| change.restore.is_none());
+            waiting.message += &progress::of_old_version(observed, &context.plan, remedy);
         }
         if matches!(step, Step::WaitingForWindow | Step::HoldingRequests) {
             holding_requests::warn_of_long_wait(context, &mut waiting);

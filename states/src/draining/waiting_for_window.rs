@@ -16,8 +16,8 @@ pub(super) fn run(context: &Context, change: &Change, _: Rehearsed) -> Verdict<I
         Some(window) if !observed.stop_has_begun() && beginning::is_at_stake(context, change) => {
             let message = format!("The stop for Keycloak {} waits until {}.", change.target.release.name, window.until);
             // Drop the database copy: it would get outdated, and its pod may keep the volume from scheduled backups.
-            let (pods, way_on) = (Pods::KeepAllBut(Guard::BackupCopy), Some("remove window from spec.upgrade"));
-            Err(Waiting { reason: Reason::WaitingForWindow, message, pods, way_on }.into())
+            let (pods, remedy) = (Pods::KeepAllBut(Guard::BackupCopy), Some("remove window from spec.upgrade"));
+            Err(Waiting { reason: Reason::WaitingForWindow, message, pods, remedy }.into())
         }
         _ => Ok(InWindow(())),
     }

@@ -79,7 +79,7 @@ impl Instance<'_> {
         typed(json!({
             "metadata": {"labels": self.labels_with(Default::default()), "annotations": spec.pod_annotations},
             "spec": {
-                "containers": [self.server(release, mounts)],
+                "containers": [self.server_container(release, mounts)],
                 "volumes": volumes,
                 "imagePullSecrets": spec.image_pull_secrets,
                 "nodeSelector": spec.node_selector,
@@ -99,7 +99,7 @@ impl Instance<'_> {
         }))
     }
 
-    fn server(&self, release: &Release, mounts: Vec<Value>) -> Value {
+    fn server_container(&self, release: &Release, mounts: Vec<Value>) -> Value {
         let web = self.web_ports().into_iter().map(|port| (port.scheme, port.container));
         let ports = web.chain([("management", MANAGEMENT_PORT)]).chain(CLUSTER_PORTS);
         let probe = |check: &str, period: i32, failures: i32| {

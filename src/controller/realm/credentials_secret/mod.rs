@@ -64,7 +64,7 @@ pub async fn retain(context: &Context, client: &Stored<KeycloakClient>) -> kube:
 }
 
 /// Returns the generated client secret in `secret`, unless someone edited it. Fails for someone else's Secret.
-pub fn held(client: &Stored<KeycloakClient>, secret: Option<&Secret>) -> Result<Option<String>, Problem> {
+pub fn published(client: &Stored<KeycloakClient>, secret: Option<&Secret>) -> Result<Option<String>, Problem> {
     let Some(secret) = secret else { return Ok(None) };
     if !is_of(client, secret) {
         let (name, client) = (secret.name_any(), client.name_any());

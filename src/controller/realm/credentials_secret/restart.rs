@@ -18,9 +18,9 @@ pub async fn roll(context: &Context, client: &Stored<KeycloakClient>, time: &str
         if annotate(context, client, workload, time, false).await? {
             let message =
                 format!("The {} {} is restarted, since the Secret has changed.", workload.kind, workload.name);
-            context.cluster.announce(client, false, "Restarted", &message).await;
+            context.cluster.emit_event(client, false, "Restarted", &message).await;
         } else {
-            context.cluster.announce(client, true, "NotRestarted", &missing(workload)).await;
+            context.cluster.emit_event(client, true, "NotRestarted", &missing(workload)).await;
         }
     }
     Ok(())

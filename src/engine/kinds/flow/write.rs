@@ -15,8 +15,8 @@ pub fn write<'a>(context: WriteContext<'a>, change: &'a Change) -> Script<'a> {
     let is_description = |field: &str| field == "description";
     match change.action {
         Action::Remove => match live.bindings(address.name()).next() {
-            Some((holder, field)) => {
-                Err(Problem::invalid(format!("it is still bound, as {field} of the {holder}. Change that first.")))
+            Some((bound, field)) => {
+                Err(Problem::invalid(format!("it is still bound, as {field} of the {bound}. Change that first.")))
             }
             None => request::standard(context, change),
         },
@@ -266,11 +266,11 @@ fn set_field<'a>(path: Path, field: &'a str, value: String) -> Request<'a> {
 fn swap<'a>(live: &'a Live, change: &'a Change, draft: &str, id: &str) -> Script<'a> {
     let (address, mut requests) = (&change.address, Vec::new());
     // An earlier change of this round may have bound the old flow again.
-    for (holder, field) in live.bindings(address.name()).chain(live.bindings(draft)) {
+    for (bound, field) in live.bindings(address.name()).chain(live.bindings(draft)) {
         requests.push(set_field(
-            live.path(holder)?,
+            live.path(bound)?,
             field,
-            if holder.kind() == Kind::Client { id } else { draft }.to_owned(),
+            if bound.kind() == Kind::Client { id } else { draft }.to_owned(),
         ));
     }
     requests.extend(live.path(address).map(Request::delete));

@@ -158,7 +158,7 @@ impl Tenant<'_> {
         let is_alike = |other: &Address| other.name().trim().to_lowercase() == role.name().trim().to_lowercase();
         role.kind() == Kind::Role
             && !self.live.is_built_in(role)
-            && others.any(|holder| self.live.children(&holder, Kind::Role).any(is_alike))
+            && others.any(|other| self.live.children(&other, Kind::Role).any(is_alike))
     }
 
     /// Whether any SAML application is told of this client's roles.
