@@ -68,14 +68,18 @@ impl Queue {
     }
 
     /// A caller who leaves before the answer asks again, and the request would be carried out twice. So one who has
-    /// waited almost as long as others did before they left is only let in if it outlasts that time. That happens once, or
-    /// the timeouts of other kinds of callers would put it off again and again.
+    /// waited almost as long as others did before they left is only let in if it outlasts that time. The delay has a
+    /// limit, or the timeouts of other kinds of callers would put it off again and again.
     async fn turn_with_time_to_answer(&self, arrival: Instant, ready: &Ready) -> Option<SemaphorePermit<'_>> {
-        let turn = self.turn(ready).await?;
-        let Some(timeout) = near_timeout(&self.timeouts.lock(), arrival.elapsed()) else { return Some(turn) };
-        drop(turn);
-        sleep_until(arrival + timeout + JITTER).await;
-        self.turn(ready).await
+        let mut turn = self.turn(ready).await?;
+        let limit = arrival.elapsed() + ANSWER_TIME;
+        let to_outlast = || near_timeout(&self.timeouts.lock(), arrival.elapsed()).filter(|timeout| *timeout <= limit);
+        while let Some(timeout) = to_outlast() {
+            drop(turn);
+            sleep_until(arrival + timeout + JITTER).await;
+            turn = self.turn(ready).await?;
+        }
+        Some(turn)
     }
 
     async fn turn(&self, ready: &Ready) -> Option<SemaphorePermit<'_>> {
@@ -115,4 +119,24 @@ pub(super) async fn read_ahead(client: &mut TcpStream, request: &mut Vec<u8>) ->
         read.ok().filter(|&length| length > 0)?;
     }
     Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_caller_outlasts_each_timeout_that_is_near_and_is_delayed_by_seconds_at_most() {
+        let ready = Ready::new(vec![[127, 0, 0, 1].into()]);
+        let each_second = Vec::from_iter(1..60);
+        for (timeouts, waited, let_in_at) in
+            [(&[5][..], 1300, 1300), (&[5], 3000, 5200), (&[2, 3], 1300, 3200), (&each_second, 10_000, 13_200)]
+        {
+            let (queue, arrival) = (Queue::default(), Instant::now());
+            queue.timeouts.lock().extend(timeouts.iter().map(|&seconds| Duration::from_secs(seconds)));
+            sleep(Duration::from_millis(waited)).await;
+            assert!(queue.turn_with_time_to_answer(arrival, &ready).await.is_some());
+            assert_eq!(arrival.elapsed(), Duration::from_millis(let_in_at), "{timeouts:?} after {waited} ms");
+        }
+    }
 }
