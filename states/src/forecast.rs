@@ -2,7 +2,7 @@
 
 use crate::draining::beginning;
 use crate::goal::{Change, Goal};
-use crate::{Guard, LATEST, Observation, Release, Revision};
+use crate::{Guard, LATEST, Observation, Release, Revision, Strategy, patches};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -24,8 +24,25 @@ pub struct Forecast {
 
 pub fn forecast(observed: &Observation) -> Forecast {
     // The answers of the checks cannot be foreseen.
-    let observed = &Observation { guards: Vec::new(), ..observed.clone() };
-    let (effect, why) = match (Goal::of(observed, &mut observed.record.clone()), &observed.workload) {
+    let mut observed = Observation { guards: Vec::new(), ..observed.clone() };
+    let mut record = observed.record.clone();
+    let goal = Goal::of(&observed, &mut record);
+    let will_be_ready = matches!(goal, Goal::Run(_) | Goal::FullStop(_));
+    let first = of_goal(&observed, goal);
+    if !will_be_ready || patches::store_due(&observed, &mut record).is_none() {
+        return first;
+    }
+    observed.record = record.clone();
+    let patch = of_goal(&observed, Goal::of(&observed, &mut record));
+    let name = patch.target.as_ref().map_or("", |release| &release.name);
+    match first.effect {
+        Effect::None => Forecast { why: format!("The automatic patch to {name} begins. {}", patch.why), ..patch },
+        _ => Forecast { why: format!("{} Then the automatic patch to {name} follows.", first.why), ..first },
+    }
+}
+
+fn of_goal(observed: &Observation, goal: Goal) -> Forecast {
+    let (effect, why) = match (goal, &observed.workload) {
         (Goal::Pause(why), _) => (Effect::Blocked, why),
         (Goal::Blocked(obstacle), _) => (Effect::Blocked, obstacle.message),
         (Goal::NoReplicas, _) if observed.is_handing_back() && !observed.rests_at_zero() => (
@@ -59,7 +76,10 @@ pub fn forecast(observed: &Observation) -> Forecast {
             Some(obstacle) => (Effect::Blocked, obstacle.message),
             None => (
                 Effect::Drain,
-                format!("Every pod stops before a new one starts: {}.", why_stop(&set.template, &change)),
+                format!(
+                    "Every pod stops before a new one starts: {}.",
+                    why_stop(&set.template, &change, observed.spec.strategy)
+                ),
             ),
         },
         (Goal::Run(Change { target, .. }), Some(set)) if observed.is_outdated(&target) => {
@@ -79,16 +99,17 @@ pub fn forecast(observed: &Observation) -> Forecast {
     Forecast { effect, target: observed.resolution().ok().map(|resolution| resolution.release), why }
 }
 
-fn why_stop(from: &Revision, Change { target, restore, .. }: &Change) -> String {
+fn why_stop(from: &Revision, Change { target, restore, .. }: &Change, strategy: Strategy) -> String {
+    let series = |server: &Revision| server.release.version.map(|version| version.series());
     if let Some(backup) = restore {
         let since = time_in(backup).unwrap_or("it was made".into());
         format!("the backup {backup} replaces the database, and all that changed since {since} is lost")
+    } else if strategy == Strategy::Recreate && series(from) == series(target) {
+        "the strategy is Recreate".into()
     } else if from.release != target.release {
         format!("{} and {} may not share a database", from.release.name, target.release.name)
-    } else if from.config.unrollable != target.config.unrollable {
-        "the old and the new options cannot run together".into()
     } else {
-        "the strategy is Recreate".into()
+        "the old and the new options cannot run together".into()
     }
 }
 

@@ -97,6 +97,9 @@ pub struct GuardPod {
     pub findings: Findings,
 }
 
+/// How the text of an outcome begins if the pod lacks its image.
+pub const CANNOT_PULL: &str = "cannot pull";
+
 /// Each text is a phrase that follows "Pod X ".
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Outcome {
@@ -251,6 +254,12 @@ impl Task {
         let (reason, message) = match (pod, refusal(observed, guard)) {
             (None, Some(why)) => no_room(why),
             (Some((pod, Outcome::NoRoom(what))), _) => no_room(format!("Pod {pod} {what}")),
+            // The servers need the same image, so it would not help to go on without the check.
+            (Some((pod, Outcome::Stuck(what))), _)
+                if guard == Guard::DatabaseCheck && what.starts_with(CANNOT_PULL) =>
+            {
+                (reason, format!("Pod {pod} {}. It goes on trying: correct the cause.", what.trim_end_matches('.')))
+            }
             (Some((pod, Outcome::Stuck(what) | Outcome::Failed(what))), _) => {
                 let what = what.trim_end_matches('.');
                 let reason = if guard == Guard::DatabaseCheck { Reason::DatabaseNotAnswering } else { reason };

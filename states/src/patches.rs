@@ -18,7 +18,7 @@ pub struct Patch {
     pub replaced: Release,
 }
 
-/// An automatic patch that failed. Neither this patch nor an earlier one is tried again.
+/// An automatic patch that failed. Neither this patch nor an earlier one of its build is tried again.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FailedPatch {
     pub release: Release,
@@ -34,27 +34,27 @@ impl fmt::Display for FailedPatch {
 
 /// Starts an automatic patch of a Ready instance, if one is due. The next step acts on the stored resolution.
 pub(crate) fn begin(context: &mut Context) {
-    let (observed, record) = (context.observed, &mut context.plan.record);
-    let (Some(map), Some(resolution)) = (&observed.map, &record.resolution) else { return };
-    if observed.spec.automatic_patches
-        && observed.spec.guards.closed_window.is_none()
-        && let Some(patched) = with_newest_patch(resolution, map, record)
-    {
-        let message = format!(
-            "Keycloak {} is a newer patch than {}, and is applied.",
-            patched.release.name, resolution.release.name
-        );
-        record.patch = Some(Patch { release: patched.release.clone(), replaced: resolution.release.clone() });
-        record.resolution = Some(patched);
-        // What is left of an earlier patch's rollback would count as this one's.
-        record.rollback = None;
+    if let Some(Patch { release, replaced }) = store_due(context.observed, &mut context.plan.record) {
+        let message = format!("Keycloak {} is a newer patch than {}, and is applied.", release.name, replaced.name);
         context.tell(Reason::PatchStarted, message);
     }
 }
 
+/// Makes the patch that is due the resolution of `record`, and returns it.
+pub(crate) fn store_due(observed: &Observation, record: &mut Record) -> Option<Patch> {
+    let is_allowed = observed.spec.automatic_patches && observed.spec.guards.closed_window.is_none();
+    let resolution = record.resolution.as_ref().filter(|_| is_allowed)?;
+    let patched = with_newest_patch(resolution, observed.map.as_ref()?, record)?;
+    record.patch = Some(Patch { release: patched.release.clone(), replaced: resolution.release.clone() });
+    record.resolution = Some(patched);
+    // What is left of an earlier patch's rollback would count as this one's.
+    record.rollback = None;
+    record.patch.clone()
+}
+
 fn with_newest_patch(resolution: &Resolution, map: &VersionMap, record: &Record) -> Option<Resolution> {
     let old = &resolution.release;
-    let patch = map.patches_after(old).into_iter().find(|patch| is_same_build(patch, old))?;
+    let patch = map.patches_after(old).into_iter().find(|patch| patch.is_same_build_as(old))?;
     (!has_failed(&patch, record)).then(|| Resolution {
         spec: resolution.spec.clone(),
         release: patch,
@@ -63,20 +63,13 @@ fn with_newest_patch(resolution: &Resolution, map: &VersionMap, record: &Record)
 }
 
 fn has_failed(patch: &Release, record: &Record) -> bool {
-    let failed = record.failed_patch.as_ref().map(|failed| &failed.release);
+    let failed = record.failed_patch.as_ref().map(|failed| &failed.release).filter(|it| it.is_same_build_as(patch));
     failed.is_some_and(|failed| failed.version == patch.version || failed.is_later_patch_of(patch))
 }
 
 /// Whether the spec names this very release, and not an alias that leads to it.
 fn is_named(release: &Release, spec: &Spec) -> bool {
     spec.request == VersionRequest::Named(release.name.clone())
-}
-
-/// Whether two releases have the same suffix, repository and `optimized`. `26.6.4-corp.7` may have providers that
-/// `26.6.5` lacks, and `26.6.5-rc1` is not released.
-fn is_same_build(one: &Release, other: &Release) -> bool {
-    let suffix = |release: &Release| release.name.replace(|c: char| !c.is_alphabetic(), "");
-    suffix(one) == suffix(other) && one.repository() == other.repository() && one.optimized == other.optimized
 }
 
 /// Adjusts `asked` so that a spec edit neither undoes a patch nor follows an alias to a failed patch. A new instance
@@ -91,7 +84,7 @@ pub(crate) fn carry_over(asked: Resolution, spec: &Spec, map: Option<&VersionMap
     // The map may have another image for it by now, such as that of a mirror.
     let release = &map.and_then(|map| map.release(&release.name).ok()).unwrap_or_else(|| release.clone());
     // Another build, or an image, is asked for as it is. The floor refuses it if it is lower.
-    if matches!(spec.request, VersionRequest::Image(_)) || !is_same_build(release, &asked.release) {
+    if matches!(spec.request, VersionRequest::Image(_)) || !release.is_same_build_as(&asked.release) {
         return asked;
     }
     let is_retry = spec.automatic_patches

@@ -128,7 +128,7 @@ impl Evidence<'_> {
             (Some((reason, message)), _) if reason.contains("Image") => {
                 // Between tries the kubelet puts its back-off in front of the same error.
                 let cause = message.split_once("ErrImagePull: ").map_or(message, |(_, cause)| cause);
-                Some(format!("cannot pull {}: {}", container.image, self.quote(cause)))
+                Some(format!("{} {}: {}", states::CANNOT_PULL, container.image, self.quote(cause)))
             }
             (_, Some(end)) if end.reason.as_deref() == Some("OOMKilled") => {
                 Some(format!("was OOMKilled in container {name}. Raise spec.resources.limits.memory."))

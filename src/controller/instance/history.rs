@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use states::{Report, State};
+use states::{Event, Reason, Report, State};
 
 use crate::api::instance::InstanceStatus;
 use crate::api::scalar::Span;
@@ -16,11 +16,18 @@ const IN_PROGRESS: &str = "InProgress";
 const FAILED: &str = "Failed";
 
 /// Returns the history after this step, the newest upgrade first.
-pub fn next(before: &InstanceStatus, state: State, report: &Report, now: Timestamp) -> Vec<PastUpgrade> {
+pub fn next(
+    before: &InstanceStatus,
+    state: State,
+    report: &Report,
+    events: &[Event],
+    now: Timestamp,
+) -> Vec<PastUpgrade> {
     let mut history = before.upgrades.clone();
     let Some(target) = &report.target_version else { return history };
     if let Some(open) = open(&mut history).filter(|open| open.to != *target) {
-        let result = if open.result == FAILED { FAILED } else { "Cancelled" };
+        let is_taken_back = events.iter().any(|event| event.reason == Reason::PatchFailed);
+        let result = if open.result == FAILED || is_taken_back { FAILED } else { "Cancelled" };
         (open.result, open.ended_at) = (result.into(), Some(Time(now)));
     }
     let moves = matches!(state, State::RollingUpdate | State::Draining | State::Recreating);
@@ -98,7 +105,7 @@ mod tests {
                 converged_version: (state == State::Ready).then(|| target.into()),
                 ..Report::default()
             };
-            status.upgrades = next(&status, state, &report, Timestamp::from_second(index as i64 * 10).unwrap());
+            status.upgrades = next(&status, state, &report, &[], Timestamp::from_second(index as i64 * 10).unwrap());
             status.serving_version = serving.map(Into::into);
         }
         let line = |past: &PastUpgrade| {
@@ -132,6 +139,15 @@ mod tests {
             (State::Ready, "1", old),
         ];
         assert_eq!(after(&steps), ["1-2 Recreate Cancelled 0", "1-2 Recreate Failed 0"]);
+    }
+
+    #[test]
+    fn a_patch_that_is_taken_back_has_failed() {
+        let now = Timestamp::UNIX_EPOCH;
+        let status = InstanceStatus { upgrades: vec![begin("1", "2", now)], ..InstanceStatus::default() };
+        let report = Report { target_version: Some("1".into()), ..Report::default() };
+        let event = Event { reason: Reason::PatchFailed, message: String::new(), warning: true };
+        assert_eq!(next(&status, State::Ready, &report, &[event], now)[0].result, FAILED);
     }
 
     #[test]

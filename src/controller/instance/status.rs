@@ -123,7 +123,7 @@ pub fn next(
         observed_version: report.converged_version.clone().or(stored.status.observed_version.clone()),
         target_version: report.target_version.clone(),
         next_version: report.next_version.clone(),
-        upgrades: history::next(&stored.status, state, report, now),
+        upgrades: history::next(&stored.status, state, report, &plan.events, now),
         backups: if instance.has_own_backups() { backup_status::list(&plan.record) } else { Vec::new() },
         next_backup: instance.spec.backup.as_ref().and_then(|backup| schedule::next_backup(backup, now)).map(Time),
         has_cluster_token: template.map(|pod| pod.automount_service_account_token != Some(false)),

@@ -9,10 +9,14 @@ pub const OUT_OF_SUPPORT: &str = "OutOfSupport";
 
 pub fn set_conditions(summary: &mut Summary, observed: &Observation, record: &Record) {
     let known = observed.map.as_ref().zip(observed.workload.as_ref().map(|set| &set.template.release));
-    let patches = known.map(|(map, running)| map.patches_after(running)).unwrap_or_default();
-    let failed = record.failed_patch.as_ref().filter(|failed| patches.contains(&failed.release));
-    let news = failed.map(|failed| ("PatchFailed", failed.to_string()));
-    let news = news.or(patches.first().map(|patch| ("NewerPatch", of_patch(patch, observed))));
+    let news = known.and_then(|(map, running)| {
+        let patches = map.patches_after(running);
+        let newest = patches.iter().find(|patch| patch.is_same_build_as(running)).or(patches.first())?;
+        Some(match record.failed_patch.as_ref().filter(|failed| failed.release == *newest) {
+            Some(failed) => ("PatchFailed", failed.to_string()),
+            None => ("NewerPatch", of_patch(newest, observed)),
+        })
+    });
     summary.flag(PATCH_AVAILABLE, news.as_ref().map(|(reason, message)| (*reason, message.as_str())));
 
     let minor = known.and_then(|(map, running)| map.unsupported_minor(running));

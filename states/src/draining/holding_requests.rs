@@ -89,5 +89,7 @@ fn holding(observed: &Observation) -> Holding {
         Some(pod) => pod.fault(GRACE, Duration::MAX),
         None => guard::refusal(observed, Guard::Holder),
     };
-    cause.map_or(Holding::No, |cause| Holding::Failed(format!("Requests fail while nothing serves. {cause}")))
+    cause.map_or(Holding::No, |cause| {
+        Holding::Failed(format!("Requests could not be kept waiting through the full stop. {cause}"))
+    })
 }

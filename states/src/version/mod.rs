@@ -89,6 +89,13 @@ impl Release {
         self.version.zip(other.version).is_some_and(|(own, other)| own.series() == other.series() && own > other)
     }
 
+    /// Whether both have the same suffix, repository and `optimized`. `26.6.4-corp.7` may have providers that `26.6.5`
+    /// lacks, and `26.6.5-rc1` is not released.
+    pub fn is_same_build_as(&self, other: &Self) -> bool {
+        let suffix = |release: &Self| release.name.replace(|c: char| !c.is_alphabetic(), "");
+        suffix(self) == suffix(other) && self.repository() == other.repository() && self.optimized == other.optimized
+    }
+
     /// Returns the release that a container really runs, if its image was rewritten to `image`. A mirror or a pinned
     /// digest, as admission webhooks write them, is still this release; another tag is not.
     pub fn running_as(self, image: &str) -> Self {

@@ -1,7 +1,9 @@
 //! Automatic patches.
 
 use states::Reason::*;
-use states::{Guard, MapEntry, Observation, Release, State, VersionRequest, step};
+use states::{
+    Effect, FailedPatch, Guard, MapEntry, Observation, Release, State, Strategy, VersionRequest, forecast, step,
+};
 
 use crate::cluster::Event;
 use crate::world::{World, assert_says};
@@ -169,4 +171,27 @@ fn a_patch_that_was_cancelled_waits_for_the_next_window() {
     world.edit(|wish| (wish.automatic, wish.window_closed) = (true, true));
     assert_says(&world.settle(), Converged, &["26.6.3"]);
     assert_says(&world.edit(|wish| wish.window_closed = false).settle(), Converged, &["26.6.4"]);
+}
+
+#[test]
+fn a_forecast_tells_of_the_patch_that_is_due() {
+    for (rolls, effect, patch) in [(true, Effect::Roll, "26.6.4"), (false, Effect::Drain, "26.6.9")] {
+        let mut world = following(rolls, &[]);
+        let told = forecast(&world.observed());
+        assert_eq!((told.effect, told.target.unwrap().name.as_str()), (effect, patch));
+        let after_an_edit = forecast(&world.clone().edit(|wish| wish.build.unrollable = 1).observed()).why;
+        assert!(after_an_edit.ends_with(&format!("patch to {patch} follows.")), "{after_an_edit}");
+        assert_eq!(forecast(&world.edit(|wish| wish.window_closed = true).observed()).effect, Effect::None);
+    }
+    let mut observed = following(true, &[]).observed();
+    observed.spec.strategy = Strategy::Recreate;
+    assert!(forecast(&observed).why.ends_with("the strategy is Recreate."));
+}
+
+#[test]
+fn a_failed_patch_of_another_build_holds_none_back() {
+    let mut observed = following(true, &[]).observed();
+    let release = Release::of_image("corp/keycloak:26.6.8", None, false);
+    observed.record.failed_patch = Some(FailedPatch { release, cause: String::new() });
+    assert_eq!(step(State::Ready, &observed).1.record.resolution.unwrap().release.name, "26.6.4");
 }
