@@ -18,6 +18,8 @@ use super::{Endpoint, Error, Path};
 
 /// A token is not used for its last few seconds.
 const MARGIN: Duration = Duration::from_secs(3);
+/// After this long, a new token may have a role that the last one lacked.
+const ASK_FOR_RIGHTS_AGAIN: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug)]
 pub enum Credentials {
@@ -30,11 +32,12 @@ pub type Tunnel = Arc<dyn Fn() -> BoxFuture<'static, anyhow::Result<(SocketAddr,
 
 pub(super) struct Session {
     url: String,
+    realm: String,
     tunnel: Option<Tunnel>,
     credentials: Credentials,
     token: Mutex<Option<(Token, Instant)>>,
-    /// A token that was refused something although it was new. Logging in again would not help.
-    limited: parking_lot::Mutex<SecretString>,
+    /// A token that was refused something although it was new, and when. Logging in again at once would not help.
+    limited: parking_lot::Mutex<Option<(SecretString, Instant)>>,
 }
 
 #[derive(Deserialize)]
@@ -64,15 +67,24 @@ impl Session {
     pub fn new(endpoint: &Endpoint, credentials: Credentials) -> Self {
         let realm = endpoint.login_realm.as_deref().unwrap_or("master");
         let url = format!("{}{}", endpoint.url, Path::public(realm).at("protocol/openid-connect/token"));
-        Self { url, tunnel: endpoint.tunnel.clone(), credentials, token: Mutex::default(), limited: Default::default() }
+        Self {
+            url,
+            realm: realm.to_owned(),
+            tunnel: endpoint.tunnel.clone(),
+            credentials,
+            token: Mutex::default(),
+            limited: Default::default(),
+        }
     }
 
     pub fn lacks_rights(&self, token: &SecretString) -> bool {
-        self.limited.lock().expose_secret() == token.expose_secret()
+        self.limited.lock().as_ref().is_some_and(|(limited, since)| {
+            limited.expose_secret() == token.expose_secret() && since.elapsed() < ASK_FOR_RIGHTS_AGAIN
+        })
     }
 
     pub fn note_lack_of_rights(&self, token: SecretString) {
-        *self.limited.lock() = token;
+        *self.limited.lock() = Some((token, Instant::now()));
     }
 
     /// A token that is still good, and is not the `rejected` one.
@@ -125,7 +137,9 @@ impl Session {
             }
         };
         match log_in.await {
-            Err(Error::Refused { status: 400..=403, message }) => Err(Error::Denied(message)),
+            Err(Error::Refused { status: 400..=403, message }) => {
+                Err(Error::Denied(format!("{message} (in the realm {})", self.realm)))
+            }
             Err(Error::Refused { status, message }) => {
                 Err(Error::Unreachable(format!("the login gets {status}: {message}")))
             }

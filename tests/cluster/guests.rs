@@ -47,6 +47,8 @@ fn clients_are_served_with_two_roles_and_the_realm_is_never_written() {
         &with("serviceAccountRoles: {realm: [customer]}"),
         &["Denied", "view-users", "manage-users"],
     );
+    shop.client("web", &with("secretRotation: {period: 90d, overlap: 1d}"));
+    assert_mentions(shop.get("kcc", "web").condition("Warning")["message"].text(), &["overlap", "manage-realm"]);
     shop.client_says(
         "web",
         &with("secretRotation: {period: 10s, overlap: 5s}"),
@@ -58,8 +60,6 @@ fn clients_are_served_with_two_roles_and_the_realm_is_never_written() {
     assert!(shop.live_client("spa").is_null());
 
     grant(&shop, "guest", &["manage-realm"]);
-    shop.stop();
-    shop.start("");
     shop.client("web", &with("scopeMappings: {realm: [customer]}"));
 
     let settings = merged(shop.realm_manifest(&as_guest(&shop, "guest")), "spec: {settings: {displayName: Mine}}");

@@ -29,6 +29,11 @@ fn a_helm_release_is_taken_over_with_no_login_lost_and_can_then_be_uninstalled()
     sandbox.force("kci", KC);
     stays("nothing is written", 2, || sandbox.operator_writes() == written);
 
+    // The upgrade fails on the fields that the operator has changed, and yet stores a revision without the marks.
+    let helm = |line: &str| try_run("helm", &words(&format!("{line} -n {}", sandbox.namespace)), "");
+    helm(&format!("upgrade old {}/chart-{}", *CLUSTER_STATE, sandbox.namespace)).unwrap_err();
+    until("the new revision is marked", || helm("get manifest old --revision 2").unwrap().contains("resource-policy"));
+
     run("helm", &["uninstall", "old", "-n", &sandbox.namespace]);
     assert!(sandbox.get("statefulsets", "login-keycloakx").is_null());
     assert!(sandbox.get("services", "login-keycloakx-headless").is_null());

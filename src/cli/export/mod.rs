@@ -119,6 +119,10 @@ impl ExportCommand {
             }
             (instance, _) => json!({"instanceRef": {"name": instance.as_deref().unwrap_or("keycloak")}}),
         });
+        if self.login_realm.as_ref().is_some_and(|realm| realm != "master") {
+            let note = "if the realm is someone else's, keep only `external` in its spec, and add `manage: Clients`";
+            exporter.notes.push(note.to_owned());
+        }
         let realms = match url {
             Some(url) => vec![self.read_server(url, &mut exporter.notes).await?],
             None => self.read_files(&mut exporter.notes)?,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Debug;
 
 use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
-use k8s_openapi::api::core::v1::{ConfigMap, Pod, Service, ServiceAccount};
+use k8s_openapi::api::core::v1::{ConfigMap, Pod, Secret, Service, ServiceAccount};
 use k8s_openapi::api::networking::v1::{Ingress, NetworkPolicy};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::api::ObjectMeta;
@@ -29,6 +29,7 @@ struct Known {
     inputs: String,
     force: Option<String>,
     config_maps: Vec<String>,
+    takes_over: bool,
 }
 
 pub async fn follow(context: &Context) {
@@ -40,7 +41,8 @@ pub async fn follow(context: &Context) {
             let force = instance.annotations().get(RECONCILE_FORCE).cloned();
             let read_by = |read: Instance| [read.config_maps(), vec![read.record_name()]].concat();
             let config_maps = Instance::of(&instance).map(read_by).unwrap_or_default();
-            let now = Known { inputs: inputs.clone(), force: force.clone(), config_maps };
+            let takes_over = instance.spec.as_ref().is_ok_and(|spec| spec.take_over.is_some());
+            let now = Known { inputs: inputs.clone(), force: force.clone(), config_maps, takes_over };
             let before = known.lock().insert(Key::of(&instance), now);
             let status_is_current = instance.summary().observed_generation == meta.generation;
             match before {
@@ -66,8 +68,15 @@ pub async fn follow(context: &Context) {
             enqueue(context, key.clone());
         }
     };
+    // A new revision of an old workload's Helm release lacks the marks that make an uninstall safe.
+    let ring_takeovers = |event: WatchEvent<PartialObjectMeta<Secret>>| {
+        if let WatchEvent::Changed(_) = event {
+            known.lock().iter().filter(|(_, it)| it.takes_over).for_each(|(key, _)| enqueue(context, key.clone()));
+        }
+    };
     tokio::join!(
         instances,
+        watch::namespaced(context, "owner=helm", ring_takeovers),
         watch::one(Api::all(context.cluster.0.clone()), "", &ring_all),
         labelled::<StatefulSet>(context),
         labelled::<Deployment>(context),

@@ -85,7 +85,7 @@ impl Draft {
         if server["lifecycle"]["postStart"].is_object() {
             self.warn("The server's postStart hook is left out.");
         }
-        self.warn("The server's probes, ports, preStop hook and security context are replaced by the operator's.");
+        self.warn("The server's probes, ports, preStop hook, grace period and security context are replaced by the operator's.");
     }
 
     /// An instance always has a memory limit. Left out, it would be the request, which a server without a limit may exceed.
