@@ -25,7 +25,7 @@ pub struct ClusterFlags {
     #[arg(long = "as", global = true, value_name = "USER")]
     impersonate: Option<String>,
     /// A group to act as. Repeat it for more.
-    #[arg(long, global = true, value_name = "GROUP")]
+    #[arg(long, global = true, value_name = "GROUP", requires = "impersonate")]
     as_group: Vec<String>,
 }
 

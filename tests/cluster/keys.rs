@@ -76,7 +76,8 @@ fn a_rotation_that_is_cut_off_after_each_write_logs_nobody_out_and_a_revocation_
     assert!(!verifies(&published_keys(&shop), &second) && refreshed(&shop, &second).is_none());
     assert!(verifies(&published_keys(&shop), &log_in(&shop)));
     shop.assert_at_rest();
-    assert!(!shop.events(SHOP, "KeysChanged").is_empty() && !shop.get("kcr", SHOP).is("Undeclared"));
+    assert_mentions(&shop.events(SHOP, "KeysChanged").concat(), &["a new key (RS256)", "is withdrawn"]);
+    assert!(!shop.get("kcr", SHOP).is("Undeclared"));
 }
 
 #[test]

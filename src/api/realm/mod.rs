@@ -150,8 +150,8 @@ impl RealmSpec {
 #[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct KeyRotation {
-    /// How long each key signs, such as `90d`. From 10s to 3650d.
-    pub period: Span,
+    /// How long each key signs, such as `90d`. From 10s to 3650d. Without it, keys only rotate on request.
+    pub period: Option<Span>,
     /// How long the old key still verifies. Default: until all that it signed has expired.
     pub overlap: Option<Span>,
     /// How long a new key is published before it signs. Default: 2h, or half the period if that is less.

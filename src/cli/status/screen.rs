@@ -9,7 +9,7 @@ use crate::api::Key;
 use crate::api::client::KeycloakClient;
 use crate::api::instance::KeycloakInstance;
 use crate::api::realm::KeycloakRealm;
-use crate::api::status::{DRIFTED, READY, STALLED, UNDECLARED, WEAKENS_SECURITY, shorten};
+use crate::api::status::{DRIFTED, READY, STALLED, UNDECLARED, WARNING, WEAKENS_SECURITY, shorten};
 use crate::api::stored::{ResourceKind, Stored};
 use crate::controller::instance::{self, BACKED_UP};
 
@@ -27,7 +27,9 @@ const NOTEWORTHY: [(&str, &str); 8] = [
     ("PatchAvailable", "True"),
     ("OutOfSupport", "True"),
 ];
-const UNSEEN: &str = "The operator has not seen the present spec. Check that it runs, and watches this namespace.";
+const NOTEWORTHY_REASONS: [&str; 2] = ["ScaledUpAgain", "HelmReleaseNotKept"];
+const UNSEEN: &str =
+    "The operator has not seen this spec yet. If that lasts, check that it runs and watches this namespace.";
 
 pub struct Resources {
     pub instances: Vec<Stored<KeycloakInstance>>,
@@ -70,7 +72,9 @@ fn serving(stored: &Stored<KeycloakInstance>) -> String {
     let (ready, desired) =
         (stored.status.ready_replicas.unwrap_or_default(), stored.spec.as_ref().map_or(0, |spec| spec.replicas));
     let version = stored.status.serving_version.as_ref();
-    version.map_or("nothing".to_owned(), |version| format!("{version} on {ready} of {desired} pods"))
+    // A roll adds a pod.
+    let pods = i64::from(desired).max(ready);
+    version.map_or("nothing".to_owned(), |version| format!("{version} on {ready} of {pods} pods"))
 }
 
 fn of_instance(stored: &Stored<KeycloakInstance>, now: Timestamp) -> String {
@@ -92,7 +96,10 @@ fn of_instance(stored: &Stored<KeycloakInstance>, now: Timestamp) -> String {
         rows.push(("Runbook", format!("docs/states/{state}.md"), plain));
     }
     rows.push(("Backup", last_backup(stored, now), plain));
-    let noteworthy = summary.conditions.iter().filter(|it| NOTEWORTHY.contains(&(&it.type_, &it.status)));
+    let noteworthy = summary
+        .conditions
+        .iter()
+        .filter(|it| NOTEWORTHY.contains(&(&it.type_, &it.status)) || NOTEWORTHY_REASONS.contains(&it.reason.as_str()));
     rows.extend(noteworthy.map(|it| ("Also", format!("{} is {}: {}", it.type_, it.status, it.message), plain)));
     let (bold, rows) = (
         Style::new().bold(),
@@ -120,8 +127,8 @@ fn of_kind<K: ResourceKind>(title: &str, all: &[Stored<K>]) -> String {
     };
     let mut lines = Vec::from_iter(unready.iter().map(|it| line(it, standing(it).0, standing(it).1)));
     for stored in all {
-        let conditions = [DRIFTED, UNDECLARED].into_iter().filter_map(|kind| stored.summary().condition(kind));
-        let alarming = conditions.filter(|it| it.type_ == DRIFTED || it.reason == WEAKENS_SECURITY);
+        let conditions = [DRIFTED, UNDECLARED, WARNING].into_iter().filter_map(|kind| stored.summary().condition(kind));
+        let alarming = conditions.filter(|it| it.type_ != UNDECLARED || it.reason == WEAKENS_SECURITY);
         lines.extend(alarming.map(|it| line(stored, &it.type_, &it.message)));
     }
     let more = lines.len().checked_sub(MAX_LISTED).filter(|&more| more > 0).map(|more| format!("  and {more} more\n"));
@@ -168,7 +175,12 @@ mod tests {
         };
         let resources = Resources {
             instances: vec![stored("sso", json!({"replicas": 2}), status, &failed)],
-            realms: vec![stored("shop", json!({}), json!({}), &[["Ready", "True", "Synced", ""]])],
+            realms: vec![stored(
+                "shop",
+                json!({}),
+                json!({}),
+                &[["Ready", "True", "Synced", ""], ["Warning", "True", "", "Mind."]],
+            )],
             clients: (0..12).map(client).collect(),
         };
         let screen = resources.screen("2027-01-01T10:05:30Z".parse().unwrap());
@@ -182,6 +194,7 @@ mod tests {
   Backup   b, 7h ago, verified
 
 Realms: 1 of 1 Ready
+  login/shop Warning: Mind.
 Clients: 0 of 12 Ready
   login/c11 MissingSecret: Why.
 ";

@@ -174,11 +174,11 @@ impl Realms<'_> {
 
     async fn emit_write_events<K: ResourceKind>(&self, resource: &Stored<K>, findings: &Findings) {
         let cluster = &self.context.cluster;
-        for (reason, changes) in [("Applied", &findings.applied), ("KeysChanged", &findings.key_steps)] {
+        for (reason, heading, changes) in
+            [("Applied", "Wrote to Keycloak", &findings.applied), ("KeysChanged", "Signing keys", &findings.key_steps)]
+        {
             if !changes.is_empty() {
-                cluster
-                    .emit_event(resource, false, reason, &format!("Wrote to Keycloak: {}.", list(changes, "; ")))
-                    .await;
+                cluster.emit_event(resource, false, reason, &format!("{heading}: {}.", list(changes, "; "))).await;
             }
         }
         if !findings.repaired.is_empty() {

@@ -23,6 +23,7 @@ use crate::engine::model::problem::Problem;
 use crate::engine::reconcile::converge::{Convergence, Round};
 use crate::engine::reconcile::declaration::Declaration;
 use crate::engine::reconcile::everything;
+use crate::engine::reconcile::keys;
 use crate::engine::reconcile::neighbours::{assessor, introduce};
 use crate::engine::safety::ownership::Claim;
 use crate::engine::sync::diff::Diff;
@@ -186,8 +187,8 @@ impl<S: Surroundings> Shared<'_, S> {
         let Some(_turn) = self.surroundings.turn(&resource.declaration.claim).await else { return Ok(false) };
         if !resource.has_moved(round) {
             for step in resource.declaration.key_steps(live, Timestamp::now().as_second()) {
-                let made = make(self.writer, resource, round, step, live).await?;
-                resource.findings.key_steps.extend(made);
+                let (words, made) = (keys::describe(&step), make(self.writer, resource, round, step, live).await?);
+                resource.findings.key_steps.extend(made.map(|_| words));
             }
         }
         let Declaration { claim: Claim { root, .. }, refusal, .. } = &resource.declaration;

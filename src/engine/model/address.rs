@@ -34,6 +34,10 @@ impl Address {
 
     /// As people name it within its resource: `group staff/support`, `role admin`.
     pub fn label(&self) -> String {
+        // The id of a SAML client is a URL, whose slashes separate nothing.
+        if let [(Kind::Client, id)] = &self.0[..] {
+            return format!("{} {id}", Kind::Client);
+        }
         let named =
             self.0.iter().filter(|(kind, name)| (*kind != Kind::Client || self.0.len() == 1) && !name.is_empty());
         format!("{}{}", self.kind(), Self(named.cloned().collect()).path().replacen('/', " ", 1))

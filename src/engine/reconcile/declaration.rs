@@ -320,7 +320,11 @@ impl Declaration {
             format!("The annotation {ROTATE} does nothing, since the operator generates no secret for this client.");
         let in_vain = (self.secret.request.is_some() && !is_generated).then_some(in_vain);
         let others = [self.warnings.clone(), self.keys.warnings(&self.desired, live)].concat();
-        warnings::all(&self.desired, live).into_iter().chain(others).chain(in_vain).collect()
+        // Say it now, since the first rotation may be months away.
+        let overlaps = self.secret.rotation.is_some_and(|rotation| !rotation.overlap.0.is_zero());
+        let no_overlap = overlaps.then(|| self.may_change_realm(&rotation::policy(live))).and_then(Result::err);
+        let no_overlap = no_overlap.map(|problem| rotation::unavailable(problem).message);
+        warnings::all(&self.desired, live).into_iter().chain(others).chain(in_vain).chain(no_overlap).collect()
     }
 
     /// What the realm lacks for this client's login.

@@ -9,6 +9,7 @@ use crate::api::Key;
 use crate::engine::kinds::flow;
 use crate::engine::model::address::Address;
 use crate::engine::model::change::{Action, Change, Edit};
+use crate::engine::model::desired::Desired;
 use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
 use crate::engine::model::{fresh, is_masked, marks};
@@ -92,8 +93,8 @@ pub fn undo(declaration: &Declaration, live: &Live, diff: &mut Diff) {
         None => return,
     };
     let mut own = Diff::default();
-    if !root.is_of_client() {
-        diff.writes.extend(enable_released_clients(declaration, live));
+    if let Some(in_realm) = declaration.declared_in_realm.as_ref().filter(|_| !root.is_of_client()) {
+        diff.writes.extend(enable_released_clients(&declaration.desired, in_realm, live));
     }
     for Undeclared { address, field, .. } in found {
         let Some(field) = field else {
@@ -150,8 +151,8 @@ fn reset(live: &Live, address: &Address, field: &str) -> Option<Edit> {
 }
 
 /// Enables the clients again that were disabled while their removal was held, and that the spec now releases.
-fn enable_released_clients(Declaration { desired, .. }: &Declaration, live: &Live) -> Vec<Change> {
-    let is_released = |it: &&Address| desired.released.contains(&it.label()) && marks::owner(live, it).is_none();
+fn enable_released_clients(desired: &Desired, in_realm: &Declared, live: &Live) -> Vec<Change> {
+    let is_released = |it: &&Address| desired.released.contains(&it.label()) && !in_realm.has_client(it);
     let enable = |client: &Address| {
         let edits = vec![Edit::set("enabled", marks::was_enabled(live, client)?), Edit::set(marks::WAS_ENABLED, "")];
         Some(Change::new(Action::Update, client, edits).undeclared())

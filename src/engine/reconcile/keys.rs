@@ -82,6 +82,7 @@ struct Keys<'a> {
 }
 
 pub fn check(KeyRotation { period, publish_ahead, .. }: &KeyRotation) -> Result<(), Problem> {
+    let Some(period) = period else { return Ok(()) };
     if !PERIODS.contains(&period.0) {
         return Err(Problem::invalid("spec.keyRotation.period must be from 10s to 3650d."));
     }
@@ -93,7 +94,11 @@ pub fn check(KeyRotation { period, publish_ahead, .. }: &KeyRotation) -> Result<
 
 impl RealmKeys {
     pub fn is_used(&self) -> bool {
-        self.rotation.is_some() || self.request.is_some()
+        self.period().is_some() || self.request.is_some()
+    }
+
+    fn period(&self) -> Option<Duration> {
+        Some(self.rotation?.period?.0)
     }
 
     fn new_request(&self, live: &Live) -> Option<&str> {
@@ -144,7 +149,7 @@ impl RealmKeys {
             return (from <= now).then(|| keys.moved(next, Stage::Since, since));
         }
         let is_asked_for = request.as_ref().is_some_and(|request| keys.all.iter().all(|key| key.request != request));
-        if newest.is_none() && (is_asked_for || self.rotation.is_some()) {
+        if newest.is_none() && (is_asked_for || self.period().is_some()) {
             // Mark a key from before the rotation, so that its period begins now.
             return Some(keys.moved(signing, Stage::Since, now));
         }
@@ -168,7 +173,7 @@ impl RealmKeys {
     }
 
     fn time_to_fetch(&self) -> i64 {
-        let usual = self.rotation.map_or(USUAL_TIME_TO_FETCH, |it| USUAL_TIME_TO_FETCH.min(it.period.0 / 2));
+        let usual = self.period().map_or(USUAL_TIME_TO_FETCH, |period| USUAL_TIME_TO_FETCH.min(period / 2));
         seconds(self.rotation.and_then(|it| it.publish_ahead).map_or(usual, |span| span.0))
     }
 
@@ -183,7 +188,7 @@ impl RealmKeys {
     fn next_rotation_of(&self, keys: &Keys) -> Option<i64> {
         let since =
             keys.at(Stage::Since).map(|(_, since)| since).max().filter(|_| !keys.algorithm.starts_with("HS"))?;
-        Some(since + (seconds(self.rotation?.period.0) - self.time_to_fetch()).max(1))
+        Some(since + (seconds(self.period()?) - self.time_to_fetch()).max(1))
     }
 
     /// When another key is to sign.
@@ -210,7 +215,7 @@ impl RealmKeys {
             return Vec::new();
         }
         let all = by_algorithm(desired, live);
-        let is_routine = self.rotation.is_some() || self.request.as_deref().is_some_and(|it| !is_revocation(it));
+        let is_routine = self.period().is_some() || self.request.as_deref().is_some_and(|it| !is_revocation(it));
         let pinned = all.iter().find_map(|keys| self.pinned_by(keys)).filter(|_| is_routine).map(|user| {
             format!(
                 "The RS256 key is not rotated, since SAML applications pin its certificate, such as that of the {user}. Once \
@@ -222,7 +227,11 @@ impl RealmKeys {
         };
         let left = live.children(&Address::REALM, Kind::KeyProvider).filter(is_left);
         let left = left.map(|it| format!("The {it} is declared or imported, so it is neither rotated nor revoked."));
-        pinned.into_iter().chain(left).collect()
+        let lifespan = live.value(&Address::REALM, LIFESPANS[0]).as_i64().filter(|it| self.overlap(live) < *it);
+        let too_short = lifespan.map(|lifespan| {
+            format!("spec.keyRotation.overlap is shorter than the {lifespan}s of an access token, so a rotation ends some early.")
+        });
+        pinned.into_iter().chain(left).chain(too_short).collect()
     }
 }
 
@@ -270,6 +279,30 @@ impl<'a> Keys<'a> {
     }
 }
 
+/// What one of `steps` does, for people.
+pub fn describe(step: &Change) -> String {
+    let words = words_in_name(&step.address);
+    let name = if words.is_empty() { step.address.name() } else { words[0] };
+    let time = |seconds| jiff::Timestamp::from_second(seconds).unwrap_or_default();
+    match (step.action, stage_in(&words)) {
+        (Action::Remove, _) => format!("an old key ({name}) is withdrawn"),
+        (Action::Create, Some((Stage::Since, _))) => format!("a new key ({name}) signs at once, for a revocation"),
+        (_, Some((Stage::From, from))) => format!("a new key ({name}) is published, and signs from {}", time(from)),
+        (_, Some((Stage::Since, _))) => format!("the newest key ({name}) signs"),
+        (_, Some((Stage::Until, until))) => format!("an old key ({name}) only verifies, until {}", time(until)),
+        (_, None) => "the request is noted".to_owned(),
+    }
+}
+
+/// The algorithm, the stage, its time and the request, if the operator has named the provider.
+fn words_in_name(provider: &Address) -> Vec<&str> {
+    provider.name().strip_prefix(OWN_NAMES).unwrap_or_default().split_terminator(' ').collect()
+}
+
+fn stage_in(words: &[&str]) -> Option<(Stage, i64)> {
+    Some((words.get(1)?.parse().ok()?, words.get(2)?.parse().ok()?))
+}
+
 fn activity(stage: Stage) -> Edit {
     Edit::set("config.active", json!([(stage == Stage::Since).to_string()]))
 }
@@ -297,13 +330,11 @@ fn by_algorithm<'a>(desired: &Desired, live: &'a Live) -> Vec<Keys<'a>> {
         let named = ["config.algorithm", "config.ecdsaEllipticCurveKey", "config.eddsaEllipticCurveKey"];
         let algorithm =
             named.iter().map(|field| &live.value(address, field)[0]).find_map(Value::as_str).unwrap_or(usual);
-        let words = Vec::from_iter(address.name().strip_prefix(OWN_NAMES).unwrap_or_default().split(' '));
-        let stage =
-            words.get(1).and_then(|stage| stage.parse().ok()).zip(words.get(2).and_then(|time| time.parse().ok()));
+        let words = words_in_name(address);
         let is_active = live.value(address, "config.active")[0] != "false";
         all.entry(algorithm.to_owned()).or_default().push(Key {
             address,
-            stage,
+            stage: stage_in(&words),
             request: words.get(3).unwrap_or(&""),
             is_active,
         });

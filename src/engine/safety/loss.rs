@@ -104,7 +104,7 @@ fn unseen_loss(live: &Live, address: &Address) -> Option<&'static str> {
         Kind::ServiceAccount if is_unseen(Kind::ServiceAccountRole) => {
             Some("a service account whose roles only view-users shows")
         }
-        Kind::Role if is_unseen(Kind::User) => Some("roles whose users only view-users shows"),
+        Kind::Role if is_unseen(Kind::User) => Some("possible grants that only view-users shows"),
         Kind::Role | Kind::Group | Kind::Flow if is_unseen(Kind::IdentityProvider) => {
             Some("possible uses that only view-identity-providers shows")
         }

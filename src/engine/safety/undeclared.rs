@@ -64,6 +64,11 @@ impl Declared {
         self.released.insert(root.clone());
     }
 
+    /// Whether a resource declares the client.
+    pub fn has_client(&self, root: &Address) -> bool {
+        self.released.contains(root)
+    }
+
     fn leaves_out(&self, address: &Address) -> bool {
         let is_left_out = |it: Address| {
             it.kind() == Kind::User

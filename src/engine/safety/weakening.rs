@@ -43,6 +43,8 @@ const NO_FACTORS: [&str; 7] = [
     "user-session-limits",
 ];
 const MAX_WAYS: usize = 256;
+/// In seconds.
+const LONG_LIFESPAN: i64 = 3600;
 
 /// A sentence for each thing that `change` weakens.
 pub fn of_change(live: &Live, change: &Change) -> Vec<String> {
@@ -95,9 +97,20 @@ pub fn of_field(live: &Live, address: &Address, field: &str, old: &Value, new: &
         return (is_on(new) == *weaker && is_on(old) != *weaker).then(|| (*why).to_owned());
     }
     let rank = |value: &Value, order: [&str; 3]| order.iter().position(|it| *it == text(value));
-    let is_lower = |order| rank(new, order) < rank(old, order);
+    let is_lower = |order| rank(new, order).is_some_and(|new| Some(new) < rank(old, order));
     match (kind, field) {
         (Kind::Realm, "sslRequired") => is_lower(["none", "external", "all"]).then(|| "logins work without TLS".into()),
+        (Kind::Realm, _) if field.starts_with("browserSecurityHeaders.") => {
+            (new == "" && !text(old).is_empty()).then(|| "browsers no longer get this protection".into())
+        }
+        (Kind::Realm, "accessTokenLifespan") | (Kind::Client, "attributes.access.token.lifespan") => {
+            let seconds = |value: &Value| value.as_i64().or_else(|| text(value).parse().ok());
+            let is_long = seconds(new) > seconds(old).max(Some(LONG_LIFESPAN));
+            is_long.then(|| "a stolen access token works for more than an hour".into())
+        }
+        (Kind::RequiredAction, "enabled") if address.name() == "CONFIGURE_TOTP" => {
+            (!is_on(new) && is_on(old)).then(|| "users cannot set up a second factor".into())
+        }
         (Kind::Realm, "passwordPolicy") => lost_password_rule(text(old), text(new)),
         (Kind::Client, "attributes.pkce.code.challenge.method") => {
             is_lower(["", "plain", "S256"]).then(|| "a stolen code can be redeemed".into())

@@ -53,7 +53,7 @@ fn a_declared_key_and_one_that_saml_may_pin_stay() {
     for saml in ["clients: [{clientId: a, protocol: saml}]", "identityProviders: [{alias: a, providerId: saml}]"] {
         let mut realm = Simulation::new(saml);
         assert_eq!(keys_at(&mut realm, "keyRotation: {period: 1d}", "a", 0), untouched);
-        let allowed = keys_at(&mut realm, "keyRotation: {period: 1d, includeSaml: true}", "a", 0);
+        let allowed = keys_at(&mut realm, "keyRotation: {includeSaml: true}", "a", 0);
         assert_eq!(allowed[1..], ["RS256 from 7200", "RS256 since 0"]);
     }
 }

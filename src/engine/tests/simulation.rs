@@ -101,7 +101,7 @@ impl Simulation {
     fn run_round(&mut self, resource: &mut Convergence, others: &mut [Declaration]) -> bool {
         let mut live = Live::new("shop", Value::Null);
         live.objects = self.live.objects.clone();
-        introduce(others.iter_mut().chain([&mut resource.declaration]).collect(), &live, &|_, _| true);
+        introduce(others.iter_mut().chain([&mut resource.declaration]).collect(), &live, &|_, _| self.is_claimed);
         let assessed = resource.declaration.assess(&live, |_| self.is_claimed, 0);
         let Ok(mut diff) = assessed.map_err(|problem| resource.block(problem)) else { return false };
         let exposures = loss::exposures(&diff, &resource.declaration.desired, &resource.declaration.inventory, &live);

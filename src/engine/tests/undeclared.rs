@@ -60,3 +60,36 @@ fn a_plan_warns_when_the_stronger_flow_is_dropped_and_when_keys_are_revoked() {
     let run = plan::conclude(&realm.live, declarations, compared, &ServerInfo::default()).remove(0);
     assert_says(&run.warnings.concat(), &["Security gets weaker", "auth-otp-form", "everyone is logged out"]);
 }
+
+#[test]
+fn a_setting_is_weaker_only_in_one_direction() {
+    let (realm, web) = (Address::REALM, Address::top(Kind::Client, "web"));
+    let totp = Address::top(Kind::RequiredAction, "CONFIGURE_TOTP");
+    let is_weaker =
+        |address, field, old: &Value, new: &Value| weakening::of_field(&shop(""), address, field, old, new).is_some();
+    let pkce = "attributes.pkce.code.challenge.method";
+    for (address, field, strong, weak) in [
+        (&realm, "browserSecurityHeaders.xFrameOptions", json!("SAMEORIGIN"), json!("")),
+        (&realm, "accessTokenLifespan", json!(300), json!(86400)),
+        (&web, "attributes.access.token.lifespan", Value::Null, json!("7200")),
+        (&web, pkce, json!("S256"), Value::Null),
+        (&totp, "enabled", json!(true), json!(false)),
+    ] {
+        assert!(is_weaker(address, field, &strong, &weak) && !is_weaker(address, field, &weak, &strong), "{field}");
+    }
+    assert!(!is_weaker(&web, pkce, &Value::Null, &json!("s256")));
+    assert!(shop("").original(&realm, "browserSecurityHeaders.xFrameOptions") == "SAMEORIGIN");
+}
+
+#[test]
+fn a_released_client_is_enabled_again_unless_a_resource_still_declares_it() {
+    let marks = "k8s.bnerd.com/owner: shop/app, k8s.bnerd.com/was-enabled: 'true'";
+    for is_claimed in [false, true] {
+        let mut realm = Simulation::new(&format!(
+            "clients: [{{clientId: 'https://app/saml', enabled: false, attributes: {{{marks}}}}}]"
+        ));
+        realm.is_claimed = is_claimed;
+        assert_eq!(realm.realm("manage: Everything, removals: {released: ['client https://app/saml']}"), "");
+        assert_eq!(realm.live.value(&Address::top(Kind::Client, "https://app/saml"), "enabled") == false, is_claimed);
+    }
+}

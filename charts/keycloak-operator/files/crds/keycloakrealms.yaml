@@ -997,8 +997,11 @@ spec:
                     - message: write a time such as 90s, 30m, 1h30m or 90d
                       rule: self.matches('^([0-9]{1,7}[dhms]){1,4}$')
                   period:
-                    description: How long each key signs, such as `90d`. From 10s to 3650d.
+                    description: >-
+                      How long each key signs, such as `90d`. From 10s to 3650d. Without it, keys
+                      only rotate on request.
                     maxLength: 32
+                    nullable: true
                     type: string
                     x-kubernetes-validations:
                     - message: write a time such as 90s, 30m, 1h30m or 90d
@@ -1011,8 +1014,6 @@ spec:
                     x-kubernetes-validations:
                     - message: write a time such as 90s, 30m, 1h30m or 90d
                       rule: self.matches('^([0-9]{1,7}[dhms]){1,4}$')
-                required:
-                - period
                 type: object
               localizations:
                 description: Texts that replace the theme's.
