@@ -68,7 +68,8 @@ fn a_server_that_is_too_old_is_upgraded_after_a_backup_while_requests_wait() {
 
 #[test]
 fn the_official_operator_must_be_paused_and_pods_behind_its_policy_are_stopped_first() {
-    let (_cores, sandbox) = (Cores::take(), Sandbox::new("move-official"));
+    let (_alone, sandbox) = Sandbox::exclusive("move-official");
+    let _firewall = Firewall::start();
     let version = "{name: v2alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}";
     sandbox.apply(yaml(&format!(
         "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: keycloaks.k8s.keycloak.org}},
