@@ -34,16 +34,16 @@ fn the_production_instance_is_backed_up_on_schedule_and_restored_from_an_encrypt
     let files = run("find", &[&format!("{}/volumes/{}-s3", *CLUSTER_STATE, sandbox.namespace), "-name", "*.dump*"]);
     assert!(!files.is_empty() && files.lines().all(|file| file.contains(".dump.age")), "{files}");
 
-    let display_name = || sql(&sandbox.database(), "select value from realm_attribute where name = 'displayName'");
-    let before = display_name();
+    let lifespan = || sql(&sandbox.database(), "select access_token_lifespan from realm");
+    let before = lifespan();
     let backup = verified_backups(&sandbox).remove(0)["name"].clone();
-    sql(&sandbox.database(), "update realm_attribute set value = 'Changed' where name = 'displayName'");
-    assert_ne!(display_name(), before);
+    sql(&sandbox.database(), "update realm set access_token_lifespan = 123");
+    assert_ne!(lifespan(), before);
     let restore = json!({"spec": {"backup": {"schedule": null}, "database": {"restoreFrom": backup}}});
     sandbox.patch("kci", SSO, &restore.to_string());
     until("the backup is restored", || {
         let instance = sandbox.get("kci", SSO);
         instance.is("Restored") && instance.is("Ready")
     });
-    assert_eq!(display_name(), before);
+    assert_eq!(lifespan(), before);
 }
