@@ -13,7 +13,7 @@ fn two_replicas_of_a_deployment_join_lose_no_login_and_are_handed_back() {
     sandbox.kubectl("rollout status deployment/keycloak --timeout=9m");
     let (people, before) = (People::create(&admin), sandbox.get("services", "keycloak")["spec"].clone());
     let (manifests, plan) = sandbox.export_workload("deploy/keycloak");
-    assert_mentions(&(plan + &manifests), &["roll:", "imageVersion: 26.6.4"]);
+    assert_mentions(&(plan + &manifests), &["roll:", r#"imageVersion: "26.6.4""#]);
     assert_no_request_fails(&admin, || {
         assert_no_login_is_lost(&people, || {
             sandbox.apply(&manifests);
