@@ -69,7 +69,6 @@ fn a_server_that_is_too_old_is_upgraded_after_a_backup_while_requests_wait() {
 #[test]
 fn the_official_operator_must_be_paused_and_pods_behind_its_policy_are_stopped_first() {
     let (_alone, sandbox) = Sandbox::exclusive("move-official");
-    let _firewall = Firewall::start();
     let version = "{name: v2alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}";
     sandbox.apply(yaml(&format!(
         "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: keycloaks.k8s.keycloak.org}},
@@ -83,6 +82,7 @@ fn the_official_operator_must_be_paused_and_pods_behind_its_policy_are_stopped_f
     let owned = json!({"metadata": {"ownerReferences": [merged(owner, "{name: sso, metadata: null}")]}});
     sandbox.patch("statefulset", "sso", &owned.to_string());
     let admin = sandbox.old_admin("statefulset/sso", "https://sso-service.NS.svc:8443");
+    let _firewall = Firewall::start();
     let (manifests, plan) = sandbox.export_workload("statefulset/sso");
     assert_mentions(&plan, &["operator.keycloak.org/pause=true"]);
 
