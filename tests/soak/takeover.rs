@@ -69,6 +69,7 @@ fn a_server_that_is_too_old_is_upgraded_after_a_backup_while_requests_wait() {
 #[test]
 fn the_official_operator_must_be_paused_and_pods_behind_its_policy_are_stopped_first() {
     let (_alone, sandbox) = Sandbox::exclusive("move-official");
+    sandbox.helm("{}");
     let version = "{name: v2alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}";
     sandbox.apply(yaml(&format!(
         "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: keycloaks.k8s.keycloak.org}},
