@@ -54,7 +54,7 @@ pub(crate) fn store_due(observed: &Observation, record: &mut Record) -> Option<P
 
 fn with_newest_patch(resolution: &Resolution, map: &VersionMap, record: &Record) -> Option<Resolution> {
     let old = &resolution.release;
-    let patch = map.patches_after(old).into_iter().find(|patch| patch.is_same_build_as(old))?;
+    let patch = map.newest_patch_of_build(old)?;
     (!has_failed(&patch, record)).then(|| Resolution {
         spec: resolution.spec.clone(),
         release: patch,

@@ -10,11 +10,10 @@ pub const OUT_OF_SUPPORT: &str = "OutOfSupport";
 pub fn set_conditions(summary: &mut Summary, observed: &Observation, record: &Record) {
     let known = observed.map.as_ref().zip(observed.workload.as_ref().map(|set| &set.template.release));
     let news = known.and_then(|(map, running)| {
-        let patches = map.patches_after(running);
-        let newest = patches.iter().find(|patch| patch.is_same_build_as(running)).or(patches.first())?;
-        Some(match record.failed_patch.as_ref().filter(|failed| failed.release == *newest) {
+        let newest = map.newest_patch_of_build(running).or_else(|| map.patches_after(running).into_iter().next())?;
+        Some(match record.failed_patch.as_ref().filter(|failed| failed.release == newest) {
             Some(failed) => ("PatchFailed", failed.to_string()),
-            None => ("NewerPatch", of_patch(newest, observed)),
+            None => ("NewerPatch", of_patch(&newest, observed)),
         })
     });
     summary.flag(PATCH_AVAILABLE, news.as_ref().map(|(reason, message)| (*reason, message.as_str())));

@@ -91,7 +91,7 @@ impl Release {
 
     /// Whether both have the same suffix, repository and `optimized`. `26.6.4-corp.7` may have providers that `26.6.5`
     /// lacks, and `26.6.5-rc1` is not released.
-    pub fn is_same_build_as(&self, other: &Self) -> bool {
+    pub(crate) fn is_same_build_as(&self, other: &Self) -> bool {
         let suffix = |release: &Self| release.name.replace(|c: char| !c.is_alphabetic(), "");
         suffix(self) == suffix(other) && self.repository() == other.repository() && self.optimized == other.optimized
     }

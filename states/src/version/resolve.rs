@@ -87,6 +87,11 @@ impl VersionMap {
         later
     }
 
+    /// The patch that an instance at `release` would follow automatically.
+    pub fn newest_patch_of_build(&self, release: &Release) -> Option<Release> {
+        self.patches_after(release).into_iter().find(|patch| patch.is_same_build_as(release))
+    }
+
     /// The minor version of `release`, if that gets no more fixes.
     pub fn unsupported_minor(&self, release: &Release) -> Option<&String> {
         let (major, minor) = release.version?.series();
