@@ -11,7 +11,7 @@ use crate::api::instance::KeycloakInstance;
 use crate::api::realm::KeycloakRealm;
 use crate::api::status::{DRIFTED, READY, STALLED, UNDECLARED, WARNING, WEAKENS_SECURITY, shorten};
 use crate::api::stored::{ResourceKind, Stored};
-use crate::controller::instance::{self, BACKED_UP};
+use crate::controller::instance::{self, BACKED_UP, HELM_RELEASE_NOT_KEPT, SCALED_UP_AGAIN};
 
 /// So that it fits one screen.
 const MAX_LISTED: usize = 10;
@@ -27,7 +27,7 @@ const NOTEWORTHY: [(&str, &str); 8] = [
     ("PatchAvailable", "True"),
     ("OutOfSupport", "True"),
 ];
-const NOTEWORTHY_REASONS: [&str; 2] = ["ScaledUpAgain", "HelmReleaseNotKept"];
+const NOTEWORTHY_REASONS: [&str; 2] = [SCALED_UP_AGAIN, HELM_RELEASE_NOT_KEPT];
 const UNSEEN: &str =
     "The operator has not seen this spec yet. If that lasts, check that it runs and watches this namespace.";
 

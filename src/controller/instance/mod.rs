@@ -32,6 +32,7 @@ pub use self::backup_status::{BACKED_UP, last_verified};
 use self::render::Instance;
 pub use self::status::AVAILABLE;
 pub use self::status::{is_down_on_purpose, state};
+pub use self::takeover::{HELM_RELEASE_NOT_KEPT, SCALED_UP_AGAIN};
 pub use self::triggers::follow;
 pub use self::updates::{OUT_OF_SUPPORT, PATCH_AVAILABLE};
 use crate::api::Key;
@@ -138,7 +139,7 @@ async fn reconcile_once(context: &Context, key: &Key) -> Result<Option<Duration>
     {
         takeover.keep_from_helm(context, &instance).await?;
         if let Some(message) = takeover.scaled_up().filter(|_| takeover.is_newly_scaled_up()) {
-            context.cluster.emit_event(&stored, true, takeover::SCALED_UP_AGAIN, &message).await;
+            context.cluster.emit_event(&stored, true, SCALED_UP_AGAIN, &message).await;
         }
     }
 

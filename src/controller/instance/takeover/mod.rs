@@ -24,6 +24,7 @@ use crate::runtime::Context;
 
 const TAKEN_OVER: &str = "TakenOver";
 pub const SCALED_UP_AGAIN: &str = "ScaledUpAgain";
+pub const HELM_RELEASE_NOT_KEPT: &str = "HelmReleaseNotKept";
 
 pub struct Takeover {
     pub workload: Workload,
@@ -194,7 +195,7 @@ pub fn set_condition(summary: &mut Summary, takeover: Option<&Takeover>, observe
     let (truth, reason, message) = match (takeover.scaled_up(), &takeover.helm_warning) {
         (Some(message), _) => (is_done && old.is_stopped(), SCALED_UP_AGAIN, message),
         _ if !is_done || !old.is_stopped() => (false, "OldWorkloadRuns", format!("{name} has not been replaced.")),
-        (None, Some(warning)) => (true, "HelmReleaseNotKept", warning.clone()),
+        (None, Some(warning)) => (true, HELM_RELEASE_NOT_KEPT, warning.clone()),
         (None, None) => (true, "OldWorkloadStopped", format!("{name} has no pods, and can be removed.")),
     };
     summary.set(TAKEN_OVER, truth, reason, &message);
