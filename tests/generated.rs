@@ -37,7 +37,21 @@ fn each_crd_fits_the_annotation_of_a_client_side_apply_twice_over() {
 const OF_KUBERNETES: [&str; 6] =
     ["affinity", "tolerations", "env", "topologySpreadConstraints", "conditions", "versions"];
 
+/// A plain reference to another object is shown by its shape, which saves a row for each of its fields.
+fn shape_of_reference(schema: &Value) -> Option<&'static str> {
+    let fields = Vec::from_iter(schema["properties"].as_object()?.keys().map(String::as_str));
+    let are_all_required = schema["required"].as_array()?.len() == fields.len();
+    match fields[..] {
+        ["name"] if are_all_required => Some("`{name}`"),
+        ["key", "name"] if are_all_required => Some("`{name, key}`"),
+        _ => None,
+    }
+}
+
 fn type_of(schema: &Value) -> String {
+    if let Some(shape) = shape_of_reference(schema) {
+        return shape.to_owned();
+    }
     let choices = schema["enum"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let choices: Vec<_> = choices.map(|choice| format!("`{choice}`")).collect();
     match schema["type"].as_str() {
@@ -89,7 +103,7 @@ impl Reference {
     /// Returns either the words that name an earlier place, or the rows.
     fn fields_of(&mut self, path: &str, field: &Value) -> (String, String) {
         let (path, schema) = with_fields(path.to_owned(), field);
-        if !schema["properties"].is_object() {
+        if !schema["properties"].is_object() || shape_of_reference(schema).is_some() {
             return Default::default();
         }
         let fields = json!([schema["properties"], schema["required"]]);
@@ -107,7 +121,8 @@ impl Reference {
 #[test]
 fn the_reference_is_current_and_describes_every_field() {
     let mut page = "# Reference\n\nGenerated from the CRDs. An object that is *like* another has the same fields; \
-        `kubectl explain` lists them in each place.\n"
+        `kubectl explain` lists them in each place. `{name}` refers to an object in the same namespace, and \
+        `{name, key}` to one value in a Secret there.\n"
         .to_owned();
     let mut reference = Reference::default();
     for definition in keycloak_operator::api::definitions() {

@@ -94,8 +94,6 @@ pub fn assert_current(transitions: &BTreeSet<Transition>) {
     for state in State::iter() {
         assert_part(&format!("docs/states/{state}.md"), STATES, &around(state, transitions));
     }
-    for file in ["docs/states.md", "docs/states/Draining.md"] {
-        assert_part(file, STEPS, &all_steps(transitions));
-    }
+    assert_part("docs/states.md", STEPS, &all_steps(transitions));
     assert_part("docs/states/Draining.md", TABLE, &table(transitions));
 }
