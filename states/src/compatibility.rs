@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::guard::{self, GRACE, Task, Verdict};
-use crate::{Guard, GuardPlan, Observation, Outcome, Reason, Record, Revision};
+use crate::{Guard, GuardPlan, Observation, Reason, Record, Revision};
 
 const GUARD: Guard = Guard::CompatibilityCheck;
 
@@ -89,6 +89,6 @@ fn why_unanswered(observed: &Observation, server: &Revision, target: &Revision) 
     let Some(pod) = guard::pod(observed, server, GUARD) else { return guard::refusal(observed, GUARD) };
     let timeout = observed.spec.guards.timeout;
     // Wait longer if the target's own pod is stuck, since the new server would be stuck in the same way.
-    let is_worth_waiting = server == target && matches!(pod.outcome, Outcome::Stuck(_));
+    let is_worth_waiting = server == target && pod.is_retried_by_kubelet();
     pod.fault(if is_worth_waiting { timeout } else { GRACE }, timeout)
 }

@@ -97,15 +97,14 @@ pub struct GuardPod {
     pub findings: Findings,
 }
 
-/// How the text of an outcome begins if the pod lacks its image.
-pub const CANNOT_PULL: &str = "cannot pull";
-
 /// Each text is a phrase that follows "Pod X ".
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Outcome {
     Running,
     NoRoom(String),
-    /// The pod lacks its image, its volume or its database. The kubelet goes on trying.
+    /// The image cannot be pulled. The kubelet goes on trying.
+    NoImage(String),
+    /// The pod lacks something else, such as its volume or its database. The kubelet goes on trying.
     Stuck(String),
     Failed(String),
     Passed {
@@ -226,7 +225,7 @@ impl Task {
         let to_begin = if matches!(pod.outcome, Outcome::NoRoom(_)) { Duration::MAX } else { GRACE };
         match pod.fault(to_begin, observed.spec.guards.timeout) {
             Some(cause) => {
-                let is_final = !matches!(pod.outcome, Outcome::Stuck(_));
+                let is_final = !pod.is_retried_by_kubelet();
                 Err(NotPassed::Failed { failure: Failure::new(change, pod.guard, cause), is_final })
             }
             None if pod.has_passed() => Ok(pod),
@@ -255,12 +254,10 @@ impl Task {
             (None, Some(why)) => no_room(why),
             (Some((pod, Outcome::NoRoom(what))), _) => no_room(format!("Pod {pod} {what}")),
             // The servers need the same image, so it would not help to go on without the check.
-            (Some((pod, Outcome::Stuck(what))), _)
-                if guard == Guard::DatabaseCheck && what.starts_with(CANNOT_PULL) =>
-            {
+            (Some((pod, Outcome::NoImage(what))), _) if guard == Guard::DatabaseCheck => {
                 (reason, format!("Pod {pod} {}. It goes on trying: correct the cause.", what.trim_end_matches('.')))
             }
-            (Some((pod, Outcome::Stuck(what) | Outcome::Failed(what))), _) => {
+            (Some((pod, Outcome::NoImage(what) | Outcome::Stuck(what) | Outcome::Failed(what))), _) => {
                 let what = what.trim_end_matches('.');
                 let reason = if guard == Guard::DatabaseCheck { Reason::DatabaseNotAnswering } else { reason };
                 (reason, format!("{doing} Pod {pod} {what}. It goes on trying: correct the cause{or}."))
@@ -278,6 +275,10 @@ impl GuardPod {
 
     pub(crate) fn has_failed(&self) -> bool {
         matches!(self.outcome, Outcome::Failed(_))
+    }
+
+    pub(crate) fn is_retried_by_kubelet(&self) -> bool {
+        matches!(self.outcome, Outcome::NoImage(_) | Outcome::Stuck(_))
     }
 
     pub(crate) fn may_write(&self) -> bool {
@@ -310,7 +311,7 @@ impl GuardPod {
     pub(crate) fn fault(&self, to_begin: Duration, to_end: Duration) -> Option<String> {
         let what = match &self.outcome {
             Outcome::Failed(what) => what,
-            Outcome::Stuck(what) | Outcome::NoRoom(what) if self.age >= to_begin => what,
+            Outcome::NoRoom(what) | Outcome::NoImage(what) | Outcome::Stuck(what) if self.age >= to_begin => what,
             Outcome::Running if self.age >= to_end => "did not end within spec.upgrade.startTimeout",
             _ => return None,
         };

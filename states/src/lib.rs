@@ -33,7 +33,7 @@ pub use compatibility::Metadata;
 pub use draining::holding_requests::Holding;
 pub use draining::recovering_access::Recovery;
 pub use forecast::{Effect, Forecast, forecast};
-pub use guard::{CANNOT_PULL, ClosedWindow, Failure, Findings, Guard, GuardPod, Guards, Outcome, Skipped};
+pub use guard::{ClosedWindow, Failure, Findings, Guard, GuardPod, Guards, Outcome, Skipped};
 pub use machine::step;
 pub use observation::{Config, Observation, Obstacle, Pod, Revision, Spec, Strategy, Upgrade, Workload};
 pub use options::unrollable_settings;

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::context::Context;
 use crate::restores::CRASHES;
 use crate::{
-    GuardPod, LATEST, Observation, Outcome, Pod, Reason, Record, Release, Resolution, Spec, VersionMap, VersionRequest,
-    progress,
+    GuardPod, LATEST, Observation, Pod, Reason, Record, Release, Resolution, Spec, VersionMap, VersionRequest, progress,
 };
 
 /// The last automatic patch.
@@ -165,7 +164,7 @@ fn failure(observed: &Observation, patch: &Release) -> Option<String> {
         has_failed.then(|| progress::of_pod(pod))
     };
     let of_guard = |pod: &GuardPod| {
-        let is_stuck = pod.made_for.0.release == *patch && matches!(pod.outcome, Outcome::Stuck(_));
+        let is_stuck = pod.made_for.0.release == *patch && pod.is_retried_by_kubelet();
         pod.fault(timeout, timeout).filter(|_| is_stuck)
     };
     let stored =

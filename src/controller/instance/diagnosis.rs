@@ -82,6 +82,7 @@ impl Evidence<'_> {
                 Outcome::Failed(diagnosis)
             }
             (_, Some(diagnosis)) if lacks_room(pod) => Outcome::NoRoom(diagnosis),
+            (_, Some(diagnosis)) if lacks_image(pod) => Outcome::NoImage(diagnosis),
             (_, Some(diagnosis)) => Outcome::Stuck(diagnosis),
             (_, None) => Outcome::Running,
         }
@@ -125,10 +126,10 @@ impl Evidence<'_> {
         let earlier = container.last_state.as_ref().and_then(|last| last.terminated.as_ref());
         let end = state.terminated.as_ref().or(earlier).filter(|end| end.exit_code != 0 && !container.ready);
         match (waiting, end) {
-            (Some((reason, message)), _) if reason.contains("Image") => {
+            (Some((reason, message)), _) if is_pull_error(reason) => {
                 // Between tries the kubelet puts its back-off in front of the same error.
                 let cause = message.split_once("ErrImagePull: ").map_or(message, |(_, cause)| cause);
-                Some(format!("{} {}: {}", states::CANNOT_PULL, container.image, self.quote(cause)))
+                Some(format!("cannot pull {}: {}", container.image, self.quote(cause)))
             }
             (_, Some(end)) if end.reason.as_deref() == Some("OOMKilled") => {
                 Some(format!("was OOMKilled in container {name}. Raise spec.resources.limits.memory."))
@@ -229,6 +230,16 @@ fn scheduler_refusal(pod: &Pod) -> Option<&str> {
 fn lacks_room(pod: &Pod) -> bool {
     pod.metadata.deletion_timestamp.is_none()
         && scheduler_refusal(pod).is_some_and(|refusal| !refusal.contains("not found"))
+}
+
+fn lacks_image(pod: &Pod) -> bool {
+    let mut reasons = containers(pod).filter_map(|it| it.state.as_ref()?.waiting.as_ref()?.reason.as_deref());
+    reasons.any(is_pull_error)
+}
+
+/// Such as `ErrImagePull`, `ImagePullBackOff` or `InvalidImageName`.
+fn is_pull_error(reason: &str) -> bool {
+    reason.contains("Image")
 }
 
 /// Whether other pods keep this pod off every node. Unlike a wrong node selector, that may end when a pod goes.

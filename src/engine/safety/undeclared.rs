@@ -38,7 +38,9 @@ pub struct Undeclared {
 pub struct Declared {
     fields: BTreeMap<Address, BTreeSet<String>>,
     /// Objects that are left alone on purpose, with all that is in them.
-    released: BTreeSet<Address>,
+    left_alone: BTreeSet<Address>,
+    /// Clients that have a resource of their own. Their contents are checked separately.
+    clients: BTreeSet<Address>,
     released_labels: BTreeSet<String>,
 }
 
@@ -46,7 +48,7 @@ impl Declared {
     pub fn add_inventory(&mut self, inventory: &Inventory) {
         for (address, entry) in &inventory.0 {
             self.fields.entry(address.clone()).or_default().extend(entry.digests.keys().cloned());
-            self.released.extend((entry.note == Some(Note::Released)).then(|| address.clone()));
+            self.left_alone.extend((entry.note == Some(Note::Released)).then(|| address.clone()));
         }
     }
 
@@ -55,29 +57,28 @@ impl Declared {
             self.fields.entry(address.clone()).or_default().extend(fields.keys().cloned());
         }
         // Leave alone the objects whose desired state is unknown, and those about to be renamed.
-        self.released.extend(desired.unknown.keys().chain(desired.renamed_from.values()).cloned());
+        self.left_alone.extend(desired.unknown.keys().chain(desired.renamed_from.values()).cloned());
         self.released_labels.extend(desired.released.iter().cloned());
     }
 
-    /// Leaves a client out, since its contents are checked separately.
     pub fn add_client(&mut self, root: &Address) {
-        self.released.insert(root.clone());
+        self.clients.insert(root.clone());
     }
 
-    /// Whether a resource declares the client.
     pub fn has_client(&self, root: &Address) -> bool {
-        self.released.contains(root)
+        self.clients.contains(root)
     }
 
     fn leaves_out(&self, address: &Address) -> bool {
         let is_left_out = |it: Address| {
             it.kind() == Kind::User
                 || (it.kind() != Kind::Client && !it.kind().is_link() && it.name().starts_with(marks::OWN_NAMES))
-                || self.released.contains(&it)
+                || self.left_alone.contains(&it)
+                || self.clients.contains(&it)
                 || (!self.released_labels.is_empty() && self.released_labels.contains(&it.label()))
         };
         address.ancestors().any(is_left_out)
-            || address.target().is_some_and(|it| self.released.contains(&it) && it.kind() != Kind::Client)
+            || address.target().is_some_and(|it| self.left_alone.contains(&it) && it.kind() != Kind::Client)
     }
 
     /// What is undeclared in the client at `root`. For the realm, all but its clients. Of an undeclared object, the inside is

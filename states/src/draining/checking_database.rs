@@ -46,7 +46,7 @@ pub(crate) fn is_spent(observed: &Observation, pod: &GuardPod) -> bool {
         Outcome::Passed { .. } => pod.age >= ANSWER_LIFETIME && !observed.stop_has_begun(),
         Outcome::Failed(_) => pod.age >= GRACE,
         Outcome::Running => pod.age >= observed.spec.guards.timeout,
-        Outcome::Stuck(_) | Outcome::NoRoom(_) => false,
+        Outcome::NoRoom(_) | Outcome::NoImage(_) | Outcome::Stuck(_) => false,
     }
 }
 

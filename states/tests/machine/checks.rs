@@ -128,7 +128,7 @@ fn without_an_answer_from_the_database_nothing_starts_and_the_old_version_serves
         let mut much_later = world.observed();
         much_later.guards[0].age = Duration::from_hours(24);
         assert_eq!(step(world.status.state, &much_later).1.report.reason, DatabaseNotAnswering);
-        much_later.guards[0].outcome = states::Outcome::Stuck(format!("{} x", states::CANNOT_PULL));
+        much_later.guards[0].outcome = states::Outcome::NoImage("cannot pull x".to_owned());
         let report = step(world.status.state, &much_later).1.report;
         assert!(report.reason == Preflight && report.message.contains("pull x. It goes on trying: correct the cause."));
         assert_eq!(world.edit(|wish| wish.guards = &[]).settle().report.reason, Converged);

@@ -88,7 +88,7 @@ fn a_failed_guard_leaves_the_old_version_serving_until_it_is_forced() {
 
 #[test]
 fn a_guard_that_cannot_begin_or_never_ends_fails_in_time() {
-    let stuck = || Outcome::Stuck("cannot pull x".to_owned());
+    let stuck = || Outcome::NoImage("cannot pull x".to_owned());
     assert_says(&with_outcome(Guard::Preflight, stuck(), 29), Preflight, &["cannot pull x"]);
     let failed = with_outcome(Guard::Preflight, stuck(), 30);
     assert_says(&failed, PreflightFailed, &["cannot pull x"]);
