@@ -135,6 +135,7 @@ fn it_runs_under_a_limit_range_and_where_every_node_has_a_server_that_repels_oth
     for pod in [last("holder"), last("preflight")] {
         assert_eq!(pod["metadata"]["annotations"]["karpenter.sh/do-not-disrupt"], "true");
     }
+    assert_mentions(&last("holder")["spec"]["containers"][0]["args"].to_string(), &["--timeout=60s"]);
     let has_token = |guard| last(guard)["spec"]["automountServiceAccountToken"] == true;
     assert_eq!(["preflight", "holder", "database-check"].map(has_token), [true, false, false]);
 }
