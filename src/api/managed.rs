@@ -38,7 +38,7 @@ impl Removals {
     }
 }
 
-/// For a name by which the admin API addresses its object.
+/// Refuses `.` and `..` as a name that the admin API puts in a URL.
 pub(super) fn fits_in_url() -> Rule {
     super::rule("self != '.' && self != '..'", "a URL cannot name . or .., so this could never be changed or removed")
 }

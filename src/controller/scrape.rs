@@ -20,7 +20,7 @@ use crate::runtime::metrics::{Labels, METRICS, labels};
 type Gauges = Family<Labels, Gauge>;
 
 /// Renders the metrics. Only the leader watches resources, so only the leader reports on them.
-pub fn render(known: &Realms) -> String {
+pub fn render(controller: &Realms) -> String {
     let mut registry = Registry::with_prefix("keycloak_operator");
     METRICS.register(&mut registry);
     let mut gauges = |name: &str, help: &str| {
@@ -32,7 +32,7 @@ pub fn render(known: &Realms) -> String {
         .get_or_create(&labels([("version", env!("CARGO_PKG_VERSION"))]))
         .set(1);
 
-    let (instances, realms, clients) = (known.instances.all(), known.realms.all(), known.clients.all());
+    let (instances, realms, clients) = (controller.instances.all(), controller.realms.all(), controller.clients.all());
     let states = gauges("instance_state", "1 for the state that an instance is in");
     let versions = gauges("instance_info", "The versions of an instance");
     let outages = gauges("instance_last_outage_seconds", "The outage of the last change of version that had one");
@@ -53,7 +53,7 @@ pub fn render(known: &Realms) -> String {
     }
 
     let phases = gauges("resources", "How many resources are in each phase");
-    let drifted = gauges("drifted_resources", "How many resources differ from Keycloak and are left so");
+    let drifted = gauges("drifted_resources", "How many resources have the condition Drifted or ReferencesLost");
     count(&instances, &phases, &Gauges::default());
     count(&realms, &phases, &drifted);
     count(&clients, &phases, &drifted);
@@ -106,6 +106,7 @@ fn count<K: ResourceKind>(resources: &[Arc<Stored<K>>], phases: &Gauges, drifted
 fn count_undeclared(realms: &[Arc<Stored<KeycloakRealm>>], counts: &Gauges) {
     for realm in realms {
         let condition = realm.summary().condition(UNDECLARED);
+        // A realm without the condition adds 0, so that the series which the alert reads exists.
         let reason = condition.map_or(WEAKENS_SECURITY, |condition| &condition.reason);
         let group = labels([("namespace", &realm.namespace().unwrap_or_default()), ("reason", reason)]);
         counts.get_or_create(&group).inc_by(condition.is_some().into());

@@ -115,7 +115,7 @@ pub fn download(store: &Store, parts: &[Part], directory: &Path) -> Result<Dump>
 }
 
 impl Backup {
-    /// As the operator reads it: the name, the version, the size and whether it is verified.
+    /// Returns the line that the operator reads: the name, the version, the size and whether it is verified.
     pub fn summary(&self) -> String {
         let version = self.manifest.as_ref().and_then(|it| it.version).map(String::from).unwrap_or_default();
         format!("{},{version},{},{}", self.name, self.size, self.manifest.as_ref().is_some_and(|it| it.is_verified))

@@ -83,7 +83,7 @@ fn steps() -> [(&'static str, String); 7] {
     ]
 }
 
-/// For use while no server runs. It can be repeated, and returns remarks for people.
+/// Copies the revocations to the staged tables, and returns remarks for people. No server may run. It can be repeated.
 pub fn carry_over(database: &dyn Database) -> Result<Vec<String>> {
     let (live, staged) = (database.tables(Area::Live)?, database.tables(Area::Staged)?);
     let mut remarks = Vec::new();

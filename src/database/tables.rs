@@ -54,7 +54,7 @@ pub struct Changelog {
 }
 
 impl Changelog {
-    /// Of the changelogs that `include` picks.
+    /// Reads the changelog tables that `include` picks.
     pub fn read(database: &dyn Database, area: Area, include: impl Fn(&String) -> bool) -> Result<Self> {
         let mut logs = database.tables(area)?;
         logs.retain(|table| is_changelog(table) && include(table));

@@ -89,17 +89,17 @@ impl Session {
 
     /// A token that is still good, and is not the `rejected` one.
     pub async fn token(&self, http: &Client, rejected: Option<&SecretString>) -> Result<SecretString, Error> {
-        let mut held = self.token.lock().await;
-        if let Some((token, expiry)) = &*held
+        let mut cached = self.token.lock().await;
+        if let Some((token, expiry)) = &*cached
             && Instant::now() + MARGIN < *expiry
             && rejected.is_none_or(|rejected| rejected.expose_secret() != token.access_token.expose_secret())
         {
             return Ok(token.access_token.clone());
         }
         let asked = Instant::now();
-        let token = self.renew(http, held.take().and_then(|(token, _)| token.refresh_token)).await?;
+        let token = self.renew(http, cached.take().and_then(|(token, _)| token.refresh_token)).await?;
         let (access, expiry) = (token.access_token.clone(), asked + Duration::from_secs(token.expires_in.into()));
-        *held = Some((token, expiry));
+        *cached = Some((token, expiry));
         Ok(access)
     }
 

@@ -144,7 +144,7 @@ pub fn selector_of(service: &Service) -> BTreeMap<String, String> {
     service.spec.as_ref().and_then(|spec| spec.selector.clone()).unwrap_or_default()
 }
 
-/// As a Service selects: with no selector, nothing.
+/// Whether `labels` match a Service's selector. An empty selector matches nothing.
 pub fn selects(selector: &BTreeMap<String, String>, labels: &BTreeMap<String, String>) -> bool {
     !selector.is_empty() && selector.iter().all(|(name, value)| labels.get(name) == Some(value))
 }

@@ -61,7 +61,7 @@ impl Setting {
         Self { text: text.to_owned(), origin: Origin::Literal }
     }
 
-    /// With a text that is made from this one's.
+    /// Returns a setting whose text is made from this one's. If that came from a Secret, a changed text is partly secret.
     pub fn derived(&self, text: String) -> Self {
         let is_secret = matches!(self.origin, Origin::Secret(_)) && text != self.text;
         Self { text, origin: if is_secret { Origin::PartlySecret } else { self.origin.clone() } }
@@ -196,7 +196,7 @@ impl Settings {
     }
 }
 
-/// As the kubelet gives them to the container.
+/// Resolves `envFrom` and `env` as the kubelet does.
 fn variables_of(server: &Container, sources: &Sources, unread: &mut Vec<String>) -> Variables {
     let mut variables = Variables::new();
     for from in server.env_from.iter().flatten() {

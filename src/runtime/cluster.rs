@@ -61,7 +61,7 @@ pub fn explain(error: &kube::Error) -> String {
     }
 }
 
-/// For deletions: what is not there needs none.
+/// Treats a 404 as success, for deleting an object that may be gone.
 pub fn ignore_missing<T>(result: kube::Result<T>) -> kube::Result<()> {
     match result {
         Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),

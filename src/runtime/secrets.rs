@@ -67,14 +67,14 @@ impl Secrets {
         Ok(value(secret.as_ref(), at).map(|bytes| String::from_utf8_lossy(bytes).into_owned()))
     }
 
-    /// After a write, so that the next read does not wait for the watch.
+    /// Drops the cached Secret after a write, so that the next read does not wait for the watch.
     pub fn forget(&self, key: &Key) {
         if let Some(entry) = self.known.lock().get_mut(key) {
             entry.secret = Arc::default();
         }
     }
 
-    /// After a write, so that seeing it in the watch queues nobody.
+    /// Caches the Secret that was just written, so that its watch event starts no reconcile.
     pub fn remember(&self, secret: Secret) {
         if let Some(entry) = self.known.lock().get_mut(&Key::of(&secret)) {
             entry.secret = Arc::new(Some(Packed::of(secret)).into());

@@ -113,7 +113,7 @@ fn add_basic_scope(realm: &mut Value) {
     }
 }
 
-/// Without this, the realm's admins get 403.
+/// Gives the admin clients full scope and lightweight tokens. Otherwise the realm's admins get 403.
 fn open_admin_clients(realm: &mut Value) {
     let is_for_admins =
         |client: &&mut Value| matches!(text(&client["clientId"]), "admin-cli" | "security-admin-console");

@@ -189,7 +189,7 @@ fn parts<Spec: DeserializeOwned>(manifest: &Value) -> anyhow::Result<(ObjectMeta
     }
 }
 
-/// As the API server drops a key that has no value.
+/// Removes the keys whose value is null, as the API server does.
 fn without_nulls(value: Value) -> Value {
     match value {
         Value::Array(items) => items.into_iter().map(without_nulls).collect(),

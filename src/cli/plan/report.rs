@@ -166,7 +166,7 @@ impl PlanOutput {
         format!("Resources: {}. With changes: {changed}. With problems: {with_problems}.", self.resources.len())
     }
 
-    /// For a comment on a pull request. All text from the manifests is inside fences that it cannot end.
+    /// Returns a comment for a pull request. All text from the manifests is inside fences that it cannot end.
     pub fn markdown(&self) -> String {
         let section = |entry: &ResourceChanges| {
             let lines = entry.lines().into_iter().map(|(_, line)| line);

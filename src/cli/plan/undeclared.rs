@@ -21,7 +21,8 @@ use crate::engine::reconcile::declaration::realm_name;
 use crate::engine::reconcile::everything;
 
 impl Planner<'_> {
-    /// For each realm that is in the files, itself or by a client. `refused` has the manifests that could not be read.
+    /// Prints what is undeclared in each realm that the files or their clients name.
+    /// `refused` has the manifests that could not be read.
     pub(super) async fn print_undeclared(&self, refused: &PlanOutput) -> anyhow::Result<ExitCode> {
         if let Some((entry, problem)) = refused.resources.iter().find_map(|it| Some((it, it.problems.first()?))) {
             bail!("{} {}: {problem}", entry.kind, entry.name);

@@ -1,4 +1,4 @@
-//! What the API server would refuse, by the CRD's own schema and rules. A dry run would take the right to write.
+//! Checks a manifest against the CRD's schema and CEL rules. A dry run on the server would need the right to write.
 
 use boon::{Compiler, Draft, SchemaIndex, Schemas};
 use kube::CustomResourceExt;

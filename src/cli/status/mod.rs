@@ -23,7 +23,7 @@ use crate::api::stored::{ResourceKind, Stored};
 use crate::controller::realm::realm_key;
 use crate::runtime::cluster::explain;
 
-/// Shows what serves, what is under way or in the way, the last backup, and the realms and clients that are not Ready.
+/// Shows each instance's state, serving version and last backup, and the realms and clients that are not Ready.
 ///
 /// It exits with 0 if all is Ready, with 2 if something is not, and with 1 for an error.
 #[derive(clap::Args)]
@@ -33,7 +33,7 @@ pub struct StatusCommand {
     /// Look in every namespace.
     #[arg(long, short = 'A')]
     all_namespaces: bool,
-    /// Go on to print each step of the instances as it happens.
+    /// Keep running, and print a line whenever an instance's status changes.
     #[arg(long, short)]
     watch: bool,
 }
@@ -88,9 +88,10 @@ impl StatusCommand {
         Ok(Resources { instances, realms, clients })
     }
 
-    /// Until it is interrupted.
+    /// Prints each change of an instance's status line, until it is interrupted.
     async fn follow(&self, client: &Client, first: &Resources) -> anyhow::Result<()> {
-        let mut last = HashMap::<_, _>::from_iter(first.instances.iter().map(|it| (Key::of(it), screen::step(it))));
+        let mut last =
+            HashMap::<_, _>::from_iter(first.instances.iter().map(|it| (Key::of(it), screen::status_line(it))));
         let changes = watcher(self.api::<KeycloakInstance>(client), watcher::Config::default())
             .default_backoff()
             .applied_objects();
@@ -98,9 +99,9 @@ impl StatusCommand {
         while let Some(change) = changes.next().await {
             match change {
                 Ok(instance) if self.is_chosen(&Key::of(&instance).name) => {
-                    let (key, step) = (Key::of(&instance), screen::step(&instance));
-                    if last.insert(key.clone(), step.clone()).as_ref() != Some(&step) {
-                        writeln!(std::io::stdout(), "{} {key} {step}", jiff::Zoned::now().strftime("%H:%M:%S"))?;
+                    let (key, line) = (Key::of(&instance), screen::status_line(&instance));
+                    if last.insert(key.clone(), line.clone()).as_ref() != Some(&line) {
+                        writeln!(std::io::stdout(), "{} {key} {line}", jiff::Zoned::now().strftime("%H:%M:%S"))?;
                     }
                 }
                 Ok(_) => {}

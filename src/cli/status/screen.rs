@@ -55,7 +55,7 @@ impl Resources {
 }
 
 /// One line, for `--watch`.
-pub fn step(stored: &Stored<KeycloakInstance>) -> String {
+pub fn status_line(stored: &Stored<KeycloakInstance>) -> String {
     let (reason, message) = standing(stored);
     format!("{} ({reason}), serving {}: {message}", instance::state(&stored.status), serving(stored))
 }
@@ -136,7 +136,7 @@ fn of_kind<K: ResourceKind>(title: &str, all: &[Stored<K>]) -> String {
     [heading].into_iter().chain(lines.into_iter().take(MAX_LISTED)).chain(more).collect()
 }
 
-/// In its largest unit.
+/// Formats the time from `since` to `now` in its largest unit, such as `7h`.
 fn age(since: Timestamp, now: Timestamp) -> String {
     let whole = Duration::from_secs((now.as_second() - since.as_second()).max(0).unsigned_abs());
     humantime::format_duration(whole).to_string().split(' ').next().unwrap_or_default().to_owned()

@@ -67,7 +67,7 @@ impl Mariadb {
         command
     }
 
-    /// In binary mode it carries out no command of its own, such as `system`.
+    /// Returns the `mariadb` client's command. Binary mode turns off the client's own commands, such as `system`.
     fn shell(&self) -> Command {
         let mut command = self.tool("mariadb");
         command.args(["--batch", "--raw", "--binary-mode", "--skip-column-names", "--connect-timeout=20"]);
@@ -120,7 +120,7 @@ impl Mariadb {
     }
 }
 
-/// As the server's driver reads the same settings.
+/// Translates the JDBC driver's TLS settings into flags for the MariaDB tools.
 fn tls_arguments(connection: &Connection) -> Result<Vec<String>> {
     let mode = match connection.parameter("sslMode") {
         Some(mode) => mode.to_lowercase().replace('_', "-"),

@@ -108,7 +108,7 @@ impl Postgres {
         format!("create schema {0}; comment on schema {0} is '{OWN_SCHEMA}';", identifier(schema))
     }
 
-    /// With no `cascade`: if someone has built on one of its tables, nothing is dropped.
+    /// Drops the schema without `cascade`, so that nothing goes if someone has built on one of its tables.
     fn drop_own_schema(&self, schema: &str) -> Result<()> {
         let database: &dyn Database = self;
         let is_own = format!("nspname = {} and obj_description(oid, 'pg_namespace') = '{OWN_SCHEMA}'", literal(schema));

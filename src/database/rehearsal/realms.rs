@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::database::vendor::Database;
 
-/// Each kind of provider that a realm can name: its column, and the rows of the realm `r` that are in use.
+/// For each kind of provider: its name in messages, the column with its id, and a join to the realm `r`.
+/// `@live.` names a table of the copy here.
 const PROVIDERS: [(&str, &str, &str); 8] = [
     ("provider", "it.provider_id", "@live.component it on it.realm_id = r.id"),
     // Built-in flows name authenticators of features that are off. The requirement 3 is DISABLED.
@@ -52,7 +53,7 @@ pub struct KeyProvider {
     pub public: Option<String>,
 }
 
-/// To be read after the migration, which replaces some providers.
+/// Returns the enabled realms and the providers that they use. Call it after the migration, which replaces some.
 pub fn needs(copy: &dyn Database) -> Result<Needs> {
     let realms = copy.select("name, nullif(login_theme, '')", &copy.expand("from @live.realm where enabled = true"))?;
     let mut providers = Vec::new();
@@ -66,6 +67,7 @@ pub fn needs(copy: &dyn Database) -> Result<Needs> {
     Ok(Needs { realms, providers })
 }
 
+/// Returns the enabled key providers. Call it before the migration, so that the verdict can compare the keys.
 pub fn key_providers(copy: &dyn Database) -> Result<Vec<KeyProvider>> {
     let rest = "from @live.realm r join @live.component c on c.realm_id = r.id \
         left join @live.component_config k on k.component_id = c.id \

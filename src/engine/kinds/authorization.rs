@@ -53,13 +53,14 @@ fn write<'a>(context: WriteContext<'a>, change: &'a Change) -> Script<'a> {
 /// Writes a scope, a resource or a policy. `whole` is the object with the change, and `list` its field in an import.
 pub(super) fn write_part<'a>(live: &'a Live, change: &'a Change, list: &'static str, whole: Value) -> Script<'a> {
     let (address, all) = (&change.address, live.collection(&change.address)?);
-    // The import takes references by name. It leaves a resource that exists alone, and sets the server's own fields.
+    // The import takes references by name, but skips a resource that exists. It also overwrites the settings of the
+    // resource server, so read those and send them back.
     if change.action == Action::Create || (change.action == Action::Update && address.kind() != Kind::Resource) {
-        let server = live.path(&address.parent())?;
-        return Ok(vec![Request::get(server.clone(), move |stored| {
+        let resource_server = live.path(&address.parent())?;
+        return Ok(vec![Request::get(resource_server.clone(), move |stored| {
             let mut import = request::object(stored)?;
             set(&mut import, list, [whole]);
-            Ok(vec![Request::post(server.at("import"), import)])
+            Ok(vec![Request::post(resource_server.at("import"), import)])
         })]);
     }
     // Search by name, since an export lacks the ids of these objects.

@@ -1,4 +1,4 @@
-//! What client policies can enforce.
+//! A client profile: a list of executors that a client policy applies.
 
 use super::prelude::*;
 
@@ -18,4 +18,5 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     quirks: Quirks { names: NAMES, ..Quirks::NONE },
 };
 
+/// An executor can refer to a flow by its alias.
 const NAMES: &[Name] = &[Name::new("executors", &["configuration", "auth-flow-alias"], Spelling::Top(Kind::Flow))];

@@ -13,7 +13,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     )
 };
 
-/// Reads the default groups if their paths, which is all that the export has, may be ambiguous.
+/// Reads the default groups with their ids if a group's name has a slash, since the export's paths are then ambiguous.
 fn fetch(realm: &Path, export: &Value, _: &Selection) -> Vec<Fetch> {
     let fetch = || Fetch::one(realm.at("default-groups"), |export, groups| set(export, "defaultGroups", groups));
     Vec::from_iter((group::has_ambiguous_paths(export) && !items(&export["defaultGroups"]).is_empty()).then(fetch))

@@ -16,7 +16,9 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
 /// Reads each user's groups. The export has a service account's, which are only read if their paths are ambiguous.
 fn fetch(realm: &Path, export: &Value, _: &Selection) -> Vec<Fetch> {
     let is_ambiguous = group::has_ambiguous_paths(export);
-    let is_due = |user: &Value| !service_account::is_one(user) || (is_ambiguous && !items(&user["groups"]).is_empty());
+    let is_due = |user: &Value| {
+        !service_account::is_service_account(user) || (is_ambiguous && !items(&user["groups"]).is_empty())
+    };
     user::fetch_each(export, is_due, |id| {
         Fetch::list(realm.at("users").item(id).at("groups"), |user, groups| set(user, "groups", groups))
     })

@@ -103,7 +103,7 @@ fn settings(live: &Live) -> impl Iterator<Item = &str> {
     shown.map(|field| setting_of(field)).chain(UNSET_SETTINGS.iter().copied())
 }
 
-/// For a field that neither this server nor a current one shows, the setting that it is close to.
+/// Returns the realm setting that is nearest to `field`, if neither this server nor a current one knows `field`.
 pub fn meant_by<'a>(live: &'a Live, field: &str) -> Option<&'a str> {
     let of_server = || live.get(&Address::REALM).into_iter().flat_map(|fields| fields.keys()).map(|it| setting_of(it));
     let known = || settings(live).chain(of_server());

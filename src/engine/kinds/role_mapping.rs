@@ -15,15 +15,15 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
 
 /// Reads each user's roles. The roles of groups and service accounts are in the export.
 fn fetch(realm: &Path, export: &Value, _: &Selection) -> Vec<Fetch> {
-    let merge = |user: &mut Value, mut held: Value| {
-        set(user, "realmRoles", column(&held["realmMappings"], "name"));
-        for (client, roles) in entries(take(&mut held, "clientMappings")) {
+    let merge = |user: &mut Value, mut mappings: Value| {
+        set(user, "realmRoles", column(&mappings["realmMappings"], "name"));
+        for (client, roles) in entries(take(&mut mappings, "clientMappings")) {
             set(slot(user, "clientRoles"), &client, column(&roles["mappings"], "name"));
         }
     };
     user::fetch_each(
         export,
-        |user| !service_account::is_one(user),
+        |user| !service_account::is_service_account(user),
         |id| Fetch::one(realm.at("users").item(id).at("role-mappings"), merge),
     )
 }

@@ -27,12 +27,12 @@ fn defaults(_: &Live, account: &Address) -> Value {
     json!({"username": format!("service-account-{}", account.parent().name().to_lowercase()), "enabled": true})
 }
 
-pub(super) fn is_one(user: &Value) -> bool {
+pub(super) fn is_service_account(user: &Value) -> bool {
     !user["serviceAccountClientId"].is_null()
 }
 
 fn normalize(export: &mut Value) {
-    let (accounts, people): (Vec<_>, Vec<_>) = take_list(export, "users").into_iter().partition(is_one);
+    let (accounts, people): (Vec<_>, Vec<_>) = take_list(export, "users").into_iter().partition(is_service_account);
     set(export, "users", people);
     let by_client =
         accounts.into_iter().map(|mut user| (text(&take(&mut user, "serviceAccountClientId")).to_owned(), user));

@@ -51,7 +51,7 @@ fn fetch(realm: &Path, _: &Value, selection: &Selection) -> Vec<Fetch> {
     selection.names(Kind::User).map(search).collect()
 }
 
-/// For each of the export's users that `include` picks, a request below that user. `merge` gets the user.
+/// Returns one request for each of the export's users that `include` picks. Each reply is merged into that user.
 pub(super) fn fetch_each(
     export: &Value,
     include: impl Fn(&Value) -> bool,

@@ -9,7 +9,7 @@ use crate::engine::model::kind::Kind;
 
 /// The steps from the realm down. Sorted, an object comes right before all that is inside it.
 ///
-/// A link, such as a role that a group holds, has the steps of its parent, its own, and those of its target.
+/// A link, such as a group's role mapping, is its parent's steps, one step with an empty name, and its target's steps.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
 pub struct Address(Vec<(Kind, Arc<str>)>);
 
@@ -20,7 +20,7 @@ impl Address {
         Self::REALM.child(kind, name)
     }
 
-    /// From `/staff/support`, in which `~/` is a slash inside a name.
+    /// Parses a path such as `/staff/support`, in which `~/` is a slash inside a name.
     pub fn group(path: &str) -> Self {
         let path = path.replace("~/", "\0");
         let names = path.split('/').filter(|name| !name.is_empty());
@@ -32,7 +32,7 @@ impl Address {
         self.0.iter().flat_map(|(_, name)| ["/".to_owned(), name.replace('/', "~/")]).collect()
     }
 
-    /// As people name it within its resource: `group staff/support`, `role admin`.
+    /// Returns the name that messages and `spec.removals` use, without that of a client around it: `group staff/support`, `role admin`.
     pub fn label(&self) -> String {
         // The id of a SAML client is a URL, whose slashes separate nothing.
         if let [(Kind::Client, id)] = &self.0[..] {
@@ -83,7 +83,7 @@ impl Address {
         self.0.first().is_some_and(|(kind, _)| *kind == Kind::Client)
     }
 
-    /// Whether this is a client scope or a group, or something inside one. A client's resource can declare those too.
+    /// Whether this is a client scope or a group, or something inside one. A KeycloakClient can declare those too.
     pub fn can_belong_to_client(&self) -> bool {
         self.0.first().is_some_and(|(kind, _)| matches!(kind, Kind::ClientScope | Kind::Group))
     }

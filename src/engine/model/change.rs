@@ -90,7 +90,7 @@ impl Change {
         }
     }
 
-    /// For a removal: `group staff: 412 members`.
+    /// Says what a removal destroys, such as `group staff: 412 members`.
     pub fn loss(&self) -> String {
         let separator = if self.destroys.is_empty() { "" } else { ": " };
         format!("{}{separator}{}", self.address.label(), self.destroys.join(", "))

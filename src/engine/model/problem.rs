@@ -46,7 +46,7 @@ impl Problem {
         Self::new(Cause::MissingReference, format!("{target} does not exist. Declare it, or correct the name."))
     }
 
-    /// For an object that the account may not view.
+    /// Says that the account needs `role` to view the object.
     pub fn unseen(address: &Address, role: &str) -> Self {
         let to_change =
             role.strip_prefix("view-").map(|what| format!(", and manage-{what} to change it")).unwrap_or_default();

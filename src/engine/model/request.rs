@@ -121,7 +121,7 @@ pub fn with_unique<'a>(
     Ok(requests)
 }
 
-/// For objects that are only written as their whole list, which is under `field`.
+/// Changes one item by reading the whole list under `field` and writing it back.
 pub fn in_list<'a>(context: WriteContext<'a>, change: &'a Change, field: &'static str) -> Script<'a> {
     let edit = move |stored: Value| {
         let mut list = items(&stored[field]).to_vec();

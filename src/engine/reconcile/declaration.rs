@@ -258,8 +258,9 @@ impl Declaration {
         let provider = self.login.as_ref().map(|_| Address::top(Kind::IdentityProvider, ""));
         // A tenant's adoption is judged by all that the client has, including its service account's roles.
         let is_adopted = self.is_of_tenant() && self.claim.adopt && live.has(root) && !self.claim.is_of_namespace(live);
-        let held = is_adopted.then(|| root.child(Kind::ServiceAccountRole, ""));
-        let declared = self.desired.objects.keys().chain(self.inventory.0.keys()).chain(&provider).chain(&held);
+        let account_roles = is_adopted.then(|| root.child(Kind::ServiceAccountRole, ""));
+        let declared =
+            self.desired.objects.keys().chain(self.inventory.0.keys()).chain(&provider).chain(&account_roles);
         let mut unseen = declared.filter_map(|address| Some(Problem::unseen(address, live.role_to_see(address)?)));
         unseen.next().map_or(Ok(()), Err)
     }
@@ -336,7 +337,7 @@ impl Declaration {
     fn check_grant(&self, live: &Live, is_ours: bool) -> Result<Option<Diff>, Problem> {
         let Some(tenant) = self.tenant(live) else { return Ok(None) };
         let verdict = self.refusal.clone().map_or_else(|| tenant.check(&self.desired, &self.inventory), Err);
-        // Revoke nothing from a built-in client such as `admin-cli`, which an earlier version let tenants adopt.
+        // A stored owner mark can name a tenant on a built-in client such as `admin-cli`. Revoke nothing from those.
         let root = &self.claim.root;
         let mut writes =
             if live.is_built_in(root) || !is_ours { Vec::new() } else { tenant.revocations(&self.inventory) };

@@ -173,7 +173,7 @@ fn rename_hint(old: &Address) -> String {
     format!(" If it has a new name, set renamedFrom: {former:?} there.")
 }
 
-/// For each of `removed`, the objects outside it that name it, or something in it.
+/// Returns, for each of `removed`, the objects outside it that name it or something in it.
 pub fn named_by(live: &Live, removed: &BTreeSet<Address>) -> BTreeMap<Address, Vec<Address>> {
     let mut named_by = BTreeMap::<_, Vec<_>>::new();
     for (namer, fields) in removed.first().into_iter().flat_map(|_| live.namers()) {

@@ -116,7 +116,7 @@ impl Draft {
         }
     }
 
-    /// From the options `PREFIX-username` and `PREFIX-password`.
+    /// Fills in the credentials under `field` from the options `PREFIX-username` and `PREFIX-password`.
     fn add_login(&mut self, field: &str, prefix: &str) {
         let key = format!("{prefix}-password");
         let password = self.take(&key).map(|password| self.in_secret(&key, password));

@@ -89,7 +89,7 @@ impl<'a> Instance<'a> {
         digest(&spec)
     }
 
-    /// As a list or watch takes it.
+    /// Returns the label selector of the instance's objects, as text for a list or a watch.
     pub fn selector_text(&self) -> String {
         format!("{INSTANCE_LABEL}={}", self.key.name)
     }
@@ -98,7 +98,7 @@ impl<'a> Instance<'a> {
         kube::core::Selector::from_iter(self.selector()).to_string()
     }
 
-    /// For an object that outlives the instance.
+    /// Returns metadata without an owner reference, so that the object outlives the instance.
     pub fn lasting(&self, name: &str) -> ObjectMeta {
         ObjectMeta {
             name: Some(name.to_owned()),
@@ -115,7 +115,7 @@ impl<'a> Instance<'a> {
         plain.lasting(&self.record_name())
     }
 
-    /// For an object that goes with the instance.
+    /// Returns metadata with an owner reference, so that the object is deleted with the instance.
     fn owned(&self, name: &str) -> ObjectMeta {
         let owner = OwnerReference {
             api_version: KeycloakInstance::api_version(&()).into(),
@@ -156,7 +156,7 @@ fn strictly<T: serde::de::DeserializeOwned>(given: &serde_json::Value, path: &st
     unknown.first().map_or(Ok(read), |field| Err(format!("{path}.{field} is not a field that Kubernetes knows.")))
 }
 
-/// For a container's command or variable, in which the kubelet reads `$$` as `$`, and `$(NAME)` as a variable.
+/// Doubles each `$`, so that the kubelet expands no `$(NAME)` in a container's command or variable.
 fn unexpanded(text: &str) -> String {
     text.replace('$', "$$")
 }

@@ -30,7 +30,7 @@ pub(super) fn let_guards_near(template: &mut PodTemplateSpec) {
     }
 }
 
-/// For a guard's pod: it may share a node with the servers, which have `labels`.
+/// Lets a guard's pod share a node with the servers, which have `labels`.
 pub(super) fn allow_near_servers(pod: &mut PodSpec, labels: &BTreeMap<String, String>) {
     let selects_servers = |term: &PodAffinityTerm| {
         term.label_selector.clone().and_then(|it| Selector::try_from(it).ok()).is_some_and(|it| it.matches(labels))

@@ -45,10 +45,10 @@ pub fn narrow_defaults(grant: &Grant, desired: &mut Desired) {
     if grant.allow_full_scope != Some(true) {
         let client = desired.objects.entry(desired.root.clone()).or_default();
         client.entry(FULL_SCOPE.to_owned()).or_insert(DesiredValue::Plain(json!(false)));
-        let held =
+        let roles =
             desired.objects.keys().filter(|link| link.kind() == Kind::ServiceAccountRole).filter_map(Address::target);
         // A client's own roles always reach its tokens.
-        for role in Vec::from_iter(held.filter(|role| !role.is_within(&desired.root))) {
+        for role in Vec::from_iter(roles.filter(|role| !role.is_within(&desired.root))) {
             desired.objects.entry(desired.root.link(Kind::ScopeMapping, &role)).or_default();
         }
     }
@@ -111,8 +111,8 @@ impl Tenant<'_> {
         }
         // Full scope does not prevent an adoption, since the first write turns it off.
         let adopted = if is_own { Vec::new() } else { self.live_offences(&Inventory::default()) };
-        let held = adopted.into_iter().find(|it| it.field.as_deref() != Some(FULL_SCOPE));
-        held.map_or(Ok(()), |offence| Err(offence.refusal("Adopting a client that has ")))
+        let offence = adopted.into_iter().find(|it| it.field.as_deref() != Some(FULL_SCOPE));
+        offence.map_or(Ok(()), |offence| Err(offence.refusal("Adopting a client that has ")))
     }
 
     /// Takes away what this resource has put in place and the grant does not allow, or no longer does.

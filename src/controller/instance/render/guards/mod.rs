@@ -116,7 +116,7 @@ impl Instance<'_> {
 }
 
 /// Returns a copy of the server's container without ports, readiness probe and hooks, for a task that ends.
-fn step(name: &str, server: &Container) -> Container {
+fn task_container(name: &str, server: &Container) -> Container {
     Container { name: name.into(), ports: None, readiness_probe: None, lifecycle: None, ..server.clone() }
 }
 

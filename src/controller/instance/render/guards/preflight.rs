@@ -6,7 +6,7 @@ use states::{Release, Version};
 
 use super::super::pod::{BUILD, command_of, with_jvm_flags};
 use super::super::{Instance, marks, typed};
-use super::{SIGNAL_DIRECTORY, annotation_volume, mount, run, step};
+use super::{SIGNAL_DIRECTORY, annotation_volume, mount, run, task_container};
 
 /// The readiness gate that keeps the standby out of the Service while requests still wait in the holder.
 pub const MAY_JOIN_SERVICE: &str = "k8s.bnerd.com/may-join-service";
@@ -23,11 +23,11 @@ impl Instance<'_> {
         if let Some(build) = steps.iter().position(|step| step.name == BUILD).filter(|_| self.can_stand_by()) {
             let script = include_str!("../scripts/archive.sh");
             // Without the server's variables, the throwaway server cannot find the database.
-            let archive = Container { env: None, env_from: None, ..step("archive", &server) };
+            let archive = Container { env: None, env_from: None, ..task_container("archive", &server) };
             steps.insert(build, with_jvm_flags(run(archive, script, []), ""));
         }
         if release.version.is_some_and(|version| version >= FIRST_WITH_DRY_RUN) {
-            let mut check = step("check", &server);
+            let mut check = task_container("check", &server);
             check.args.get_or_insert_default().push("--dry-run".into());
             steps.push(with_jvm_flags(check, ""));
         }

@@ -6,7 +6,7 @@ use states::Release;
 use super::super::pod::{SERVER, launcher_of};
 use super::super::{Instance, options};
 use super::database_tools::run_tool;
-use super::{Materials, step};
+use super::{Materials, task_container};
 
 /// These need the Infinispan server that the live pods use. The migration is the same without them.
 const REMOTE_CACHE_FEATURES: [&str; 2] = ["multi-site", "clusterless"];
@@ -39,7 +39,7 @@ impl Instance<'_> {
         arguments.extend(
             launcher.iter().map(String::as_str).chain(["--"]).chain(server.args.iter().flatten().map(String::as_str)),
         );
-        let keycloak = run_tool(pod, step(SERVER, &server), &arguments);
+        let keycloak = run_tool(pod, task_container(SERVER, &server), &arguments);
         pod.init_containers.get_or_insert_default().extend([copy, database, keycloak]);
         Ok(judge)
     }
