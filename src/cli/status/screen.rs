@@ -9,7 +9,7 @@ use crate::api::Key;
 use crate::api::client::KeycloakClient;
 use crate::api::instance::KeycloakInstance;
 use crate::api::realm::KeycloakRealm;
-use crate::api::status::{DRIFTED, READY, STALLED, UNDECLARED, WARNING, WEAKENS_SECURITY, shorten};
+use crate::api::status::{DRIFTED, READY, REFERENCES_LOST, STALLED, UNDECLARED, WARNING, WEAKENS_SECURITY, shorten};
 use crate::api::stored::{ResourceKind, Stored};
 use crate::controller::instance::{self, BACKED_UP, HELM_RELEASE_NOT_KEPT, SCALED_UP_AGAIN};
 
@@ -127,7 +127,9 @@ fn of_kind<K: ResourceKind>(title: &str, all: &[Stored<K>]) -> String {
     };
     let mut lines = Vec::from_iter(unready.iter().map(|it| line(it, standing(it).0, standing(it).1)));
     for stored in all {
-        let conditions = [DRIFTED, UNDECLARED, WARNING].into_iter().filter_map(|kind| stored.summary().condition(kind));
+        let conditions = [DRIFTED, REFERENCES_LOST, UNDECLARED, WARNING]
+            .into_iter()
+            .filter_map(|kind| stored.summary().condition(kind));
         let alarming = conditions.filter(|it| it.type_ != UNDECLARED || it.reason == WEAKENS_SECURITY);
         lines.extend(alarming.map(|it| line(stored, &it.type_, &it.message)));
     }
@@ -179,7 +181,11 @@ mod tests {
                 "shop",
                 json!({}),
                 json!({}),
-                &[["Ready", "True", "Synced", ""], ["Warning", "True", "", "Mind."]],
+                &[
+                    ["Ready", "True", "Synced", ""],
+                    ["Warning", "True", "", "Mind."],
+                    ["ReferencesLost", "True", "", "Gone."],
+                ],
             )],
             clients: (0..12).map(client).collect(),
         };
@@ -194,6 +200,7 @@ mod tests {
   Backup   b, 7h ago, verified
 
 Realms: 1 of 1 Ready
+  login/shop ReferencesLost: Gone.
   login/shop Warning: Mind.
 Clients: 0 of 12 Ready
   login/c11 MissingSecret: Why.
