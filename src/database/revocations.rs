@@ -28,7 +28,7 @@ fn live_realms() -> String {
 }
 
 /// What each step carries over, and its statements.
-fn steps() -> [(&'static str, String); 7] {
+fn steps() -> [(&'static str, String); 8] {
     let (live_client, live_realms) = (live_client(), live_realms());
     let is_withdrawn = format!(
         "s.enabled = true and s.public_client = false and s.bearer_only = false and s.realm_id in {live_realms} \
@@ -75,6 +75,8 @@ fn steps() -> [(&'static str, String); 7] {
             "update @staged.user_entity s set enabled = false where {IS_ADMIN} and s.service_account_client_link is null \
              and not exists (select 1 {LIVE_ADMIN} and l.enabled = true);"
         )),
+        ("disabled users", "update @staged.user_entity s set enabled = false \
+            where s.enabled = true and s.id in (select id from @live.user_entity where enabled = false);".into()),
         ("ended sessions", end_sessions("offline_client_session", &["user_session_id", "offline_flag", "client_id"])
             + &end_sessions("offline_user_session", &["user_session_id", "offline_flag"])),
         ("sign-outs", ["realm", "client", "user_entity"].map(not_before).concat()),
@@ -127,10 +129,10 @@ pub fn what_comes_back(database: &dyn Database) -> Result<String> {
     };
     let kinds = [
         (
-            "Users who were disabled or deleted are back",
+            "Users who were deleted are back",
             "s.username",
             format!(
-                "from @staged.user_entity s where {is_user} and not exists (select 1 from @live.user_entity l where l.id = s.id and l.enabled = true)"
+                "from @staged.user_entity s where {is_user} and not exists (select 1 from @live.user_entity l where l.id = s.id)"
             ),
         ),
         (

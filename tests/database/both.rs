@@ -54,6 +54,7 @@ pub fn what_was_revoked_stays_revoked_and_the_rest_is_named(database: &Database)
     database.sql(
         "delete from CLIENT where CLIENT_ID = 'retired';
          update USER_ENTITY set ENABLED = false where USERNAME in ('bob', 'former-admin');
+         delete from USER_ENTITY where ID = '3';
          delete from USER_ROLE_MAPPING; update REALM set NAME = 'renamed', NOT_BEFORE = 7 where NAME = 'shop';
          update CREDENTIAL set SECRET_DATA = 'second' where ID = '1';
          insert into COMPONENT_CONFIG values ('c', 'k', 'enabled', 'false');",
@@ -61,7 +62,13 @@ pub fn what_was_revoked_stays_revoked_and_the_rest_is_named(database: &Database)
     let remark = &database.run(&format!("stage {FIRST}"))["remark"];
     assert_mentions(
         remark,
-        &["are back: bob.", "work again, for: ann.", "shop/rsa", "and disabled: retired.", "are back, for: admin."],
+        &[
+            "were deleted are back: zo",
+            "work again, for: ann.",
+            "shop/rsa",
+            "and disabled: retired.",
+            "are back, for: admin.",
+        ],
     );
 
     // The servers still run.
@@ -79,7 +86,7 @@ pub fn what_was_revoked_stays_revoked_and_the_rest_is_named(database: &Database)
         ("select SECRET from CLIENT where ENABLED = true", "new"),
         ("select NAME from CLIENT_ATTRIBUTES where CLIENT_ID = '1'", "k8s.bnerd.com/rotate pkce"),
         ("select SECRET_DATA from CREDENTIAL", "first new password"),
-        ("select USERNAME from USER_ENTITY where ENABLED = false", "former-admin"),
+        ("select USERNAME from USER_ENTITY where ENABLED = false", "bob former-admin"),
         ("select USER_SESSION_ID from OFFLINE_CLIENT_SESSION", "lasting"),
         ("select USER_SESSION_ID from OFFLINE_USER_SESSION", "lasting"),
         ("select NOT_BEFORE from REALM where NAME = 'shop' union select NOT_BEFORE from USER_ENTITY", "0 7 8"),
