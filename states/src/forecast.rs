@@ -74,13 +74,14 @@ fn of_goal(observed: &Observation, goal: Goal) -> Forecast {
         }
         (Goal::FullStop(change), Some(set)) => match beginning::lost_node(observed, &change) {
             Some(obstacle) => (Effect::Blocked, obstacle.message),
-            None => (
-                Effect::Drain,
-                format!(
-                    "Every pod stops before a new one starts: {}.",
-                    why_stop(&set.template, &change, observed.spec.strategy)
-                ),
-            ),
+            None => {
+                let why = why_stop(&set.template, &change, observed.spec.strategy);
+                let is_for_good = set.template.release != change.target.release
+                    && change.restore.is_none()
+                    && !observed.asks_for(Guard::Backup);
+                let warning = if is_for_good { " No backup is made, so there is no way back." } else { "" };
+                (Effect::Drain, format!("Every pod stops before a new one starts: {why}.{warning}"))
+            }
         },
         (Goal::Run(Change { target, .. }), Some(set)) if observed.is_outdated(&target) => {
             let (old, new) = (&set.template.release, &target.release);

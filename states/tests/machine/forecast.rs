@@ -1,6 +1,6 @@
 //! What `plan` says of an instance.
 
-use states::{Effect, Strategy, forecast};
+use states::{Effect, Guard, Strategy, forecast};
 
 use crate::world::{Wish, World};
 
@@ -23,6 +23,15 @@ fn each_edit_is_foretold_with_its_cause() {
         let told = forecast(&World::running("26.6.3", 2).edit(edit).observed());
         assert!(told.effect == effect && told.why.contains(why), "{told:?}");
     }
+}
+
+#[test]
+fn an_upgrade_without_a_backup_is_told_to_have_no_way_back() {
+    let warns =
+        |edit: fn(&mut Wish)| forecast(&World::running("26.6.3", 2).edit(edit).observed()).why.contains("no way back");
+    assert!(warns(|wish| wish.build.version = "26.7.0"));
+    assert!(!warns(|wish| (wish.build.version, wish.guards) = ("26.7.0", &[Guard::Backup])));
+    assert!(!warns(|wish| wish.build.unrollable = 1));
 }
 
 #[test]
