@@ -22,12 +22,13 @@ jobs:
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v5
-      - name: Check that the tag is the version, and that its stored formats are recorded
+      - name: Check that the tag is the version, and that it has a changelog and recorded resources
         run: |
           version=${GITHUB_REF_NAME#v}
           grep -Fx "version = \"$version\"" Cargo.toml
           grep -Fx "version: $version" charts/keycloak-operator/Chart.yaml
           grep -Fx "appVersion: $version" charts/keycloak-operator/Chart.yaml
+          grep -Fx "## $version" CHANGELOG.md
           test -f "tests/data/stored/$version.json"
       - run: docker login ghcr.io -u "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
       - run: docker build --push -t "ghcr.io/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}-${{ matrix.arch }}" .
@@ -44,4 +45,5 @@ jobs:
           docker buildx imagetools create -t "$repository:$version" "$repository:$version"-{amd64,arm64}
           tests/scripts/dist dist "$repository"
           helm push "dist/keycloak-operator-$version.tgz" "oci://${repository%/*}/charts"
-          gh release create "$GITHUB_REF_NAME" --generate-notes dist/*
+          awk -v heading="## $version" '/^## / { is_inside = $0 == heading; next } is_inside' CHANGELOG.md >notes.md
+          gh release create "$GITHUB_REF_NAME" --notes-file notes.md dist/*

@@ -1,6 +1,7 @@
 //! What an earlier version stored, this one goes on from, and it restarts no pod for that.
 //!
 //! `tests/data/stored/VERSION.json` is written once for each release, by `make record`, and never changed.
+//! The oldest file has the name of its commit.
 
 use std::fs;
 
