@@ -16,6 +16,8 @@ spec:
     schedule: "0 3 * * *"
     retention: {count: 14}
     objectStore: {url: s3://vault/sso, region: eu-central-1, credentialsSecretRef: {name: s3}}
+    # A backup contains every signing key. Encrypt it with a key of your own, as docs/backups.md shows:
+    # encryption: {recipients: [age1…], identitySecretRef: {name: backup-key, key: key.txt}}
   upgrade:
     rehearsal: {image: "postgres:17"}
     onFailure: Restore

@@ -11,7 +11,7 @@ spec:
     "26.7.5": {image: quay.io/keycloak/keycloak:26.7.5}
     "26.8.0": {image: quay.io/keycloak/keycloak:26.8.0}
     "26.8.1": {image: quay.io/keycloak/keycloak:26.8.1}
-  # An alias only names a version that the operator has been tested with.
+  # `latest` and `stable` only name versions that the operator has been tested with.
   aliases: {latest: "26.7.4", stable: "26.6.4", "26": "26.6.4", "26.5": "26.5.7", "26.6": "26.6.4", "26.7": "26.7.4"}
   # Keycloak fixes only its newest minor version.
   outOfSupport: {"26.5": true, "26.6": true, "26.7": true}

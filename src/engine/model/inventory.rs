@@ -1,6 +1,7 @@
 //! What a resource has declared and seen in place. It is kept in Keycloak, so that it follows a restore.
 //!
 //! It tells what to remove when a spec shrinks, a changed spec from drift, and when a masked secret is outdated.
+//! For a secret it has the version of its Secret, and never a digest of its value.
 
 use std::collections::BTreeMap;
 
