@@ -18,11 +18,11 @@ fn offered(chart: &str, binary: &str) -> BTreeSet<String> {
     let help = ["--help", "export --help", "plan --help"].map(|line| run(binary, &words(line))).concat();
     let flags =
         words(&help).into_iter().filter(|word| word.starts_with("--") || word.ends_with("=]")).map(str::to_owned);
-    // A limit may be lifted.
+    // A limit or a rule may be lifted.
     fields
         .into_iter()
         .flatten()
-        .filter(|path| !path.ends_with("/maxItems"))
+        .filter(|path| !["/maxItems", "/x-kubernetes-validations"].iter().any(|limit| path.ends_with(limit)))
         .chain(paths("values", &read("values.yaml".into())))
         .chain(flags)
         .collect()
