@@ -375,6 +375,11 @@ impl Declaration {
         let own = self.inventory.0.remove_entry(&self.claim.root);
         self.inventory = self.claim.inventory(live).ok()?;
         self.inventory.0.extend(own);
+        // Keycloak makes some objects for a field of the client. Unless the inventory has them first, they would later
+        // count as someone else's, and stay when the spec drops them.
+        if self.desired.objects.keys().any(|it| it.kind().descriptor().quirks.implicit && !self.inventory.has(it)) {
+            return None;
+        }
         let change = diff
             .writes
             .into_iter()

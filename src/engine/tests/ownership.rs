@@ -85,6 +85,7 @@ fn only_an_edit_of_a_clients_own_fields_is_written_before_the_realm_is_read() {
     assert_eq!(change(declaration("roles: [{name: r}]"), &ours), NONE);
     assert_eq!(change(declaration("name: a, authenticationFlowBindingOverrides: {browser: f}"), &ours), NONE);
     assert_eq!(change(declaration("publicClient: true"), &ours), NONE);
+    assert_eq!(change(declaration("serviceAccountsEnabled: true, authorization: {}"), &ours), NONE);
     let (unmarked, theirs) = (with_web(""), with_web(&owned_by("team/web", "created")));
     assert_eq!(change(declaration("name: a, adopt: true"), &unmarked), NONE);
     assert_eq!(change(tenant("name: a", ""), &theirs), NONE);
