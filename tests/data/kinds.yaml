@@ -52,7 +52,8 @@ clientSpec:
 kinds:
   realm:
     at: /realmSpec
-    skip: [instanceRef, external, realmName, adopt, deletionPolicy, driftPolicy, removals, clientGrants, smtpPasswordSecretRef, settings]
+    skip: [instanceRef, external, realmName, adopt, deletionPolicy, driftPolicy, removals, clientGrants, smtpPasswordSecretRef, settings,
+      keyRotation, manage]
     values:
       defaultRoles: &roles [{realm: [first]}, {realm: [second]}]
       defaultGroups: &names [[first], [second]]

@@ -33,9 +33,10 @@ fn of_an_instance() {
         sandbox.put_secret(name, &["username", "password", "tls.crt", "tls.key"].map(|key| (key, name)));
     }
     sandbox.kubectl("create configmap b --from-literal ca.crt=b");
-    // No node takes the pods, so that none has to start and stop.
+    // No node takes the pods, so that none has to start and stop. From 26.8 on, an instance that has lost
+    // the feature `stateless` does not get it back by default.
     let base = json!({
-        "image": "localhost/stand-in:27.0.0", "replicas": 2, "hostname": "a", "upgrade": {"preflight": false},
+        "image": "localhost/stand-in:26.7.0", "replicas": 2, "hostname": "a", "upgrade": {"preflight": false},
         "database": {"host": "none"}, "podTemplate": {"spec": {"schedulerName": "none"}},
     });
     let edit = |change: Value| {
