@@ -27,13 +27,18 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("organizationId", Handling::Derived),
         ("organizationLinks", Handling::Derived),
     ],
-    quirks: Quirks {
-        filled_in: |_, _| json!({"config.syncMode": "LEGACY"}),
-        off: NOT_ENABLED,
-        defaults: |_, _| json!({"enabled": true}),
-        ..Quirks::NONE
-    },
+    quirks: Quirks { filled_in, off: NOT_ENABLED, defaults: |_, _| json!({"enabled": true}), ..Quirks::NONE },
 };
+
+fn filled_in(live: &Live, provider: &Address) -> Value {
+    let mut fields = json!({"config.syncMode": "LEGACY"});
+    match text(live.value(provider, "providerId")) {
+        "google" => set(&mut fields, "config.issuer", "https://accounts.google.com"),
+        "kubernetes" => set(&mut fields, "hideOnLogin", true),
+        _ => {}
+    }
+    fields
+}
 
 /// Moves `config.hideOnLoginPage`, from before Keycloak 26, to `hideOnLogin`.
 fn normalize(export: &mut Value) {

@@ -82,6 +82,20 @@ fn a_setting_from_the_console_holds_the_removal_of_its_object() {
 }
 
 #[test]
+fn what_keycloak_fills_in_on_a_provider_holds_no_removal() {
+    for (kind, filled_in) in [
+        ("google", Edit::set("config.issuer", "https://accounts.google.com")),
+        ("kubernetes", Edit::set("hideOnLogin", true)),
+    ] {
+        let mut keycloak = Simulation::new("");
+        assert_eq!(keycloak.realm(&format!("identityProviders: [{{alias: p, providerId: {kind}}}]")), "");
+        keycloak.store(&Change::new(Action::Update, &Address::top(Kind::IdentityProvider, "p"), vec![filled_in]));
+        assert_eq!(keycloak.realm(""), "");
+        assert_eq!(keycloak.log, ["remove identityProvider p"]);
+    }
+}
+
+#[test]
 fn what_a_spec_only_extended_is_left_as_it_was() {
     let mut keycloak = Simulation::new(
         "groups: [{name: company, description: theirs, realmRoles: [offline_access], subGroups: [{name: sales}]}]",
