@@ -185,7 +185,7 @@ fn a_forecast_tells_of_the_patch_that_is_due() {
     }
     let mut observed = following(true, &[]).observed();
     observed.spec.strategy = Strategy::Recreate;
-    assert!(forecast(&observed).why.contains("the strategy is Recreate."));
+    assert!(forecast(&observed).why.ends_with("the strategy is Recreate. No backup is made, so there is no way back."));
 }
 
 #[test]
