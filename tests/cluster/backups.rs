@@ -42,6 +42,7 @@ fn an_upgrade_is_rehearsed_and_taken_back_and_a_disaster_is_survived() {
     let (admin, password) = (sandbox.admin(), json!([{"type": "password", "value": "her-password"}]));
     let ann = json!({"username": "ann", "enabled": true, "email": "a@example.com", "firstName": "A", "lastName": "N", "credentials": password});
     admin.post("/shop/users", ann);
+    admin.post("/shop/users", json!({"username": "bob", "enabled": true}));
     let first = until_backed_up(&sandbox, 1)["status"]["backups"][0].clone();
     assert!(first["version"] == "26.6.4" && first["size"].as_u64() > Some(100_000) && first["time"].is_string());
 
@@ -50,7 +51,7 @@ fn an_upgrade_is_rehearsed_and_taken_back_and_a_disaster_is_survived() {
     let past = sandbox.until_ready("26.7.0")["status"]["upgrades"][0].clone();
     assert!(["rehearsal", "backup"].iter().all(|field| past[field].is_string()), "{past}");
 
-    a_revoked_secret_does_not_come_back_with_the_old_version(&sandbox, &admin);
+    what_was_revoked_does_not_come_back_with_the_old_version(&sandbox, &admin);
     until_backed_up(&sandbox, 4);
     sandbox.kubectl("annotate kci kc k8s.bnerd.com/backup=now");
     until_backed_up(&sandbox, 5);
@@ -101,12 +102,15 @@ fn the_rehearsal_reaches_nothing_and_the_upgrade_waits(sandbox: &Sandbox, admin:
     admin.delete("/staff");
 }
 
-fn a_revoked_secret_does_not_come_back_with_the_old_version(sandbox: &Sandbox, admin: &Admin) {
+fn what_was_revoked_does_not_come_back_with_the_old_version(sandbox: &Sandbox, admin: &Admin) {
     let secret = || sandbox.secret("web-credentials", "client-secret");
     let leaked = secret();
     sandbox.kubectl("annotate kcc web k8s.bnerd.com/rotate=revoke-1");
     let new = until_some("it is revoked", || Some(secret()).filter(|now| *now != leaked));
-    admin.edit(&format!("/shop/users/{}", admin.get("/shop/users?username=ann")[0]["id"].text()), "enabled: false");
+    let [ann, bob] = ["ann", "bob"]
+        .map(|name| format!("/shop/users/{}", admin.get(&format!("/shop/users?username={name}"))[0]["id"].text()));
+    admin.edit(&ann, "enabled: false");
+    admin.delete(&bob);
 
     sandbox.edit("{upgrade: {preflight: false}}");
     let go_back = || sandbox.follow("going-back", "Restore a backup", "OLD=26.6.4");
@@ -115,7 +119,9 @@ fn a_revoked_secret_does_not_come_back_with_the_old_version(sandbox: &Sandbox, a
         admin.client_token(SHOP, "web", &leaked).is_some()
     });
     assert!(!answers.contains(&true));
-    assert_mentions(sandbox.until_ready("26.6.4").condition("Restored")["message"].text(), &["are back: ann."]);
+    assert_mentions(sandbox.until_ready("26.6.4").condition("Restored")["message"].text(), &["are back: bob."]);
+    assert!(admin.user_token(SHOP, "admin-cli", "ann", "her-password").is_none());
+    admin.edit(&ann, "enabled: true");
     sandbox.until_says("kcc", "web", SYNCED);
     assert!(secret() == new && admin.client_token(SHOP, "web", &new).is_some());
     let leftovers = "select count(*) from pg_namespace where nspname like '%k8s%'";
