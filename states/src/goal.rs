@@ -1,7 +1,7 @@
 //! What the spec asks for, once its version is resolved and compared with the floor. This is the machine's event.
 
 use crate::draining::{checking_database, recovering_access};
-use crate::{Floor, Guard, Observation, Obstacle, Reason, Record, Resolution, Revision, Strategy};
+use crate::{Floor, Guard, LATEST, Observation, Obstacle, Reason, Record, Resolution, Revision, Strategy};
 use crate::{backups, compatibility, guard, patches, restores, takeover};
 
 #[derive(Debug)]
@@ -75,8 +75,10 @@ impl Goal {
         takeover::refuse(observed, &change)?;
 
         let floor = record.floor_for(&observed.spec);
-        let downgrade = floor.objection(&change.target.release).filter(|_| change.restore.is_none());
-        if !observed.spec.allow_downgrade && change.restore.is_none() {
+        // `latest` leaves a database with tables as it is, so only a named backup allows going back.
+        let replaces_database = change.restore.as_deref().is_some_and(|name| name != LATEST);
+        let downgrade = floor.objection(&change.target.release).filter(|_| !replaces_database);
+        if !observed.spec.allow_downgrade && !replaces_database {
             refuse_going_back(downgrade.as_deref(), record)?;
         }
         record.half_restored &= change.restore.is_some();

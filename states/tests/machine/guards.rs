@@ -52,6 +52,17 @@ fn a_window_that_closes_holds_the_stop_but_not_one_that_has_begun() {
 }
 
 #[test]
+fn a_scale_up_that_was_cut_off_at_the_point_of_no_return_waits_for_no_window() {
+    let mut world = World::running("26.6.4", 1);
+    world.edit(|wish| wish.replicas = 0).set_version("26.7.0").settle();
+    world.edit(|wish| wish.replicas = 1);
+    let before = world.cluster.clone();
+    world.run_until(Recreating);
+    world.cluster = before;
+    assert_eq!(world.edit(|wish| wish.window_closed = true).reasons(), [Recreating, Converged]);
+}
+
+#[test]
 fn a_roll_ignores_the_window_and_the_guards() {
     let mut world = upgrading();
     let reasons =

@@ -162,6 +162,17 @@ fn a_database_that_cannot_be_backed_up_is_restored_and_its_tables_are_kept() {
 }
 
 #[test]
+fn a_recovery_from_the_backup_of_an_earlier_minor_waits_for_no_window() {
+    for (database, ends_with) in [("", Converged), ("26.6.4", WaitingForWindow)] {
+        let mut world = World::default();
+        world.edit(|wish| (wish.replicas, wish.restore_from, wish.guards) = (1, states::LATEST, GUARDS));
+        (world.truth.database, world.truth.newest_backup) = (database, "26.6.4");
+        world.edit(|wish| wish.window_closed = true).set_version("26.7.0");
+        assert_eq!(world.settle().report.reason, ends_with);
+    }
+}
+
+#[test]
 fn latest_only_fills_an_empty_database() {
     for guards in [GUARDS, &[Guard::Backup]] {
         for (database, backup, restored) in [("", "26.6.3", true), ("", "", false), ("26.6.4", "26.6.3", false)] {
@@ -177,5 +188,15 @@ fn latest_only_fills_an_empty_database() {
             assert!(!world.edit(|wish| wish.replicas = 1).reasons().contains(&Restoring));
             assert_eq!(world.serving(), ["26.6.4"]);
         }
+    }
+}
+
+#[test]
+fn a_downgrade_at_zero_replicas_stays_refused_while_latest_is_in_the_spec() {
+    for guards in [GUARDS, &[Guard::Backup]] {
+        let mut world = World::running("26.7.0", 1);
+        world.edit(|wish| (wish.replicas, wish.restore_from, wish.guards) = (0, states::LATEST, guards)).settle();
+        world.edit(|wish| wish.replicas = 1).set_version("26.6.4").truth.newest_backup = "26.6.4";
+        assert_eq!((world.reasons(), world.truth.database), (vec![VersionDowngradeBlocked], "26.7.0"));
     }
 }

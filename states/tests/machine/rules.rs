@@ -198,8 +198,8 @@ impl World {
             || (self.record.taken_over.is_none() && self.cluster.old.is_some_and(|old| old.replicas_before.is_some()))
     }
 
-    /// A stop only begins in the window or for a restore. A later minor only starts after such a stop or in the window,
-    /// and when each guard has passed for it.
+    /// A stop only begins in the window or for a restore. A later minor is only let start after such a stop or in the
+    /// window, and when each guard has passed for it.
     fn check_proofs(&mut self, wish: Wish, set: Option<Set>, plan: &Plan) {
         let Some(workload) = &plan.workload else { return };
         let is_stopped = self.is_stopped(set);
@@ -209,8 +209,10 @@ impl World {
             pods.any(|pod| version.is_none_or(|version| version == pod.build.version))
         };
         let stops = plan.report.reason == Reason::Stopping && !is_stopped;
-        let is_in_window = !wish.window_closed || is_stopped || (stops && passed(Guard::RestoreTrial, None));
         let new = workload.template.as_ref().map(|template| template.release.name.as_str());
+        let was_let_start = new.and_then(Version::parse).is_some_and(|new| self.record.floor.started == Some(new));
+        let is_under_way = is_stopped || (!stops && was_let_start);
+        let is_in_window = !wish.window_closed || is_under_way || (stops && passed(Guard::RestoreTrial, None));
         let minor = |version| Version::parse(version).map(Version::series);
         let past_return = set.and_then(|set| minor(set.spec.build.version)).max(minor(self.truth.database));
         let migrates = (set.is_some() || self.cluster.old.is_some()) && new.and_then(minor) > past_return;
@@ -244,8 +246,10 @@ impl World {
 
     /// Faults and edits stop, and the window stays closed.
     pub fn serves_while_it_waits(&self, known: &mut HashSet<u64>) -> bool {
-        let serves =
-            |world: &Self, plan: &Plan| plan.report.reason != Reason::WaitingForWindow || !world.serving().is_empty();
+        let serves = |world: &Self, plan: &Plan| {
+            let has_old_version = world.cluster.set.is_some() || world.cluster.old.is_some();
+            plan.report.reason != Reason::WaitingForWindow || !has_old_version || !world.serving().is_empty()
+        };
         !self.wish.window_closed || self.clone().ends_well(known, serves)
     }
 
