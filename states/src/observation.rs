@@ -239,7 +239,8 @@ impl Observation {
 
     /// All desired pods serve, and none is left over.
     pub(crate) fn all_serve(&self) -> bool {
-        self.pods.len() == self.spec.replicas as usize && self.pods.iter().all(Pod::serves)
+        let is_desired = |pod: &Pod| pod.ordinal().is_some_and(|ordinal| ordinal < self.spec.replicas);
+        self.pods.len() == self.spec.replicas as usize && self.pods.iter().all(|pod| is_desired(pod) && pod.serves())
     }
 
     /// No server uses the database, and none can appear.

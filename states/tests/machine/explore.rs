@@ -1,5 +1,5 @@
 //! Every order of passes, crashes, pod events, faults and edits, up to a number of the last two.
-//! `make soak` raises those numbers through `MODEL_DEPTH`.
+//! `make soak` raises those numbers through `MODEL_DEPTH`, except for two runs that would take tens of millions of states.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::{Arc, Mutex};
@@ -243,7 +243,7 @@ fn the_rules_hold_through_a_roll() {
 
 #[test]
 fn the_rules_hold_through_a_standby() {
-    explore(upgrading(1, "26.7.0", &[Guard::Preflight]), depth() + 1).unwrap();
+    explore(upgrading(1, "26.7.0", &[Guard::Preflight]), 2).unwrap();
 }
 
 #[test]
@@ -306,9 +306,9 @@ fn the_rules_hold_through_a_recovery() {
 fn the_rules_hold_in_production_and_on_the_way_back_and_the_diagrams_show_each_transition() {
     let mut replaced_by_hand = upgrading(1, "26.7.0", &[Guard::DatabaseCheck]);
     (replaced_by_hand.truth.database, replaced_by_hand.truth.downgrade_was_allowed) = ("26.8.0", true);
-    let starts = [in_production(1), restoring(), may_roll_back(), World::running("26.6.3", 1)].map(|it| (it, depth()));
-    let explored =
-        starts.into_iter().chain([(replaced_by_hand, 0)]).map(|(start, depth)| explore(start, depth).unwrap());
+    let deepened = [restoring(), may_roll_back(), World::running("26.6.3", 1)].map(|it| (it, depth()));
+    let starts = deepened.into_iter().chain([(in_production(1), 1), (replaced_by_hand, 0)]);
+    let explored = starts.map(|(start, depth)| explore(start, depth).unwrap());
     diagram::assert_current(&explored.flatten().collect());
 }
 

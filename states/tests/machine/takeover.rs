@@ -3,6 +3,7 @@
 use states::Reason::*;
 use states::{Effect, Guard, ServiceTarget, State, forecast};
 
+use crate::cluster::{Event, Phase};
 use crate::old_workload::Old;
 use crate::world::{World, assert_says};
 
@@ -37,6 +38,19 @@ fn pods_that_can_join_start_beside_the_old_ones_which_then_leave_one_by_one() {
     steps.dedup();
     let steps = Vec::from_iter(steps.iter().map(|step| (step.replicas, step.selects_own_pods)));
     assert_eq!(steps, [(2, false), (2, true), (1, true), (0, true)]);
+}
+
+#[test]
+fn a_pod_that_a_scale_down_is_about_to_remove_does_not_take_over() {
+    let mut world = taking_over(2, "26.6.3", JOINING);
+    world.run_until(TakingOver);
+    [Event::Observe, Event::Manage].into_iter().for_each(|event| world.happen(event));
+    world.edit(|wish| wish.replicas = 1).whole_pass();
+    world.happen(Event::Observe);
+    world.cluster.pods.retain(|pod| pod.name() == "kc-1");
+    world.cluster.pods[0].phase = Phase::Ready;
+    world.whole_pass();
+    assert_eq!(old(&mut world).service, ServiceTarget::OldPods);
 }
 
 #[test]
