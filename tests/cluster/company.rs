@@ -12,7 +12,7 @@ fn upgrades_and_restores_pass_policies_that_assign_ids_and_inject_a_sidecar() {
     sandbox.add_migration("27.0.0");
     let spec = format!(
         "{{database: {database}, providers: [{{image: 'localhost/provider:test', path: /providers}}], resources: {{limits: {{memory: 256Mi}}}},
-           backup: {{image: '{POSTGRES}', claimName: backups}}}}"
+           backup: {{image: '{POSTGRES}', claimName: backups}}, upgrade: {{holdTimeout: 10m}}}}"
     );
     sandbox.apply(stand_in("27.0.0", &spec));
     sandbox.until_ready("27.0.0");
