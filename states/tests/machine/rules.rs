@@ -218,7 +218,10 @@ impl World {
         let migrates = (set.is_some() || self.cluster.old.is_some()) && new.and_then(minor) > past_return;
         let has_proof = |&guard| match guard {
             Guard::Holder | Guard::CompatibilityCheck | Guard::BackupCopy => true,
-            Guard::DatabaseCheck => passed(guard, new) || passed(Guard::Restore, new),
+            // A restore reports the database's version, and leaves exactly what its backup holds.
+            Guard::DatabaseCheck | Guard::BackupTrial | Guard::Backup => {
+                passed(guard, new) || passed(Guard::Restore, new)
+            }
             _ => passed(guard, new),
         };
 
