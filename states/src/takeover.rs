@@ -169,8 +169,9 @@ pub(crate) fn steer(context: &mut Context) {
     };
     let plan = match observed.to_take_over() {
         None if observed.is_handing_back() => return,
-        Some(_) if !is_stopping && !observed.old_version_fits(old, &context.plan.record) => return,
-        Some(_) if !is_stopping => give_back(observed, old),
+        Some(_) if !is_stopping && observed.old_version_fits(old, &context.plan.record) => give_back(observed, old),
+        // The database may be too new for the old workload, so it gets no replicas back, and a scale-up is undone.
+        Some(_) if !is_stopping && !old.was_scaled_up => return,
         _ => stop(observed, old),
     };
     let is_settled = match plan.replicas_before {

@@ -1,7 +1,7 @@
 //! Taking over from a workload that ran Keycloak before.
 
 use states::Reason::*;
-use states::{Effect, Guard, ServiceTarget, State, forecast};
+use states::{Effect, Guard, ServiceTarget, State, Version, forecast};
 
 use crate::cluster::{Event, Phase};
 use crate::old_workload::Old;
@@ -108,6 +108,17 @@ fn an_old_workload_that_is_scaled_up_again_goes_back_to_zero_and_stops_no_server
     world.scale_old_up();
     assert!(world.plans().iter().all(|plan| plan.workload.as_ref().is_none_or(|set| set.replicas == 2)));
     assert_eq!((world.status.state, old(&mut world).has_pods()), (State::Ready, false));
+}
+
+#[test]
+fn a_scale_up_past_the_point_of_no_return_is_undone_while_the_instance_is_blocked() {
+    let mut world = taking_over(1, "26.7.0", MIGRATING);
+    world.run_until(BackingUp);
+    // The operator stored the new floor, and crashed before it wrote the StatefulSet.
+    world.record.floor.started = Version::parse("26.7.0");
+    world.scale_old_up();
+    assert_says(&world.edit(|wish| wish.secret_missing = true).settle(), SecretMissing, &[]);
+    assert!(!old(&mut world).has_pods());
 }
 
 #[test]
