@@ -25,7 +25,8 @@ fn the_production_instance_is_backed_up_on_schedule_and_restored_from_an_encrypt
         "database": {"host": NODE, "name": sandbox.database()},
         "backup": {"objectStore": {"endpoint": bucket.endpoint}},
     }});
-    fs::write(format!("{}/sso.yaml", *CLUSTER_STATE), merged(example, &local.to_string()).to_string()).unwrap();
+    let manifest = merged(example, &local.to_string());
+    fs::write(format!("{}/sso.yaml", *CLUSTER_STATE), manifest.to_string()).unwrap();
     sandbox.follow("production", "Check it", &format!("; {in_namespace}"));
     assert_eq!(sandbox.get("kci", SSO)["status"]["readyReplicas"], 2);
 
@@ -46,4 +47,21 @@ fn the_production_instance_is_backed_up_on_schedule_and_restored_from_an_encrypt
         instance.is("Restored") && instance.is("Ready")
     });
     assert_eq!(lifespan(), before);
+
+    the_manifest_and_the_bucket_bring_it_back(&sandbox, manifest);
+}
+
+fn the_manifest_and_the_bucket_bring_it_back(sandbox: &Sandbox, manifest: Value) {
+    // An empty database would give the admin a new id.
+    let users = || sql(&sandbox.database(), "select id from user_entity order by id");
+    let before = users();
+    sandbox.kubectl("delete kci sso --cascade=foreground");
+    sandbox.kubectl("delete secret/sso-admin configmap/sso-versions");
+    sql("postgres", &format!("drop database {0} with (force); drop role {0}", sandbox.database()));
+
+    sandbox.create_database("another password");
+    sandbox.apply(merged(manifest, &blocks("runbook", "After a disaster", "yaml")[0]));
+    sandbox.follow("runbook", "After a disaster", &format!("NAME={SSO}"));
+    let after = users();
+    assert!(!before.is_empty() && before.lines().all(|id| after.contains(id)), "{before} and {after}");
 }
