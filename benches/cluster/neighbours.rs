@@ -49,4 +49,9 @@ pub fn run() {
     }
     row(&format!("An edit, while another team applies {CLIENTS} clients"), &format!("{edits:.1?} s"));
     row("A revocation, in the same time", &format!("{revocations:.1?} s"));
+    // The operator goes first, and nothing would remove the finalizers after that.
+    for team in [&busy, &quiet] {
+        team.kubectl("delete kcc --all --wait=false");
+        until("its clients are gone", || team.list("kcc", "").is_empty());
+    }
 }
