@@ -61,7 +61,7 @@ fn an_upgrade_is_rehearsed_and_taken_back_and_a_disaster_is_survived() {
     sandbox.kubectl("delete kci kc --cascade=foreground");
     sandbox.kubectl("delete kcc,kcr --all");
     sandbox.kubectl("delete secret/kc-admin configmap/kc-versions");
-    sql("postgres", &format!("drop database {0} with (force); drop role {0}", sandbox.database()));
+    sandbox.drop_database();
     sandbox.create_database("another password");
     let recovery =
         merged(yaml(&blocks("runbook", "After a disaster", "yaml")[0])["spec"].clone(), "upgrade: {preflight: false}");

@@ -57,7 +57,7 @@ fn the_manifest_and_the_bucket_bring_it_back(sandbox: &Sandbox, manifest: Value)
     let before = users();
     sandbox.kubectl("delete kci sso --cascade=foreground");
     sandbox.kubectl("delete secret/sso-admin configmap/sso-versions");
-    sql("postgres", &format!("drop database {0} with (force); drop role {0}", sandbox.database()));
+    sandbox.drop_database();
 
     sandbox.create_database("another password");
     sandbox.apply(merged(manifest, &blocks("runbook", "After a disaster", "yaml")[0]));

@@ -27,7 +27,7 @@ fn manifests_a_dump_and_the_admin_secret_bring_back_every_client_secret() {
     // The operator lives in this namespace, so its finalizers go first.
     lost.kubectl("delete kcc,kcr --all");
     lost.kubectl(&format!("delete namespace {}", lost.namespace));
-    sql("postgres", &format!("drop database {name} with (force); drop role {name}"));
+    lost.drop_database();
 
     // The new server also has a private CA, and lacks the feature that an overlap needs.
     let sandbox = Sandbox::new("disaster");

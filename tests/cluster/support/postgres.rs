@@ -42,4 +42,9 @@ impl Sandbox {
         self.put_secret("pg-app", &[("username", &name), ("password", password)]);
         format!("{{host: {NODE}, name: {name}, credentialsSecretRef: {{name: pg-app}}}}")
     }
+
+    /// Removes the database and its role, as a disaster would.
+    pub fn drop_database(&self) {
+        sql("postgres", &format!("drop database {0} with (force); drop role {0}", self.database()));
+    }
 }
