@@ -119,7 +119,7 @@ pub struct ClientSpec {
     /// Where a login may return to. A trailing `*` is a wildcard.
     #[schemars(inner(length(max = 255)))]
     pub redirect_uris: Option<Vec<String>>,
-    /// Origins allowed by CORS. `+` stands for those of `redirectUris`.
+    /// Origins allowed by CORS. `+` stands for those of `redirectUris`, which are also the default.
     #[schemars(inner(length(max = 255)))]
     pub web_origins: Option<Vec<String>>,
     /// Further settings, such as `pkce.code.challenge.method` or `saml.client.signature`. A list is joined with `##`.

@@ -107,6 +107,24 @@ fn scopes_attributes_and_mappers_follow_the_spec_and_those_of_others_stay() {
     assert_eq!(lists(shop.client("usual", "{}")), usual);
     shop.assert_at_rest();
 
+    // What Keycloak fills in for a new client follows an edit, so the old host is allowed no longer.
+    let at = |host: &str, is_in_tokens: bool| {
+        let config = format!("{{id.token.claim: {is_in_tokens}, access.token.claim: {is_in_tokens}}}");
+        let mapper = format!("{{name: m, protocolMapper: oidc-full-name-mapper, config: {config}}}");
+        format!("{{rootUrl: 'https://{host}', protocolMappers: [{mapper}]}}")
+    };
+    let filled_in = |client: Value| {
+        json!([
+            client["adminUrl"],
+            client["redirectUris"],
+            client["webOrigins"],
+            client["protocolMappers"][0]["config"]
+        ])
+    };
+    assert_eq!(shop.client("moved", &at("old", true))["webOrigins"], json!(["https://old"]));
+    assert_eq!(filled_in(shop.client("moved", &at("new", false))), filled_in(shop.client("new", &at("new", false))));
+    shop.assert_at_rest();
+
     for (spec, says) in [
         ("defaultClientScopes: [nope]", &["MissingReference", r#"clientScope "nope" does not exist"#][..]),
         ("authenticationFlowBindingOverrides: {browser: nope}", &["MissingReference", r#"flow "nope""#]),

@@ -18,6 +18,8 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("protocolMapper", Handling::NamesProvider(&["protocol-mapper"])),
         ("protocolMapper", Handling::Required),
         ("protocol", Handling::Recreates),
+        ("config.userinfo.token.claim", Handling::Follows),
+        ("config.introspection.token.claim", Handling::Follows),
     ],
     quirks: Quirks { filled_in, names: NAMES, prepare, defaults, ..Quirks::NONE },
 };

@@ -149,6 +149,9 @@ pub enum Handling {
     Derived,
     /// Keycloak generates the field for a new object, so it does not count as something that a person has added.
     Generated,
+    /// Keycloak fills the field in from others, and the operator keeps it in step with them. List such a field after
+    /// those that it depends on.
+    Follows,
     /// A spec must have the field.
     Required,
 }

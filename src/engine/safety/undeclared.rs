@@ -177,8 +177,11 @@ fn is_set_by_someone(live: &Live, address: &Address, field: &str, value: &Value)
         _ if !is_known && is_keycloaks(live, address) && address.kind() != Kind::ServiceAccount => false,
         (Kind::Realm, _) if !realm::is_setting(live, field) || field == REUSABLE_CODES => false,
         (Kind::Realm, _) if EARLIER_DEFAULTS.contains(&(field, text(value))) => false,
-        // Only `*` counts, since Keycloak derives the other origins from the redirect URIs.
-        (Kind::Client, "webOrigins") => texts(value).any(|origin| origin == "*"),
+        // The origins of the redirect URIs do not count, and `+` stands for those.
+        (Kind::Client, "webOrigins") => {
+            let usual = live.original(address, field);
+            texts(value).any(|origin| origin != "+" && texts(&usual).all(|it| it != origin))
+        }
         (Kind::Flow, "executions") if is_known => {
             let original = live.original(address, field);
             flow::outline(&original) == flow::outline(value)

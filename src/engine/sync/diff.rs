@@ -18,6 +18,7 @@ use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
 use crate::engine::model::marks;
 use crate::engine::model::problem::{Cause, Problem};
+use crate::engine::sync::following;
 use crate::engine::sync::rename;
 use crate::engine::sync::rename::PendingRename;
 use crate::engine::sync::scope_lists;
@@ -284,6 +285,15 @@ impl Differ<'_> {
         });
         for (mut edits, drift) in [(changed, false), (drifted, true)].into_iter().filter(|(edits, _)| !edits.is_empty())
         {
+            // An object that someone else has made must be left as it was when the spec drops it.
+            if !entry.was_found && !live.is_built_in(address) {
+                following::add_edits(
+                    live,
+                    address,
+                    |field| declared.is_some_and(|it| it.contains_key(field)),
+                    &mut edits,
+                );
+            }
             edits.iter_mut().for_each(|edit| flow::mask_secrets(&mut edit.old, &nested_secrets));
             self.diff.writes.push(Change { drift, ..Change::new(Action::Update, address, edits) });
         }

@@ -266,3 +266,21 @@ fn a_list_of_scopes_that_leaves_the_spec_is_the_realms_again() {
     let removed_by_hand = after(with_scopes("email", ""), [client("defaultClientScopes: [email]"), client("")]);
     assert_eq!(removed_by_hand, NONE);
 }
+
+#[test]
+fn what_keycloak_has_filled_in_follows_the_field_that_it_came_from() {
+    let filled_in = "rootUrl: 'https://a', adminUrl: 'https://a', redirectUris: ['https://a/*']";
+    let moved = |origins: &str, spec: &str| {
+        let live = shop(&format!("clients: [{{clientId: web, {filled_in}, webOrigins: ['{origins}']}}]"));
+        after(live, [client("rootUrl: 'https://a'"), client(spec)]).concat().replace("https://", "")
+    };
+    for (origins, spec, edits) in [
+        ("https://a", "rootUrl: 'https://b'", "rootUrl=b adminUrl=b redirectUris=[b/*] webOrigins=[b]"),
+        ("https://a", "", "rootUrl=null adminUrl=null redirectUris=null webOrigins=[]"),
+        ("https://a", "rootUrl: 'https://a', redirectUris: ['https://b/cb']", "redirectUris=[b/cb] webOrigins=[b]"),
+        ("https://a", "rootUrl: 'https://b', redirectUris: ['https://a/*']", "rootUrl=b adminUrl=b"),
+        ("https://console", "rootUrl: 'https://b'", "rootUrl=b adminUrl=b redirectUris=[b/*]"),
+    ] {
+        assert_eq!(moved(origins, spec), format!("update client web {edits}"));
+    }
+}

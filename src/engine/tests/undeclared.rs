@@ -4,6 +4,7 @@ use super::simulation::{Simulation, assert_says, realm_declaration};
 use super::*;
 use crate::engine::reconcile::plan;
 use crate::engine::safety::references::ServerInfo;
+use crate::engine::safety::undeclared::Declared;
 use crate::engine::safety::{warnings, weakening};
 
 #[test]
@@ -15,6 +16,20 @@ fn everything_leaves_alone_what_a_spec_links_to_and_what_has_users() {
     realm.users = 0;
     assert_says(&realm.realm(spec), &["RemovalHeld", "role linked: the links to it"]);
     assert_eq!(realm.log, ["remove role idle"]);
+}
+
+#[test]
+fn an_origin_is_undeclared_unless_a_redirect_uri_has_it() {
+    for (origins, is_found) in
+        [("'https://a'", false), ("+", false), ("'https://a', 'https://old'", true), ("'*'", true)]
+    {
+        let live =
+            shop(&format!("clients: [{{clientId: web, redirectUris: ['https://a/*'], webOrigins: [{origins}]}}]"));
+        let mut declared = Declared::default();
+        declared.add_desired(&client("redirectUris: ['https://a/*']"));
+        let found = declared.find(&live, &web());
+        assert_eq!(found.iter().any(|it| it.field.as_deref() == Some("webOrigins")), is_found, "{origins}");
+    }
 }
 
 #[test]

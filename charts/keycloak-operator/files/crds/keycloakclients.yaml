@@ -909,7 +909,9 @@ spec:
                 nullable: true
                 type: boolean
               webOrigins:
-                description: Origins allowed by CORS. `+` stands for those of `redirectUris`.
+                description: >-
+                  Origins allowed by CORS. `+` stands for those of `redirectUris`, which are also
+                  the default.
                 items:
                   maxLength: 255
                   type: string
