@@ -189,6 +189,13 @@ impl Observation {
         self.servers().filter(|pod| pod.serves())
     }
 
+    /// Returns the pods that callers reach, for the status. Without one that serves, those are the terminating pods
+    /// that are still ready: they answer until proxies and balancers have dropped them.
+    pub(crate) fn answering(&self) -> impl Iterator<Item = &Pod> {
+        let any_serves = self.anything_serves();
+        self.servers().filter(move |pod| if any_serves { pod.serves() } else { pod.ready && !pod.lost })
+    }
+
     pub(crate) fn anything_serves(&self) -> bool {
         self.serving().next().is_some() || self.to_take_over().is_some_and(|old| old.serving > 0)
     }

@@ -188,6 +188,8 @@ fn no_request_fails_behind_a_balancer_that_follows_the_endpoints_30_seconds_late
     };
     let upgrade = || {
         sandbox.set_tag("27.1.0");
+        sandbox.until_instance(&["Stopping", "is terminating"]);
+        stays("the old pods count as serving during the delay", 15, || sandbox.instance().is("Available"));
         sandbox.until_ready("27.1.0");
         until_only_servers_are_left(&sandbox);
     };

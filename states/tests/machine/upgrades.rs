@@ -131,6 +131,20 @@ fn a_pod_that_does_not_terminate_holds_the_drain_and_is_named() {
 }
 
 #[test]
+fn a_terminating_pod_is_reported_as_serving_while_it_is_ready() {
+    let mut world = World::running("26.6.4", 1);
+    world.set_version("26.7.0").whole_pass();
+    world.happen(Event::Observe);
+    world.happen(Event::Manage);
+    for (ready, version) in [(true, Some("26.6.4")), (false, None)] {
+        let mut observed = world.observed();
+        observed.pods[0].ready = ready;
+        let report = step(State::Draining, &observed).1.report;
+        assert_eq!((report.reason, report.serving_version.as_deref()), (Stopping, version));
+    }
+}
+
+#[test]
 fn a_long_migration_is_left_alone_and_timed_and_then_reported() {
     let mut world = World::running("26.6.4", 1);
     world.failing.0 = Some("26.7.0");
