@@ -197,6 +197,28 @@ fn an_error_exits_with_1_and_names_its_cause() {
 }
 
 #[test]
+fn a_server_that_only_answers_404_gets_a_hint_at_the_cause() {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let as_keycloak = axum::routing::any(async || (reqwest::StatusCode::NOT_FOUND, r#"{"error": "No such resource"}"#));
+    let routes = axum::Router::new().route("/realms/{*path}", as_keycloak);
+    std::thread::spawn(move || runtime.block_on(async { axum::serve(listener, routes).await }));
+
+    let kubeconfig = tempfile::NamedTempFile::new().unwrap();
+    let config = json!({
+        "clusters": [{"name": "empty", "cluster": {"server": url}}],
+        "contexts": [{"name": "empty", "context": {"cluster": "empty"}}],
+        "current-context": "empty",
+    });
+    std::fs::write(&kubeconfig, config.to_string()).unwrap();
+    assert_mentions(&run("status", &[("KUBECONFIG", kubeconfig.path().to_str().unwrap())], b"").2, &["CRDs"]);
+
+    let login = [("KEYCLOAK_USER", "admin"), ("KEYCLOAK_PASSWORD", "secret")];
+    assert_mentions(&run(&format!("export --url {url} --realm shop"), &login, b"").2, &["404", "the URL's path"]);
+}
+
+#[test]
 fn a_manifest_that_is_too_large_for_a_plain_apply_gets_a_note() {
     for (count, is_noted) in [(10, false), (5000, true)] {
         let roles = Value::from_iter(

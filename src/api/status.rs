@@ -18,7 +18,7 @@ pub const WEAKENS_SECURITY: &str = "WeakensSecurity";
 pub const WARNING: &str = "Warning";
 const RECONCILING: &str = "Reconciling";
 pub const STALLED: &str = "Stalled";
-const PAUSED: &str = "ReconciliationPaused";
+pub const PAUSED: &str = "ReconciliationPaused";
 
 const MAX_MESSAGE_BYTES: usize = 4096;
 

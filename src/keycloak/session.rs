@@ -141,7 +141,8 @@ impl Session {
                 Err(Error::Denied(format!("{message} (in the realm {})", self.realm)))
             }
             Err(Error::Refused { status, message }) => {
-                Err(Error::Unreachable(format!("the login gets {status}: {message}")))
+                let hint = if status == 404 { " (check the URL's path, such as /auth, and the realm)" } else { "" };
+                Err(Error::Unreachable(format!("the login gets {status}: {message}{hint}")))
             }
             Err(Error::BadReply(why)) => Err(Error::Unreachable(why)),
             token => token,

@@ -99,8 +99,8 @@ impl Goal {
 fn refuse_going_back(downgrade: Option<&str>, record: &Record) -> Result<(), Obstacle> {
     if let Some(objection) = downgrade {
         let message = format!(
-            "{objection}; or name a backup from status.backups in spec.database.restoreFrom. After a restore of \
-             your own, with replicas at 0, annotate the instance with k8s.bnerd.com/allow-downgrade=true and scale up."
+            "{objection}; or, if status.backups has a backup, name it in spec.database.restoreFrom. After a \
+             restore of your own, with replicas at 0, annotate the instance with k8s.bnerd.com/allow-downgrade=true and scale up."
         );
         return Err(Obstacle::new(Reason::VersionDowngradeBlocked, message));
     }

@@ -41,7 +41,12 @@ pub struct StatusCommand {
 impl StatusCommand {
     pub async fn run(self, cluster: &ClusterFlags) -> anyhow::Result<ExitCode> {
         let client = cluster.connect().await?;
-        let resources = self.read(&client).await.map_err(|error| anyhow!(explain(&error)))?;
+        let resources = self.read(&client).await.map_err(|error| match error {
+            kube::Error::Api(status) if status.code == 404 => {
+                anyhow!("the cluster lacks the operator's CRDs. Install the operator, or choose another --context")
+            }
+            other => anyhow!(explain(&other)),
+        })?;
         let place = if self.all_namespaces {
             "the cluster".to_owned()
         } else {

@@ -9,7 +9,9 @@ use crate::api::Key;
 use crate::api::client::KeycloakClient;
 use crate::api::instance::KeycloakInstance;
 use crate::api::realm::KeycloakRealm;
-use crate::api::status::{DRIFTED, READY, REFERENCES_LOST, STALLED, UNDECLARED, WARNING, WEAKENS_SECURITY, shorten};
+use crate::api::status::{
+    DRIFTED, PAUSED, READY, REFERENCES_LOST, STALLED, UNDECLARED, WARNING, WEAKENS_SECURITY, shorten,
+};
 use crate::api::stored::{ResourceKind, Stored};
 use crate::controller::instance::{self, BACKED_UP, HELM_RELEASE_NOT_KEPT, SCALED_UP_AGAIN};
 
@@ -134,7 +136,8 @@ fn of_kind<K: ResourceKind>(title: &str, all: &[Stored<K>]) -> String {
         lines.extend(alarming.map(|it| line(stored, &it.type_, &it.message)));
     }
     let more = lines.len().checked_sub(MAX_LISTED).filter(|&more| more > 0).map(|more| format!("  and {more} more\n"));
-    let heading = format!("{title}: {} of {} Ready\n", all.len() - unready.len(), all.len());
+    let paused = if all.iter().any(|it| it.summary().is(PAUSED)) { ", paused" } else { "" };
+    let heading = format!("{title}: {} of {} Ready{paused}\n", all.len() - unready.len(), all.len());
     [heading].into_iter().chain(lines.into_iter().take(MAX_LISTED)).chain(more).collect()
 }
 
@@ -185,6 +188,7 @@ mod tests {
                     ["Ready", "True", "Synced", ""],
                     ["Warning", "True", "", "Mind."],
                     ["ReferencesLost", "True", "", "Gone."],
+                    ["ReconciliationPaused", "True", "Paused", ""],
                 ],
             )],
             clients: (0..12).map(client).collect(),
@@ -199,7 +203,7 @@ mod tests {
   Runbook  docs/states/Failed.md
   Backup   b, 7h ago, verified
 
-Realms: 1 of 1 Ready
+Realms: 1 of 1 Ready, paused
   login/shop ReferencesLost: Gone.
   login/shop Warning: Mind.
 Clients: 0 of 12 Ready
