@@ -9,7 +9,7 @@ spec:
   source:
     repoURL: registry.example.com/charts
     chart: keycloak-operator
-    targetRevision: 0.1.0
+    targetRevision: 0.2.0
     helm:
       valuesObject:
         image: {repository: registry.example.com/keycloak-operator}

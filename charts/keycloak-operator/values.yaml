@@ -31,7 +31,7 @@ operator:
     jitter: 0s
 
 crds:
-  # They are upgraded with the chart, and kept on uninstall. With them comes the policy that protects a revocation.
+  # The CRDs, and the policy that protects a revocation. The CRDs are upgraded with the chart, and kept on uninstall.
   # A second release needs a namespace of its own, and this and versionMap.installDefault off.
   install: true
 

@@ -56,7 +56,11 @@ fn the_packaged_chart_and_the_plain_manifest_each_run_an_instance() {
     }
     run_as("27.0.0");
 
-    run("kubectl", &words("delete deployment keycloak-operator -n keycloak-operator --cascade=foreground"));
+    let pods = sandbox.pod_ids();
+    let only_the_operator = "-l app.kubernetes.io/name=keycloak-operator --cascade=foreground";
+    run("kubectl", &words(&format!("delete -f {dist}/keycloak-operator.yaml {only_the_operator}")));
+    assert_eq!(api_get("/api/v1/namespaces/keycloak-operator/pods")["items"], json!([]));
+    assert!(api_get(CRD)["metadata"]["deletionTimestamp"].is_null() && sandbox.pod_ids() == pods);
     let package = format!("{dist}/keycloak-operator-{}.tgz", env!("CARGO_PKG_VERSION"));
     let take_over = "--take-ownership --force-conflicts --server-side=true";
     run("helm", &words(&format!("install keycloak-operator {package} -n keycloak-operator {take_over}")));

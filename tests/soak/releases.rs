@@ -43,6 +43,8 @@ fn this_version_takes_over_from_each_release_with_no_write_and_no_restart() {
         let (chart, binary) = (format!("{release}/{CHART}"), format!("{release}/keycloak-operator"));
         let now = offered(CHART, env!("CARGO_BIN_EXE_keycloak-operator"));
         assert_eq!(Vec::from_iter(offered(&chart, &binary).difference(&now)), [""; 0]);
+        // The version is the image's default tag. With the same one, `helm upgrade` would leave the old operator running.
+        assert!(!run(&binary, &["--version"]).contains(env!("CARGO_PKG_VERSION")));
 
         let install_crds = |chart: &str| {
             run("helm", &words(&format!("upgrade {} --set replicaCount=0", MAIN_RELEASE.replace(CHART, chart))))
