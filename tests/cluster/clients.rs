@@ -114,12 +114,8 @@ fn scopes_attributes_and_mappers_follow_the_spec_and_those_of_others_stay() {
         format!("{{rootUrl: 'https://{host}', protocolMappers: [{mapper}]}}")
     };
     let filled_in = |client: Value| {
-        json!([
-            client["adminUrl"],
-            client["redirectUris"],
-            client["webOrigins"],
-            client["protocolMappers"][0]["config"]
-        ])
+        let mappers = shop.console.get(&format!("/clients/{}/protocol-mappers/models", client["id"].text()));
+        json!([client["adminUrl"], client["redirectUris"], client["webOrigins"], mappers[0]["config"]])
     };
     assert_eq!(shop.client("moved", &at("old", true))["webOrigins"], json!(["https://old"]));
     assert_eq!(filled_in(shop.client("moved", &at("new", false))), filled_in(shop.client("new", &at("new", false))));

@@ -16,10 +16,13 @@ pub fn add_edits(live: &Live, address: &Address, is_declared: impl Fn(&str) -> b
     let (kind, descriptor) = (address.kind(), address.kind().descriptor());
     for &(field, _) in descriptor.fields.iter().filter(|(_, handling)| *handling == Handling::Follows) {
         let filled_in = |live: &Live| (descriptor.quirks.filled_in)(live, address)[field].clone();
-        let (old, new) = (live.value(address, field), filled_in(&edited(live, address, edits)));
+        let (old, before, after) =
+            (live.value(address, field), filled_in(live), filled_in(&edited(live, address, edits)));
         let is_set = is_declared(field) || edits.iter().any(|edit| edit.field == field);
-        if !is_set && same(kind, field, &filled_in(live), old) && !same(kind, field, &new, old) {
-            edits.push(Edit { old: old.clone(), ..Edit::set(field, new) });
+        // Keycloak fills some in only when the object is read for an update, which would store the old value.
+        let is_untouched = old.is_null() || same(kind, field, &before, old);
+        if !is_set && is_untouched && !same(kind, field, &after, &before) {
+            edits.push(Edit { old: old.clone(), ..Edit::set(field, after) });
         }
     }
 }
