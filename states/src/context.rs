@@ -38,7 +38,7 @@ impl<'a> Context<'a> {
         let oldest_serving = observed.answering().min_by_key(|pod| pod.current);
         let old = observed.to_take_over().filter(|old| old.serving > 0 && oldest_serving.is_none());
         let report = Report {
-            serving_replicas: old.map_or(observed.answering().count() as u32, |old| old.serving),
+            serving_replicas: old.map_or(observed.serving().count() as u32, |old| old.serving),
             serving_version: oldest_serving
                 .map(|pod| pod.server.release.name.clone())
                 .or(old.map(|old| old.version.to_string())),

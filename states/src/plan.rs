@@ -143,6 +143,7 @@ pub struct Report {
     pub ready: bool,
     /// An upgrade with a drain has begun and not ended.
     pub upgrading: bool,
+    /// Terminating pods do not count here, though they may still answer.
     pub serving_replicas: u32,
     /// The release that answers requests; in a roll, the older one.
     pub serving_version: Option<String>,

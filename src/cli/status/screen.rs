@@ -76,7 +76,11 @@ fn serving(stored: &Stored<KeycloakInstance>) -> String {
     let version = stored.status.serving_version.as_ref();
     // A roll adds a pod.
     let pods = i64::from(desired).max(ready);
-    version.map_or("nothing".to_owned(), |version| format!("{version} on {ready} of {pods} pods"))
+    match version {
+        None => "nothing".to_owned(),
+        Some(version) if ready == 0 => format!("{version} on pods that are terminating"),
+        Some(version) => format!("{version} on {ready} of {pods} pods"),
+    }
 }
 
 fn of_instance(stored: &Stored<KeycloakInstance>, now: Timestamp) -> String {

@@ -74,7 +74,7 @@ fn update(upgrade: &mut PastUpgrade, state: State, report: &Report, now: Timesta
     }
     upgrade.rehearsal = report.rehearsal.map(Span).or(upgrade.rehearsal);
     upgrade.backup = report.backup.clone().or(upgrade.backup.take());
-    let serves = report.serving_replicas > 0;
+    let serves = report.serving_version.is_some();
     match &upgrade.stopped_at {
         None if !serves => upgrade.stopped_at = Some(Time(now)),
         Some(stop) if serves && upgrade.outage.is_none() => {
@@ -84,8 +84,8 @@ fn update(upgrade: &mut PastUpgrade, state: State, report: &Report, now: Timesta
     }
     let (result, is_final) = match state {
         _ if report.converged_version.as_ref() == Some(&upgrade.to) => ("Succeeded", true),
-        // While nothing serves, the outage goes on, and the start may yet succeed.
-        State::Failed => (FAILED, serves),
+        // Unless a pod serves and stays, the outage goes on, and the start may yet succeed.
+        State::Failed => (FAILED, report.serving_replicas > 0),
         _ => (IN_PROGRESS, false),
     };
     (upgrade.result, upgrade.ended_at) = (result.into(), is_final.then_some(Time(now)));
@@ -102,6 +102,7 @@ mod tests {
             let report = Report {
                 target_version: Some(target.into()),
                 serving_replicas: serving.is_some().into(),
+                serving_version: serving.map(Into::into),
                 converged_version: (state == State::Ready).then(|| target.into()),
                 ..Report::default()
             };
@@ -139,6 +140,13 @@ mod tests {
             (State::Ready, "1", old),
         ];
         assert_eq!(after(&steps), ["1-2 Recreate Cancelled 0", "1-2 Recreate Failed 0"]);
+    }
+
+    #[test]
+    fn a_pod_that_terminates_and_still_answers_begins_no_outage_and_ends_no_upgrade() {
+        let (mut upgrade, now) = (begin("1", "2", Timestamp::UNIX_EPOCH), Timestamp::UNIX_EPOCH);
+        update(&mut upgrade, State::Failed, &Report { serving_version: Some("1".into()), ..Report::default() }, now);
+        assert_eq!((upgrade.stopped_at, upgrade.ended_at), (None, None));
     }
 
     #[test]

@@ -9,6 +9,7 @@ use crate::api::Key;
 use crate::engine::kinds::flow;
 use crate::engine::model::address::Address;
 use crate::engine::model::change::{Action, Change, Edit};
+use crate::engine::model::descriptor::Handling;
 use crate::engine::model::desired::Desired;
 use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
@@ -104,6 +105,10 @@ pub fn undo(declaration: &Declaration, live: &Live, diff: &mut Diff) {
             }
             continue;
         };
+        // The field that it follows may be about to change.
+        if address.kind().handles(&field, Handling::Follows) && diff.writes.iter().any(|it| it.address == address) {
+            continue;
+        }
         let edit = reset(live, &address, &field);
         match own.writes.last_mut().filter(|write| write.address == address) {
             Some(write) => write.edits.extend(edit),

@@ -287,12 +287,9 @@ impl Differ<'_> {
         {
             // An object that someone else has made must be left as it was when the spec drops it.
             if !entry.was_found && !live.is_built_in(address) {
-                following::add_edits(
-                    live,
-                    address,
-                    |field| declared.is_some_and(|it| it.contains_key(field)),
-                    &mut edits,
-                );
+                let is_set =
+                    |field: &str| declared.is_some_and(|it| it.contains_key(field)) || entry.before.contains_key(field);
+                following::adjust(live, address, is_set, &mut edits);
             }
             edits.iter_mut().for_each(|edit| flow::mask_secrets(&mut edit.old, &nested_secrets));
             self.diff.writes.push(Change { drift, ..Change::new(Action::Update, address, edits) });

@@ -8,20 +8,24 @@ use crate::engine::model::address::Address;
 use crate::engine::model::change::Edit;
 use crate::engine::model::compare::same;
 use crate::engine::model::descriptor::Handling;
+use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
 
-/// Adds to `edits` those that give each such field the value that it would have in a new object. A field that is
-/// declared, or that someone has changed, stays.
-pub fn add_edits(live: &Live, address: &Address, is_declared: impl Fn(&str) -> bool, edits: &mut Vec<Edit>) {
+/// Makes `edits` give each such field the value that it would have in a new object. A field stays if someone has changed
+/// it, or if `is_set`: it is declared, or is to get back a value from the console.
+pub fn adjust(live: &Live, address: &Address, is_set: impl Fn(&str) -> bool, edits: &mut Vec<Edit>) {
     let (kind, descriptor) = (address.kind(), address.kind().descriptor());
-    for &(field, _) in descriptor.fields.iter().filter(|(_, handling)| *handling == Handling::Follows) {
+    let following =
+        descriptor.fields.iter().filter(|(field, handling)| *handling == Handling::Follows && !is_set(field));
+    for &(field, _) in following {
         let filled_in = |live: &Live| (descriptor.quirks.filled_in)(live, address)[field].clone();
         let (old, before, after) =
             (live.value(address, field), filled_in(live), filled_in(&edited(live, address, edits)));
-        let is_set = is_declared(field) || edits.iter().any(|edit| edit.field == field);
-        // Keycloak fills some in only when the object is read for an update, which would store the old value.
-        let is_untouched = old.is_null() || same(kind, field, &before, old);
-        if !is_set && is_untouched && !same(kind, field, &after, &before) {
+        // A mapper's may only be filled in when it is read for an update, which would store the old value.
+        let is_untouched = (kind == Kind::Mapper && old.is_null()) || same(kind, field, &before, old);
+        if let Some(reset) = edits.iter_mut().find(|edit| edit.field == field) {
+            reset.new = after;
+        } else if is_untouched && !same(kind, field, &after, &before) {
             edits.push(Edit { old: old.clone(), ..Edit::set(field, after) });
         }
     }

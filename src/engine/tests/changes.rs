@@ -284,3 +284,16 @@ fn what_keycloak_has_filled_in_follows_the_field_that_it_came_from() {
         assert_eq!(moved(origins, spec), format!("update client web {edits}"));
     }
 }
+
+#[test]
+fn a_field_that_is_dropped_as_its_source_changes_gets_the_new_sources_value() {
+    let old = "rootUrl: 'https://a', adminUrl: 'https://a/admin', redirectUris: ['https://a/cb'], webOrigins: [+]";
+    for (spec, edits) in [
+        ("rootUrl: 'https://b'", "rootUrl=b adminUrl=b redirectUris=[b/*] webOrigins=[b]"),
+        ("redirectUris: ['https://b/cb']", "redirectUris=[b/cb] adminUrl=null rootUrl=null webOrigins=[b]"),
+        ("", "adminUrl=null redirectUris=null rootUrl=null webOrigins=[]"),
+    ] {
+        let changes = after(shop(""), [client(old), client(spec)]).concat().replace("https://", "");
+        assert_eq!(changes, format!("update client web {edits}"));
+    }
+}

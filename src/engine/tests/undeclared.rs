@@ -2,7 +2,7 @@
 
 use super::simulation::{Simulation, assert_says, realm_declaration};
 use super::*;
-use crate::engine::reconcile::plan;
+use crate::engine::reconcile::{everything, plan};
 use crate::engine::safety::references::ServerInfo;
 use crate::engine::safety::undeclared::Declared;
 use crate::engine::safety::{warnings, weakening};
@@ -30,6 +30,16 @@ fn an_origin_is_undeclared_unless_a_redirect_uri_has_it() {
         let found = declared.find(&live, &web());
         assert_eq!(found.iter().any(|it| it.field.as_deref() == Some("webOrigins")), is_found, "{origins}");
     }
+}
+
+#[test]
+fn everything_takes_no_origin_from_a_redirect_uri_that_it_undoes() {
+    let live = shop("clients: [{clientId: web, redirectUris: ['https://console/cb'], webOrigins: ['https://a']}]");
+    let declaration = declaration("redirectUris: ['https://a/cb']");
+    let mut changes = diff(&declaration.desired, &mut Inventory::default(), &live);
+    everything::undo(&declaration, &live, &mut changes);
+    let changes = lines(&changes.changes()).concat();
+    assert!(changes.contains("redirectUris=[https://a/cb]") && !changes.contains("console"), "{changes}");
 }
 
 #[test]
