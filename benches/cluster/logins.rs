@@ -23,10 +23,15 @@ pub fn run() {
         people.log_in().unwrap();
         start.elapsed().as_secs_f64() * 1000.0
     };
-    // They take turns, and the first half warms them up.
-    let times = Vec::from_iter((0..2 * LOGINS).map(|_| realms.each_ref().map(time))).split_off(LOGINS);
-    let [usual, stateless] = [0, 1].map(|side| median(times.iter().map(|both| both[side]).collect()));
-    row("A login: the form, the password and the code", &format!("{usual:.0} ms"));
-    row("  with stateless", &format!("{stateless:.0} ms, {:.2} times that", stateless / usual));
+    let compare = |work: &str| {
+        // They take turns, and the first half warms them up.
+        let times = Vec::from_iter((0..2 * LOGINS).map(|_| realms.each_ref().map(time))).split_off(LOGINS);
+        let [usual, stateless] = [0, 1].map(|side| median(times.iter().map(|both| both[side]).collect()));
+        row(work, &format!("{usual:.0} ms"));
+        row("  with stateless", &format!("{stateless:.0} ms, {:.2} times that", stateless / usual));
+    };
+    compare("A login: the form, the password and the code");
+    realms.iter().for_each(People::use_cheapest_hash);
+    compare("The same with a password hash that takes no time");
     sandboxes.iter().for_each(|sandbox| drop(sandbox.kubectl("delete kci kc --cascade=foreground")));
 }

@@ -67,7 +67,9 @@ pub fn run() {
 fn measure(name: &str, spec: &str) -> Run {
     let (sandbox, port) = (Sandbox::new(name), free_port());
     let (public, database) = (format!("http://{HOST}:{port}"), sandbox.create_database("secret"));
-    let usual = format!("{{version: 26.6.4, database: {database}, hostname: '{public}', ingress: {{}}}}");
+    // The callers use the master realm, which a route hides by default.
+    let usual =
+        format!("{{version: 26.6.4, database: {database}, hostname: '{public}', ingress: {{hideAdmin: false}}}}");
     sandbox.apply(resource("KeycloakInstance", KC, merged(yaml(&usual), spec)));
     let routes = format!("--providers.kubernetesingress.namespaces={}", sandbox.namespace);
     let _traefik = Program::start(
