@@ -121,21 +121,23 @@ fn a_blocked_or_unresolved_target_cancels_a_drain() {
     }
 }
 
-#[test]
-fn a_pod_that_does_not_terminate_holds_the_drain_and_is_named() {
+fn with_old_pod_terminating() -> World {
     let mut world = World::running("26.6.4", 1);
     world.set_version("26.7.0").whole_pass();
     world.happen(Event::Observe);
     world.happen(Event::Manage);
+    world
+}
+
+#[test]
+fn a_pod_that_does_not_terminate_holds_the_drain_and_is_named() {
+    let mut world = with_old_pod_terminating();
     assert_says(&world.whole_pass(), Stopping, &["Pod kc-0 on node node-a is terminating."]);
 }
 
 #[test]
 fn a_terminating_pod_is_reported_as_serving_while_it_is_ready() {
-    let mut world = World::running("26.6.4", 1);
-    world.set_version("26.7.0").whole_pass();
-    world.happen(Event::Observe);
-    world.happen(Event::Manage);
+    let world = with_old_pod_terminating();
     for (ready, version) in [(true, Some("26.6.4")), (false, None)] {
         let mut observed = world.observed();
         observed.pods[0].ready = ready;
