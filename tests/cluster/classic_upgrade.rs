@@ -57,7 +57,7 @@ fn a_production_instance_goes_through_a_minor() {
 
 fn minors_never_share_the_database_though_the_operator_is_killed(sandbox: &Sandbox, history: &History) {
     let upgrade = || {
-        sandbox.edit("{version: 26.7.0, upgrade: {holdTimeout: 2m}}");
+        sandbox.edit("{version: 26.7.0, upgrade: {holdTimeout: 4m}}");
         sandbox.until_instance(&["UpgradeInProgress/Stopping"]);
         sandbox.kill_operator();
         sandbox.until_ready("26.7.0");

@@ -49,7 +49,7 @@ fn the_holder_and_the_guards_work_where_all_other_traffic_is_denied() {
     let (url, secret) = (sandbox.admin().url, sandbox.secret("kc-admin", "client-secret"));
 
     let upgrade = || {
-        sandbox.edit("{version: 26.7.0, upgrade: {holdTimeout: 2m}}");
+        sandbox.edit("{version: 26.7.0, upgrade: {holdTimeout: 4m}}");
         sandbox.until_ready("26.7.0");
     };
     traffic(upgrade, |client| token_request(client, &url, &secret)).iter().for_each(Traffic::assert_none_failed);

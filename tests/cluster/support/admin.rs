@@ -1,6 +1,7 @@
 //! Keycloak, as a person in the console or an application uses it.
 
 use reqwest::Method;
+use reqwest::blocking::{RequestBuilder, Response};
 
 use super::*;
 
@@ -27,9 +28,13 @@ impl Admin {
         Self { prefix: format!("/{realm}"), ..self.clone() }
     }
 
+    pub fn grant_request(&self, realm: &str, form: &[(&str, &str)]) -> RequestBuilder {
+        HTTP.post(format!("{}/realms/{realm}/protocol/openid-connect/token", self.url)).form(form)
+    }
+
     /// The token response, if the grant succeeds.
     pub fn grant(&self, realm: &str, form: &[(&str, &str)]) -> Option<Value> {
-        let reply = HTTP.post(format!("{}/realms/{realm}/protocol/openid-connect/token", self.url)).form(form).send();
+        let reply = send_when_reachable(&self.grant_request(realm, form));
         reply.ok()?.error_for_status().ok()?.json().ok()
     }
 
@@ -45,11 +50,8 @@ impl Admin {
         let send_once = |token: &Value| {
             let request = HTTP.request(method.clone(), format!("{}/admin/realms{}{path}", self.url, self.prefix));
             let request = if body.is_null() { request } else { request.json(&body) };
-            request
-                .header("accept", "application/json, */*;q=0.1")
-                .bearer_auth(token["access_token"].text())
-                .send()
-                .unwrap()
+            let request = request.header("accept", "application/json, */*;q=0.1");
+            send_when_reachable(&request.bearer_auth(token["access_token"].text())).unwrap()
         };
         // The shared server sometimes answers 500 while other tests create and delete realms. It has then changed nothing.
         let send = |token: &Value| {
@@ -92,6 +94,14 @@ impl Admin {
     pub fn delete(&self, path: &str) {
         self.call(Method::DELETE, path, Value::Null);
     }
+}
+
+/// A Service leads to a pod only a moment after the pod is ready. A request that found no connection was never sent.
+fn send_when_reachable(request: &RequestBuilder) -> reqwest::Result<Response> {
+    until_some("Keycloak takes a connection", || match request.try_clone().unwrap().send() {
+        Err(error) if error.is_connect() => None,
+        outcome => Some(outcome),
+    })
 }
 
 /// A self-signed certificate for `host`, and its key.

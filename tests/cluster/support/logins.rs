@@ -47,7 +47,9 @@ impl People {
     pub fn redeem(&self, code: &str) -> Result<(), String> {
         let form =
             [("grant_type", "authorization_code"), ("client_id", "web"), ("redirect_uri", REDIRECT), ("code", code)];
-        self.0.grant(REALM, &form).map(drop).ok_or("the code is refused".into())
+        // `grant` would wait for a connection, and so hide an outage.
+        let reply = self.0.grant_request(REALM, &form).send().and_then(|reply| reply.error_for_status()?.bytes());
+        reply.map(drop).map_err(|error| format!("{error:?}"))
     }
 
     pub fn log_in(&self) -> Result<(), String> {

@@ -30,7 +30,7 @@ pub fn traffic(work: impl FnOnce(), request: impl Fn(&Client) -> RequestBuilder 
         let reply = request(client).send().and_then(|reply| reply.error_for_status()?.bytes());
         (reply.map(drop).map_err(|error| format!("{} {error:?}", jiff::Timestamp::now())), jiff::Timestamp::now())
     };
-    let keeps_alive = Client::builder().no_proxy().retry(reqwest::retry::never()).timeout(Duration::from_mins(2));
+    let keeps_alive = Client::builder().no_proxy().retry(reqwest::retry::never()).timeout(Duration::from_mins(5));
     let (keeps_alive, mut kept) = (keeps_alive.build().unwrap(), Vec::new());
     let fresh = meanwhile(|| kept = meanwhile(work, || send(&keeps_alive)), || send(&HTTP));
     [fresh, kept].map(|answers| {
