@@ -21,7 +21,7 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
         ("config.userinfo.token.claim", Handling::Follows),
         ("config.introspection.token.claim", Handling::Follows),
     ],
-    quirks: Quirks { filled_in, names: NAMES, prepare, defaults, ..Quirks::NONE },
+    quirks: Quirks { filled_in, is_filled_in_late: true, names: NAMES, prepare, defaults, ..Quirks::NONE },
 };
 
 /// A mapper can put a role into tokens that does not exist.

@@ -175,6 +175,8 @@ pub struct Quirks {
     pub off: Option<Switch>,
     /// Returns the fields that Keycloak fills in when it creates an object.
     pub filled_in: fn(&Live, &Address) -> Value,
+    /// Keycloak may leave those fields out of an export, and fill them in when the object is read for an update.
+    pub is_filled_in_late: bool,
     /// Whether Keycloak adds this object to a new parent, although it can be removed.
     pub comes_with_parent: fn(&Live, &Address) -> bool,
     /// The places in its fields that name other objects.
@@ -214,6 +216,7 @@ impl Quirks {
         is_disabled_when_dropped: |_| false,
         off: None,
         filled_in: |_, _| Value::Null,
+        is_filled_in_late: false,
         comes_with_parent: |_, _| false,
         names: &[],
         check: |_, _, _| Ok(()),

@@ -8,7 +8,6 @@ use crate::engine::model::address::Address;
 use crate::engine::model::change::Edit;
 use crate::engine::model::compare::same;
 use crate::engine::model::descriptor::Handling;
-use crate::engine::model::kind::Kind;
 use crate::engine::model::live::Live;
 
 /// Makes `edits` give each such field the value that it would have in a new object. A field stays if someone has changed
@@ -21,8 +20,8 @@ pub fn adjust(live: &Live, address: &Address, is_set: impl Fn(&str) -> bool, edi
         let filled_in = |live: &Live| (descriptor.quirks.filled_in)(live, address)[field].clone();
         let (old, before, after) =
             (live.value(address, field), filled_in(live), filled_in(&edited(live, address, edits)));
-        // A mapper's may only be filled in when it is read for an update, which would store the old value.
-        let is_untouched = (kind == Kind::Mapper && old.is_null()) || same(kind, field, &before, old);
+        // A field that is filled in late would be stored with the old value.
+        let is_untouched = (descriptor.quirks.is_filled_in_late && old.is_null()) || same(kind, field, &before, old);
         if let Some(reset) = edits.iter_mut().find(|edit| edit.field == field) {
             reset.new = after;
         } else if is_untouched && !same(kind, field, &after, &before) {
