@@ -7,6 +7,7 @@ PROJECT=$(realpath "$SCRIPTS/../..")
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/keycloak-operator
 TOOLS=$CACHE/tools
 STATE=$CACHE/clusters/${CLUSTER:-test}
+OPERATOR=${OPERATOR:-${CARGO_TARGET_DIR:-$PROJECT/target}/debug/keycloak-operator}
 # NETWORK chooses the pods' addresses: private ones, the shared range of EKS and GKE, or global IPv6 alone.
 case ${NETWORK:-private} in
 private) PODS=10.244.0. POD_BITS=24 SERVICES=10.96.0.0/16 ;;
