@@ -48,7 +48,8 @@ impl People {
         let form =
             [("grant_type", "authorization_code"), ("client_id", "web"), ("redirect_uri", REDIRECT), ("code", code)];
         // `grant` would wait for a connection, and so hide an outage.
-        let reply = self.0.grant_request(REALM, &form).send().and_then(|reply| reply.error_for_status()?.bytes());
+        let reply =
+            self.0.grant_request(REALM, &form).send().and_then(|reply| reply.error_for_status()?.json::<Value>());
         reply.map(drop).map_err(|error| format!("{error:?}"))
     }
 
